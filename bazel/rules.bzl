@@ -1,0 +1,32 @@
+"""C++ rules with the project's own flags, which consumers of the library do not inherit."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Werror"]
+
+def fanout_room(name, **kwargs):
+    """A library whose headers are included as <fanout/PACKAGE/FILE.h>."""
+    cc_library(
+        name = name,
+        copts = COPTS,
+        include_prefix = "/".join(["fanout"] + [p for p in [native.package_name()] if p]),
+        strip_include_prefix = "/" + native.package_name(),
+        **kwargs
+    )
+
+def fanout_library(name, copts = [], **kwargs):
+    cc_library(name = name, copts = COPTS + copts, **kwargs)
+
+def fanout_binary(name, copts = [], **kwargs):
+    cc_binary(name = name, copts = COPTS + copts, **kwargs)
+
+def fanout_tests(srcs, deps, **kwargs):
+    """One GoogleTest program for each file of srcs, named after it."""
+    for src in srcs:
+        cc_test(
+            name = src[:-len(".cc")],
+            srcs = [src],
+            copts = COPTS,
+            deps = deps + [Label("@fanout_system//:gtest_main")],
+            **kwargs
+        )
