@@ -1,0 +1,45 @@
+// protoc --cpp_out=DIR --fanout_out=DIR FILE.proto writes FILE.fanout.h beside FILE.pb.h.
+
+#include <google/protobuf/compiler/code_generator.h>
+#include <google/protobuf/compiler/plugin.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "proto/header.h"
+
+namespace {
+
+namespace pb = google::protobuf;
+
+class Generator : public pb::compiler::CodeGenerator {
+ public:
+  std::uint64_t GetSupportedFeatures() const override { return FEATURE_PROTO3_OPTIONAL; }
+
+  bool Generate(const pb::FileDescriptor* file, const std::string& options,
+                pb::compiler::GeneratorContext* context, std::string* error) const override {
+    if (!options.empty()) {
+      *error = "protoc-gen-fanout takes no options, but was given '" + options + "'";
+      return false;
+    }
+    const auto text = fanout::proto::header_text(*file);
+    if (!text.ok()) {
+      *error = std::string(text.status().message());
+      return false;
+    }
+    const std::unique_ptr<pb::io::ZeroCopyOutputStream> output(
+        context->Open(fanout::proto::header_name(*file)));
+    pb::io::CodedOutputStream(output.get()).WriteString(*text);
+    return true;
+  }
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const Generator generator;
+  return pb::compiler::PluginMain(argc, argv, &generator);
+}
