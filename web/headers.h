@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <string_view>
+
+namespace fanout::web {
+
+struct Header {
+  std::string_view name;
+  std::string_view value;
+};
+
+// The headers of a request or response, in order. Names are compared without regard to case.
+// Views into it are valid until it is next changed.
+class Headers {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(std::string_view lines) : lines_(lines) {}
+    Header operator*() const;
+    Iterator& operator++();
+    bool operator==(std::default_sentinel_t /*end*/) const { return lines_.empty(); }
+
+   private:
+    std::string_view lines_;
+  };
+
+  // Both throw std::invalid_argument, and change nothing, if the name is not a token or the value
+  // holds a control character such as CR or LF.
+  void add(std::string_view name, std::string_view value);
+  void set(std::string_view name, std::string_view value);
+
+  void clear() { lines_.clear(); }
+
+  // The first value of that name; empty if there is none.
+  [[nodiscard]] std::string_view get(std::string_view name) const;
+
+  [[nodiscard]] Iterator begin() const { return Iterator(lines_); }
+  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+
+  // All of them as HTTP/1.1 sends them: "Name: value\r\n" for each.
+  [[nodiscard]] std::string_view lines() const { return lines_; }
+
+ private:
+  std::string lines_;
+};
+
+}  // namespace fanout::web

@@ -1,0 +1,102 @@
+#include "fanout/web/internal/gzip.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "fanout/web/internal/text.h"
+
+namespace fanout::web::internal {
+
+class Gzip::State {
+ public:
+  State() {
+    // Level 1 is nginx's default too. The small window and hash table take 80 KiB in place of
+    // 256, and are that much quicker to clear between pages.
+    constexpr int kWindowBits = 14;
+    constexpr int kGzipWrapper = 16;
+    constexpr int kMemoryLevel = 5;
+    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kWindowBits + kGzipWrapper, kMemoryLevel,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  ~State() { deflateEnd(&stream_); }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  std::string_view compress(std::string_view bytes, bool last) {
+    constexpr std::size_t kStep = 1 << 20;  // zlib counts in 32 bits.
+    std::size_t size = 0;
+    do {
+      const std::string_view piece = bytes.substr(0, kStep);
+      bytes.remove_prefix(piece.size());
+      stream_.next_in = reinterpret_cast<const Bytef*>(piece.data());
+      stream_.avail_in = piece.size();
+      do {
+        out_.resize(std::max(out_.size(), size + 4096));
+        stream_.next_out = reinterpret_cast<Bytef*>(out_.data() + size);
+        const std::size_t room = stream_.avail_out = std::min(out_.size() - size, kStep);
+        deflate(&stream_, last && bytes.empty() ? Z_FINISH : Z_SYNC_FLUSH);
+        size += room - stream_.avail_out;
+      } while (stream_.avail_out == 0);
+    } while (!bytes.empty());
+    return {out_.data(), size};
+  }
+
+  void reset() {
+    constexpr std::size_t kMaxKeptBytes = 64 << 10;
+    deflateReset(&stream_);
+    if (out_.size() > kMaxKeptBytes) std::string().swap(out_);
+  }
+
+  static std::vector<std::unique_ptr<State>>& pool() {
+    thread_local std::vector<std::unique_ptr<State>> pool;
+    return pool;
+  }
+
+ private:
+  z_stream stream_{};
+  std::string out_;
+};
+
+Gzip::Gzip() {
+  auto& pool = State::pool();
+  if (pool.empty()) pool.push_back(std::make_unique<State>());
+  state_ = std::move(pool.back());
+  pool.pop_back();
+}
+
+Gzip::~Gzip() {
+  constexpr std::size_t kMaxPooled = 64;
+  if (State::pool().size() == kMaxPooled) return;
+  state_->reset();
+  State::pool().push_back(std::move(state_));
+}
+
+std::string_view Gzip::compress(std::string_view bytes, bool last) {
+  return state_->compress(bytes, last);
+}
+
+bool accepts_gzip(std::string_view accept_encoding) {
+  while (!accept_encoding.empty()) {
+    std::string_view coding = take_until(accept_encoding, ',');
+    if (!equal_ignoring_case(trim(take_until(coding, ';')), "gzip")) continue;
+    // What is left is nothing, or a weight such as "q=0.5". Zero refuses.
+    return trim(coding).empty() || coding.find_first_of("123456789") != std::string_view::npos;
+  }
+  return false;
+}
+
+bool is_compressible(std::string_view content_type) {
+  const std::string_view type = trim(take_until(content_type, ';'));
+  // An event stream stays open for long, and would hold zlib's memory all that time.
+  if (type == "text/event-stream") return false;
+  return begins_with(type, "text/") || type.ends_with("json") || type.ends_with("xml") ||
+         type.ends_with("javascript") || type == "application/wasm";
+}
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "fanout/web/internal/html_parser.h"
+
+namespace fanout::web::internal {
+
+// What goes into a hole.
+using Value = std::variant<std::string_view, std::int64_t, std::uint64_t, float, double, bool>;
+
+// Appends `literal` with its holes filled. `steps` are HtmlParser's for that literal.
+void render(std::string& out, const char* literal, const Step* steps,
+            std::span<const Value> values);
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,141 @@
+#include "fanout/web/internal/request_parser.h"
+
+#include <boost/beast/http/basic_parser.hpp>
+#include <optional>
+
+#include "fanout/web/internal/text.h"
+
+namespace fanout::web::internal {
+namespace {
+
+namespace http = boost::beast::http;
+using boost::beast::error_code;
+using View = boost::beast::string_view;
+
+class Parser final : public http::basic_parser<true> {
+ public:
+  explicit Parser(Request& request) : request_(request) {}
+
+  int version = 0;
+  int host_headers = 0;
+  int transfer_encodings = 0;
+
+ private:
+  void on_request_impl(http::verb /*verb*/, View method, View target, int http_version,
+                       error_code& /*error*/) override {
+    request_.reset(method, target);
+    version = http_version;
+  }
+
+  void on_field_impl(http::field field, View name, View value, error_code& error) override {
+    if (in_body_) return;  // A trailer must not pass for a header.
+    if (field == http::field::host) ++host_headers;
+    if (field == http::field::transfer_encoding) ++transfer_encodings;
+    try {
+      request_.add_header(name, value);
+    } catch (const std::invalid_argument&) {
+      error = http::error::bad_field;
+    }
+  }
+
+  void on_header_impl(error_code& /*error*/) override { in_body_ = true; }
+
+  std::size_t on_body_impl(View bytes, error_code& /*error*/) override {
+    request_.append_body(bytes);
+    return bytes.size();
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t /*remain*/, View bytes, error_code& error) override {
+    return on_body_impl(bytes, error);
+  }
+
+  void on_response_impl(int /*code*/, View /*reason*/, int /*version*/,
+                        error_code& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/,
+                         error_code& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, View /*extensions*/,
+                            error_code& /*error*/) override {}
+  void on_finish_impl(error_code& /*error*/) override {}
+
+  Request& request_;
+  bool in_body_ = false;
+};
+
+}  // namespace
+
+// Beast's parsers read one message each.
+class RequestParser::Beast : public std::optional<Parser> {};
+
+RequestParser::RequestParser(Request& request, std::size_t max_header_bytes,
+                             std::size_t max_body_bytes)
+    : request_(request),
+      max_header_bytes_(max_header_bytes),
+      max_body_bytes_(max_body_bytes),
+      beast_(std::make_unique<Beast>()) {
+  reset();
+}
+
+RequestParser::~RequestParser() = default;
+
+void RequestParser::reset() {
+  request_.reset("GET", "/");
+  Parser& parser = beast_->emplace(request_);
+  parser.header_limit(std::min<std::size_t>(max_header_bytes_, UINT32_MAX));
+  parser.body_limit(max_body_bytes_);
+  state_ = State::kHead;
+  head_bytes_ = 0;
+}
+
+bool RequestParser::is_http_1_1() const { return (*beast_)->version == 11; }
+bool RequestParser::keep_alive() const { return (*beast_)->keep_alive(); }
+
+void RequestParser::feed(std::string_view& input) {
+  Parser& parser = **beast_;
+  // Some clients send a blank line after a body.
+  while (!parser.got_some() && (input.starts_with('\r') || input.starts_with('\n'))) {
+    input.remove_prefix(1);
+  }
+  error_code error;
+  while (!input.empty() && !error && (state_ == State::kHead || state_ == State::kBody)) {
+    const std::size_t used = parser.put(boost::asio::buffer(input.data(), input.size()), error);
+    input.remove_prefix(used);
+    if (state_ == State::kHead) head_bytes_ += used;
+    if (error) break;
+    if (state_ == State::kHead && parser.is_header_done()) check_head();
+    if (state_ == State::kBody && parser.is_done()) state_ = State::kComplete;
+  }
+
+  // Beast limits neither a chunk's extensions and trailers, nor a head that comes in many reads.
+  const bool wants_more = error == http::error::need_more;
+  const std::size_t line_bytes = wants_more ? input.size() : 0;
+  if (error == http::error::header_limit || head_bytes_ > max_header_bytes_ ||
+      line_bytes >= max_header_bytes_) {
+    refuse(431, "The request's header is over " + std::to_string(max_header_bytes_) + " bytes.");
+  } else if (error == http::error::body_limit) {
+    refuse(413, "The request's body is over " + std::to_string(max_body_bytes_) + " bytes.");
+  } else if (error && !wants_more) {
+    refuse(400, "The request is malformed: " + error.message() + ".");
+  }
+}
+
+void RequestParser::check_head() {
+  const Parser& parser = **beast_;
+  state_ = State::kBody;
+  if (parser.host_headers > 1 || (parser.host_headers == 0 && is_http_1_1())) {
+    refuse(400, "The request needs exactly one Host header.");
+  }
+  // If we and a proxy in front could disagree on where the body ends, it might smuggle a request.
+  if (parser.transfer_encodings > 0 &&
+      (parser.transfer_encodings > 1 || !is_http_1_1() ||
+       !equal_ignoring_case(request_.header("Transfer-Encoding"), "chunked"))) {
+    refuse(400, "The only Transfer-Encoding accepted is chunked, in HTTP/1.1.");
+  }
+}
+
+void RequestParser::refuse(int status, std::string reason) {
+  state_ = State::kRefused;
+  refusal_status_ = status;
+  refusal_reason_ = std::move(reason);
+}
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "fanout/web/request.h"
+
+namespace fanout::web::internal {
+
+// Reads HTTP/1 requests, one after another, straight into a Request. Beast does the parsing.
+class RequestParser {
+ public:
+  enum class State : std::uint8_t { kHead, kBody, kComplete, kRefused };
+
+  RequestParser(Request& request, std::size_t max_header_bytes, std::size_t max_body_bytes);
+  ~RequestParser();
+  RequestParser(const RequestParser&) = delete;
+  RequestParser& operator=(const RequestParser&) = delete;
+
+  // Starts on the next request.
+  void reset();
+
+  // Takes what it can from the front of `input`. The rest must be offered again, with more.
+  void feed(std::string_view& input);
+
+  [[nodiscard]] State state() const { return state_; }
+
+  // In kRefused: the status to answer with, and why.
+  [[nodiscard]] int refusal_status() const { return refusal_status_; }
+  [[nodiscard]] std::string_view refusal_reason() const { return refusal_reason_; }
+
+  // From kBody on.
+  [[nodiscard]] bool is_http_1_1() const;
+  [[nodiscard]] bool keep_alive() const;
+
+ private:
+  class Beast;
+
+  void check_head();
+  void refuse(int status, std::string reason);
+
+  Request& request_;
+  std::size_t max_header_bytes_;
+  std::size_t max_body_bytes_;
+  std::unique_ptr<Beast> beast_;
+  State state_ = State::kHead;
+  std::size_t head_bytes_ = 0;
+  int refusal_status_ = 0;
+  std::string refusal_reason_;
+};
+
+}  // namespace fanout::web::internal

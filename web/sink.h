@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "fanout/web/headers.h"
+
+namespace fanout::web {
+
+// Where one response goes. A host implements it over its own connection; see serve().
+//
+// It is called on the loop's thread: start() once, write() at once after it and any number of
+// times more, and at the end either a last write() or abort(). Only drain() may suspend, and none
+// may throw: a sink that cannot deliver drops the bytes and calls peer_left().
+class Sink {
+ public:
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  virtual ~Sink() = default;
+
+  // `length` is the Content-Length of a response that is whole, and nothing for one that streams
+  // or whose status allows no body. The sink adds the headers that frame the body.
+  virtual void start(int status, const Headers& headers, std::optional<std::size_t> length) = 0;
+
+  // Sends or queues a copy of `bytes`, which may be empty and always are in answer to HEAD.
+  virtual void write(std::string_view bytes, bool last) = 0;
+
+  // Ends the response so that the reader can tell that it was cut short.
+  virtual void abort() = 0;
+
+  // Suspends until what is queued has been sent or dropped. This is the page's back-pressure.
+  virtual void drain() = 0;
+
+  // For the host to call, on the loop's thread, when nobody will read the rest. Cancels the
+  // handler of a GET or HEAD.
+  void peer_left() {
+    peer_has_left_ = true;
+    if (on_peer_left_) on_peer_left_();
+  }
+  [[nodiscard]] bool peer_has_left() const { return peer_has_left_; }
+
+  // For serve(): replaces the function that peer_left() calls.
+  void on_peer_left(std::function<void()> fn) { on_peer_left_ = std::move(fn); }
+
+ private:
+  std::function<void()> on_peer_left_;
+  bool peer_has_left_ = false;
+};
+
+}  // namespace fanout::web

@@ -1,0 +1,71 @@
+#include "fanout/web/url.h"
+
+#include <array>
+#include <charconv>
+
+#include "fanout/web/internal/escape.h"
+
+namespace fanout::web {
+namespace {
+
+using ByteSet = std::array<bool, 256>;
+
+constexpr ByteSet alphanumerics_and(std::string_view others) {
+  ByteSet set{};
+  for (int c = 'a'; c <= 'z'; ++c) set[c] = set[c - 'a' + 'A'] = true;
+  for (int c = '0'; c <= '9'; ++c) set[c] = true;
+  for (const char c : others) set[static_cast<unsigned char>(c)] = true;
+  return set;
+}
+
+constexpr ByteSet kUnreserved = alphanumerics_and("-._~");
+constexpr ByteSet kUrlBytes = alphanumerics_and("-._~:/?#[]@!$&'()*+,;=%");
+
+void append_encoded(std::string& out, std::string_view text, const ByteSet& keep) {
+  constexpr std::string_view kHex = "0123456789ABCDEF";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (keep[byte]) {
+      out += c;
+    } else {
+      out += {'%', kHex[byte >> 4], kHex[byte & 15]};
+    }
+  }
+}
+
+}  // namespace
+
+std::string url_encode(std::string_view text) {
+  std::string out;
+  internal::append_url_part(out, text);
+  return out;
+}
+
+std::string url_decode(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '%' && i + 2 < text.size()) {
+      const char* digits = &text[i + 1];
+      unsigned char decoded = 0;
+      if (std::from_chars(digits, digits + 2, decoded, 16).ptr == digits + 2) {
+        byte = decoded;
+        i += 2;
+      }
+    }
+    bytes += static_cast<char>(byte);
+  }
+  std::string out;
+  internal::append_utf8(out, bytes);
+  return out;
+}
+
+void internal::append_url_part(std::string& out, std::string_view text) {
+  append_encoded(out, text, kUnreserved);
+}
+
+void internal::append_url(std::string& out, std::string_view url) {
+  append_encoded(out, url, kUrlBytes);
+}
+
+}  // namespace fanout::web
