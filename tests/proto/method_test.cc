@@ -108,8 +108,8 @@ TEST(Arguments, UnsetAndEmptyOptionalsLeaveNoPresence) {
 
 TEST(Arguments, StringsComeInEveryUsualForm) {
   const char* pointer = "pen";
-  const char padded[8] = "pen";                 // NOLINT(*-avoid-c-arrays)
-  const char unterminated[] = {'p', 'e', 'n'};  // NOLINT(*-avoid-c-arrays)
+  const char padded[8] = "pen";
+  const char unterminated[] = {'p', 'e', 'n'};
   EXPECT_EQ(request_of(rpc::delete_, pointer).item(), "pen");
   EXPECT_EQ(request_of(rpc::delete_, padded).item(), "pen");
   EXPECT_EQ(request_of(rpc::delete_, unterminated).item(), "pen");

@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""lint.py [FILE...]: clang-format and clang-tidy on these C++ files, or on all of them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def output_of(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+
+
+def all_files():
+    listed = output_of("git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cc", "*.h")
+    return [Path(name) for name in listed if Path(name).exists()]
+
+
+def generated_include_flags():
+    """Generates the code that sources include, and compiles nothing else."""
+    protos = output_of("bazel", "query", "kind(_fanout_codegen, //...)")
+    headers = output_of("bazel", "query", r'filter("\.(h|inc)$", kind("generated file", //...))')
+    subprocess.run(["bazel", "build", "--show_result=0", *protos, *headers], check=True)
+    out = Path(output_of("bazel", "info", "bazel-bin")[0])
+    folders = [out] + [out / label.removeprefix("//").replace(":", "/") for label in protos]
+    return [f"-isystem{folder}" for folder in folders]
+
+
+def tidy(file, flags):
+    result = subprocess.run(["clang-tidy-19", "--quiet", file, "--", "-xc++", *flags],
+                            capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main(names):
+    chosen = [Path(name).resolve() for name in names]
+    os.chdir(ROOT)
+    files = chosen or all_files()
+    formatted = subprocess.run(["clang-format-19", "--dry-run", "--Werror", *files], check=False)
+    # In a full run headers are checked through the files that include them.
+    units = chosen or [file for file in files if file.suffix == ".cc"]
+    with tempfile.TemporaryDirectory() as include, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(include, "fanout").symlink_to(ROOT)
+        flags = ["-std=c++20", "-Wall", "-Wextra", "-Wno-pragma-once-outside-header", "-iquote.",
+                 f"-I{include}", *generated_include_flags()]
+        faulty = list(pool.map(lambda file: tidy(file, flags), units)).count(False)
+    print(f"clang-format: {len(files)} files, {'faults' if formatted.returncode else 'clean'}")
+    print(f"clang-tidy: {len(units)} files, {f'{faulty} with faults' if faulty else 'clean'}")
+    return 1 if faulty or formatted.returncode else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

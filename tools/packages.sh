@@ -1,0 +1,45 @@
+# The Debian 12 packages behind each command of ./dev. PACKAGE:PROGRAM is not needed when PROGRAM is
+# on PATH, wherever it came from.
+
+go_packages="golang-go:go golang-google-grpc-dev golang-github-golang-protobuf-1-5-dev
+             protoc-gen-go-1-5:protoc-gen-go"
+
+declare -A packages=(
+  [build]="bazel-bootstrap:bazel g++:g++ pkgconf:pkg-config python3:python3 libabsl-dev libboost1.81-dev
+           libboost-context1.81-dev libgrpc++-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
+           libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+           libbenchmark-dev libgmock-dev libgtest-dev"
+  [test]="grpc-proto openssl:openssl"
+  [interop]="grpc-proto openssl:openssl nginx-light:nginx nodejs:node npm:npm
+             $go_packages"
+  [bench]="openssl:openssl $go_packages"
+  [lint]="git:git grpc-proto clang-format-19 clang-tidy-19"
+)
+
+is_present() {
+  if [[ $1 == *:* ]]; then
+    PATH=$PATH:/usr/sbin command -v "${1#*:}" >/dev/null
+  else
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+  fi
+}
+
+# need GROUP...: installs what is missing of these groups.
+need() {
+  local group package missing=() sudo=()
+  for group in "$@"; do
+    for package in ${packages[$group]}; do
+      is_present "$package" || missing+=("${package%:*}")
+    done
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  if ! grep -qx 'ID=debian' /etc/os-release; then
+    echo "This is not Debian. Going on, in the hope that you have the like of: ${missing[*]}" >&2
+    return 0
+  fi
+  echo "Installing ${missing[*]}" >&2
+  [[ $EUID -eq 0 ]] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+}
