@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <stdexcept>
+#include <string_view>
+
+namespace fanout {
+
+// A failed call or wait. what() reads "where: cause [CODE]", on one line.
+class Error : public std::runtime_error {
+ public:
+  // `where` names what failed, such as a method and its peer. An OK status becomes UNKNOWN.
+  explicit Error(const absl::Status& status, std::string_view where = {},
+                 bool maybe_executed = false);
+
+  // The code and the cause alone. For a call that the server failed, exactly what it sent.
+  const absl::Status& status() const noexcept { return status_; }
+
+  // False if the server provably did not run the call.
+  bool maybe_executed() const noexcept { return maybe_executed_; }
+
+ private:
+  absl::Status status_;
+  bool maybe_executed_;
+};
+
+// Thrown at a suspension of a coroutine that has been cancelled. It is no std::exception, so that
+// handlers of ordinary failures let it pass.
+class Cancelled {};
+
+namespace internal {
+
+// The exception being handled, as an Error. Call it inside a catch block.
+Error current_error();
+
+}  // namespace internal
+}  // namespace fanout

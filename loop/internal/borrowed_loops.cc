@@ -1,0 +1,53 @@
+#include "fanout/loop/internal/borrowed_loops.h"
+
+#include <atomic>
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "fanout/loop/internal/reactor.h"
+
+namespace fanout::internal {
+namespace {
+
+struct Registry {
+  std::atomic<bool> empty = true;
+  std::mutex mutex;
+  std::vector<std::pair<Scheduler*, const Reactor*>> loops;
+};
+
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+}  // namespace
+
+void add_borrowed_loop(Scheduler& scheduler, const Reactor& reactor) {
+  const std::lock_guard lock(registry().mutex);
+  for (const auto& [loop, other] : registry().loops) {
+    if (&other->io_context() == &reactor.io_context()) {
+      throw std::logic_error("fanout: this io_context already has a Loop; share that one");
+    }
+  }
+  registry().loops.emplace_back(&scheduler, &reactor);
+  registry().empty = false;
+}
+
+void remove_borrowed_loop(const Scheduler& scheduler) {
+  const std::lock_guard lock(registry().mutex);
+  std::erase_if(registry().loops, [&](const auto& entry) { return entry.first == &scheduler; });
+  registry().empty = registry().loops.empty();
+}
+
+Scheduler* borrowed_loop_of_this_thread() {
+  if (registry().empty) return nullptr;
+  const std::lock_guard lock(registry().mutex);
+  for (const auto& [loop, reactor] : registry().loops) {
+    if (reactor->running_in_this_thread()) return loop;
+  }
+  return nullptr;
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "fanout/loop/clock.h"
+#include "fanout/loop/internal/scope_state.h"
+
+namespace fanout::internal {
+
+class Coroutine;
+class Scheduler;
+
+// The value of one Local, in a list that is shared and never changed.
+struct LocalValue {
+  const void* key;
+  std::shared_ptr<const void> value;
+  std::shared_ptr<const LocalValue> next;
+};
+
+// What a coroutine or a thread passes on to the work that it starts.
+struct Context {
+  std::shared_ptr<ScopeState> scope;  // Null outside every scope.
+  std::shared_ptr<const LocalValue> locals;
+
+  TimePoint deadline() const { return scope ? scope->deadline() : kNever; }
+  std::shared_ptr<const Metadata> metadata() const { return scope ? scope->metadata() : nullptr; }
+
+  // The same, in a new scope that can be cancelled by itself.
+  Context child() const;
+
+  // The same, without the deadline and the cancellation.
+  Context detached() const;
+};
+
+// What a thread is doing.
+struct ThreadState {
+  Scheduler* scheduler = nullptr;  // The loop that it runs. Prefer Scheduler::current().
+  Coroutine* coroutine = nullptr;  // Null in a plain handler and on an ordinary thread.
+  Context* context = nullptr;      // Prefer current_context().
+};
+
+ThreadState& this_thread();
+Context& current_context();
+
+// While one lives, the thread is a plain handler of `scheduler` in `context`, and cannot wait.
+class PlainHandler {
+ public:
+  PlainHandler(Scheduler& scheduler, Context& context) : saved_(this_thread()) {
+    this_thread() = {&scheduler, nullptr, &context};
+  }
+  PlainHandler(const PlainHandler&) = delete;
+  PlainHandler& operator=(const PlainHandler&) = delete;
+  ~PlainHandler() { this_thread() = saved_; }
+
+ private:
+  ThreadState saved_;
+};
+
+}  // namespace fanout::internal

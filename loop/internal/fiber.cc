@@ -1,0 +1,87 @@
+#include "fanout/loop/internal/fiber.h"
+
+#include <absl/base/attributes.h>
+#include <absl/base/config.h>
+#include <cxxabi.h>
+
+// The layer below boost::context::fiber, which has no sanitizer hooks, and which from Boost 1.88
+// on would swap exception state a second time.
+#include <boost/context/detail/fcontext.hpp>
+#include <utility>
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace fanout::internal {
+
+namespace context = boost::context::detail;
+
+struct Fiber::Switch {
+  // Goes to the side `to`. When control comes back, it comes from `to`, whose stack may differ.
+  ABSL_ATTRIBUTE_ALWAYS_INLINE static void jump(Fiber& fiber, [[maybe_unused]] Side& to) {
+    void* const target = fiber.other_side_;
+    void* fake_stack = nullptr;
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+    __sanitizer_start_switch_fiber(fiber.returned_ ? nullptr : &fake_stack, to.stack_bottom,
+                                   to.stack_bytes);
+#endif
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+    __tsan_switch_to_fiber(to.thread_sanitizer_fiber, 0);
+#endif
+    arrive(fiber, context::jump_fcontext(target, &fiber), to, fake_stack);
+  }
+
+  static void arrive(Fiber& fiber, context::transfer_t transfer, [[maybe_unused]] Side& from,
+                     [[maybe_unused]] void* fake_stack) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+    __sanitizer_finish_switch_fiber(fake_stack, &from.stack_bottom, &from.stack_bytes);
+#endif
+    fiber.other_side_ = transfer.fctx;
+  }
+
+  static void start(context::transfer_t transfer) {
+    Fiber& fiber = *static_cast<Fiber*>(transfer.data);
+    arrive(fiber, transfer, fiber.outside_, nullptr);
+    fiber.body_();
+    fiber.returned_ = true;
+    jump(fiber, fiber.outside_);
+  }
+};
+
+Fiber::Fiber(std::span<std::byte> stack, Callback body)
+    : body_(body),
+      other_side_(context::make_fcontext(stack.data() + stack.size(), stack.size(), Switch::start)),
+      inside_{stack.data(), stack.size(), nullptr} {
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+  inside_.thread_sanitizer_fiber = __tsan_create_fiber(0);
+#endif
+}
+
+Fiber::~Fiber() {  // NOLINT(modernize-use-equals-default): not empty under a sanitizer.
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  // The outermost frame never returns, so its red zones would stay.
+  __asan_unpoison_memory_region(inside_.stack_bottom, inside_.stack_bytes);
+#endif
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+  __tsan_destroy_fiber(inside_.thread_sanitizer_fiber);
+#endif
+}
+
+bool Fiber::enter() {
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+  outside_.thread_sanitizer_fiber = __tsan_get_current_fiber();
+#endif
+  auto& of_thread = *reinterpret_cast<Exceptions*>(abi::__cxa_get_globals());
+  std::swap(of_thread, exceptions_);
+  Switch::jump(*this, inside_);
+  std::swap(of_thread, exceptions_);
+  return returned_;
+}
+
+void Fiber::leave() { Switch::jump(*this, outside_); }
+
+}  // namespace fanout::internal

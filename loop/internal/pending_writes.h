@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+
+#include "fanout/loop/internal/hook.h"
+#include "fanout/loop/internal/waiter.h"
+
+namespace fanout::internal {
+
+// Counts a loop's calls with side effects, which must end before the loop may stop. Thread-safe.
+class PendingWrites {
+ public:
+  void add() { ++count_; }
+  void remove();
+  bool none() const { return count_ == 0; }
+
+  // Waits, under the caller's scope, for a moment when there are none.
+  Wake wait();
+
+ private:
+  std::atomic<std::size_t> count_ = 0;
+  std::mutex mutex_;
+  List<Hook> waiters_;
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <source_location>
+#include <utility>
+
+namespace fanout::internal {
+
+class Scheduler;
+
+// A function of any type, which may be move-only, that is called once.
+class Routine {
+ public:
+  Routine() = default;
+  Routine(const Routine&) = delete;
+  Routine& operator=(const Routine&) = delete;
+  virtual ~Routine() = default;
+  virtual void run() = 0;
+};
+
+template <class Function>
+std::unique_ptr<Routine> make_routine(Function function) {
+  struct Wrapper final : Routine {
+    explicit Wrapper(Function&& wrapped) : function(std::move(wrapped)) {}
+    void run() override { (void)function(); }
+    Function function;
+  };
+  return std::make_unique<Wrapper>(std::move(function));
+}
+
+// Queues `routine` as a detached coroutine on `scheduler`. From any thread.
+void spawn_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
+              const std::source_location& place);
+
+// Runs `scheduler` on this thread until `routine` and all calls with side effects have ended.
+void run_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
+            const std::source_location& place);
+
+}  // namespace fanout::internal

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "fanout/loop/clock.h"
+#include "fanout/loop/internal/hook.h"
+#include "fanout/loop/metadata.h"
+
+namespace fanout::internal {
+
+// A node in the tree of scopes and tasks. Deadline and metadata are fixed; cancellation flows from
+// parent to child. Work that was started in a scope keeps the node alive. Thread-safe.
+class ScopeState : public Link {
+ public:
+  // `parent` may be null. It gives cancellation only.
+  ScopeState(std::shared_ptr<ScopeState> parent, TimePoint deadline,
+             std::shared_ptr<const Metadata> metadata);
+  ScopeState(const ScopeState&) = delete;
+  ScopeState& operator=(const ScopeState&) = delete;
+  ~ScopeState();
+
+  TimePoint deadline() const { return deadline_; }
+  const std::shared_ptr<const Metadata>& metadata() const { return metadata_; }
+  bool cancelled() const { return cancelled_.load(std::memory_order_acquire); }
+
+  void cancel();
+
+  // Has `hook` run on cancellation, or returns false if that has happened. It runs on the
+  // cancelling thread under the tree's lock, so it may only wake a waiter or schedule a job.
+  [[nodiscard]] bool attach(Hook& hook);
+
+  // After this, `hook` is not running and never will.
+  void detach(Hook& hook);
+
+ private:
+  const std::shared_ptr<ScopeState> parent_;
+  const TimePoint deadline_;
+  const std::shared_ptr<const Metadata> metadata_;
+  std::mutex& tree_mutex_;
+  std::atomic<bool> cancelled_ = false;
+  List<Hook> hooks_;
+  List<ScopeState> children_;
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,40 @@
+#include "fanout/loop/metadata.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include "fanout/loop/internal/text.h"
+
+namespace fanout {
+
+Metadata::Metadata(std::initializer_list<value_type> entries) {
+  entries_.reserve(entries.size());
+  for (const auto& [key, value] : entries) add(key, value);
+}
+
+void Metadata::add(std::string key, std::string value) {
+  absl::AsciiStrToLower(&key);
+  entries_.emplace_back(std::move(key), std::move(value));
+}
+
+void Metadata::override_with(const Metadata& other) {
+  std::erase_if(entries_, [&](const value_type& entry) { return other.get(entry.first); });
+  entries_.insert(entries_.end(), other.begin(), other.end());
+}
+
+std::optional<std::string_view> Metadata::get(std::string_view key) const {
+  for (const auto& [name, value] : entries_) {
+    if (absl::EqualsIgnoreCase(name, internal::to_absl(key))) return value;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> Metadata::get_all(std::string_view key) const {
+  std::vector<std::string_view> values;
+  for (const auto& [name, value] : entries_) {
+    if (absl::EqualsIgnoreCase(name, internal::to_absl(key))) values.emplace_back(value);
+  }
+  return values;
+}
+
+}  // namespace fanout

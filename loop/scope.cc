@@ -1,0 +1,65 @@
+#include "fanout/loop/scope.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/scheduler.h"
+
+namespace fanout {
+namespace {
+
+using internal::ScopeState;
+
+// A scope that listens to its stop token for as long as anything started in it lives.
+struct StoppableScope : ScopeState {
+  using ScopeState::ScopeState;
+
+  std::optional<std::stop_callback<internal::Callback>> on_stop;
+};
+
+std::shared_ptr<const Metadata> merged(std::shared_ptr<const Metadata> outer,
+                                       const Metadata& inner) {
+  if (inner.empty()) return outer;
+  auto both = std::make_shared<Metadata>(outer ? *outer : Metadata());
+  both->override_with(inner);
+  return both;
+}
+
+std::shared_ptr<ScopeState> make_state(const internal::Context& outer,
+                                       const ScopeOptions& options) {
+  TimePoint deadline = options.deadline.value_or(kNever);
+  if (options.timeout) deadline = std::min(deadline, internal::after(now(), *options.timeout));
+  if (!options.shield) deadline = std::min(deadline, outer.deadline());
+  auto parent = options.shield ? nullptr : outer.scope;
+  auto metadata = merged(outer.metadata(), options.metadata);
+
+  if (!options.stop_token.stop_possible()) {
+    return std::make_shared<ScopeState>(std::move(parent), deadline, std::move(metadata));
+  }
+  auto state = std::make_shared<StoppableScope>(std::move(parent), deadline, std::move(metadata));
+  state->on_stop.emplace(options.stop_token,
+                         internal::Callback::to<&ScopeState::cancel, ScopeState>(state.get()));
+  return state;
+}
+
+}  // namespace
+
+Scope::Scope(const ScopeOptions& options)
+    : state_(make_state(internal::current_context(), options)),
+      outer_(std::exchange(internal::current_context().scope, state_)) {}
+
+Scope::~Scope() { internal::current_context().scope = std::move(outer_); }
+
+void Scope::cancel() { state_->cancel(); }
+
+TimePoint current_deadline() { return internal::current_context().deadline(); }
+
+bool cancelled() {
+  const internal::ThreadState& thread = internal::this_thread();
+  if (thread.coroutine != nullptr && thread.scheduler->closing()) return true;
+  const auto& scope = internal::current_context().scope;
+  return scope && scope->cancelled();
+}
+
+}  // namespace fanout
