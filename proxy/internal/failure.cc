@@ -1,0 +1,51 @@
+#include "fanout/proxy/internal/failure.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <utility>
+
+#include "fanout/loop/log.h"
+
+namespace fanout::internal {
+
+FailurePtr Failure::of(Error error, const std::source_location& origin) {
+  return std::make_shared<const Failure>(std::move(error), nullptr, origin);
+}
+
+FailurePtr Failure::of_current_exception(const std::source_location& origin) {
+  try {
+    throw;
+  } catch (const Cancelled&) {
+    return expected(current_error());
+  } catch (...) {
+    return std::make_shared<const Failure>(current_error(), std::current_exception(), origin);
+  }
+}
+
+FailurePtr Failure::expected(Error error) {
+  FailurePtr failure = of(std::move(error), {});
+  failure->read();
+  return failure;
+}
+
+Failure::Failure(Error error, std::exception_ptr exception, const std::source_location& origin)
+    : error_(std::move(error)), exception_(std::move(exception)), origin_(origin) {}
+
+Failure::~Failure() {
+  if (read_.load(std::memory_order_relaxed)) return;
+  report(Diagnostic::Kind::kUnreadFailure,
+         absl::StrCat("nobody read this failure: ", error_.what()), origin_);
+}
+
+const Error& Failure::read() const {
+  read_.store(true, std::memory_order_relaxed);
+  return error_;
+}
+
+void Failure::raise() const {
+  read();
+  if (exception_) std::rethrow_exception(exception_);
+  throw Error(error_);
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <source_location>
+
+#include "fanout/loop/error.h"
+
+namespace fanout::internal {
+
+class Failure;
+using FailurePtr = std::shared_ptr<const Failure>;
+
+// Why a proxy failed. Proxies that pass a failure along share this one object, so if nobody reads
+// it through any of them, it is reported once, with the place where it began. Thread-safe.
+class Failure {
+ public:
+  static FailurePtr of(Error error, const std::source_location& origin);
+
+  // The exception being handled, to be rethrown as it is. Cancelled becomes a CANCELLED Error.
+  static FailurePtr of_current_exception(const std::source_location& origin);
+
+  // One that somebody asked for or has in hand, such as a cancellation. It is never reported.
+  static FailurePtr expected(Error error);
+
+  Failure(Error error, std::exception_ptr exception, const std::source_location& origin);
+  Failure(const Failure&) = delete;
+  Failure& operator=(const Failure&) = delete;
+  ~Failure();
+
+  // These two count as reading it.
+  const Error& read() const;
+  [[noreturn]] void raise() const;
+
+  const Error& peek() const { return error_; }
+
+ private:
+  const Error error_;
+  const std::exception_ptr exception_;  // Null if error_ is what is thrown.
+  const std::source_location origin_;
+  mutable std::atomic<bool> read_ = false;
+};
+
+}  // namespace fanout::internal

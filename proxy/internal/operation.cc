@@ -1,0 +1,134 @@
+#include "fanout/proxy/internal/operation.h"
+
+#include <utility>
+
+#include "fanout/loop/internal/scheduler.h"
+
+namespace fanout::internal {
+
+// The loop cannot have closed: it first shuts the owner down, which unsubscribes.
+void Input::source_settled() { (void)owner_->loop().schedule(job_); }
+
+void Input::deliver() { owner_->deliver(*this); }
+
+Operation::Operation(Scheduler& loop, const std::source_location& origin)
+    : State(&loop, origin), loop_(loop.shared_from_this()) {}
+
+Handle Operation::launch() {
+  Handle handle(this);
+  if (Scheduler::current() == loop_.get()) {
+    begin();
+  } else {
+    notify(kStartEvent);
+  }
+  return handle;
+}
+
+void Operation::begin() {
+  if (loop_->closing()) return stop(Stop::kShutdown);
+  phase_ = Phase::kLive;
+  add_reference();
+  loop_->add_work();
+  loop_->on_shutdown(shutdown_hook_);
+  try {
+    start();
+  } catch (...) {
+    fail(Failure::of_current_exception(origin()));
+  }
+}
+
+void Operation::cancel() {
+  if (ready()) return;
+  if (Scheduler::current() == loop_.get() && phase_ == Phase::kLive) {
+    stop(Stop::kCancelled);
+  } else {
+    request_stop(Stop::kCancelled);
+  }
+}
+
+void Operation::notify(std::uint8_t event) {
+  if (events_.fetch_or(event, std::memory_order_acq_rel) != 0) return;
+  add_reference();
+  if (loop_->schedule(events_job_)) return;
+  // The loop has closed, so this has either settled or never begun.
+  if (event == kStartEvent) stop(Stop::kShutdown);
+  drop_reference();
+}
+
+void Operation::handle_events() {
+  const std::uint8_t events = events_.exchange(0, std::memory_order_acq_rel);
+  if ((events & kStartEvent) != 0) begin();
+  for (const Stop reason : {Stop::kCancelled, Stop::kScopeCancelled, Stop::kAbandoned}) {
+    if (phase_ == Phase::kLive && (events & static_cast<std::uint8_t>(reason)) != 0) stop(reason);
+  }
+  drop_reference();
+}
+
+void Operation::stop(Stop reason) {
+  fail(Failure::expected(Error(
+      absl::CancelledError(reason == Stop::kShutdown ? "its loop was destroyed" : "cancelled"), {},
+      /*maybe_executed=*/true)));
+}
+
+void Operation::watch(std::span<Input> inputs) {
+  const Reference keep(*this);
+  unwatch();
+  inputs_ = inputs;
+  for (std::size_t i = 0; i < inputs.size() && !settling(); ++i) {
+    inputs[i].owner_ = this;
+    if (!inputs[i].source->subscribe(inputs[i].listener_)) deliver(inputs[i]);
+  }
+}
+
+void Operation::deliver(Input& input) {
+  const Reference keep(*this);
+  input.owner_ = nullptr;
+  try {
+    input_settled(static_cast<std::size_t>(&input - inputs_.data()));
+  } catch (...) {
+    fail(Failure::of_current_exception(origin()));
+  }
+}
+
+void Operation::unwatch() {
+  for (Input& input : inputs_) {
+    if (input.owner_ == nullptr) continue;
+    input.source->unsubscribe(input.listener_);
+    loop_->revoke(input.job_);
+    input.owner_ = nullptr;
+  }
+}
+
+void Operation::list_blockers(std::vector<State*>& blockers) const {
+  for (const Input& input : inputs_) {
+    if (input.owner_ != nullptr) blockers.push_back(&*input.source);
+  }
+}
+
+template <class Publish>
+void Operation::end(Publish publish) {
+  if (settling()) return;
+  const bool was_live = std::exchange(phase_, Phase::kEnded) == Phase::kLive;
+  unwatch();
+  for (Input& input : std::exchange(inputs_, {})) input.source = {};
+  clean_up();
+  publish();
+  if (!was_live) return;
+  shutdown_hook_.unlink();
+  loop_->remove_work();
+  drop_reference();
+}
+
+void Operation::succeed(void* value) {
+  end([&] { publish_value(value); });
+}
+
+void Operation::fail(FailurePtr failure) {
+  end([&] { publish_failure(std::move(failure)); });
+}
+
+void Operation::settle_as(Handle settled) {
+  end([&] { publish_result_of(std::move(settled)); });
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <source_location>
+
+#include "fanout/proxy/internal/state.h"
+
+namespace fanout::internal {
+
+// The state of a Promise, apart from the value's type. Thread-safe.
+class PromiseCore : public State {
+ public:
+  explicit PromiseCore(const std::source_location& origin) : State(nullptr, origin) {}
+
+  bool set_error(const Error& error);
+  bool set_exception(const std::exception_ptr& exception);
+  void break_promise();
+  void cancel() final;
+
+ protected:
+  // Unless somebody was first, settles with the address that `store` returns or what it throws.
+  template <class Store>
+  bool settle(Store store) {
+    if (!claim()) return false;
+    // A reader on another thread may destroy the promise as soon as it is woken.
+    const Reference keep(*this);
+    try {
+      publish_value(store());
+    } catch (...) {
+      publish_failure(Failure::of_current_exception(origin()));
+    }
+    return true;
+  }
+
+ private:
+  bool claim() { return !claimed_.exchange(true, std::memory_order_relaxed); }
+  bool fail(const Error& error, bool expected);
+
+  std::atomic<bool> claimed_ = false;
+};
+
+}  // namespace fanout::internal

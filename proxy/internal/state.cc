@@ -1,0 +1,100 @@
+#include "fanout/proxy/internal/state.h"
+
+#include <stdexcept>
+
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/waiter.h"
+#include "fanout/proxy/internal/wait_edge.h"
+
+namespace fanout::internal {
+
+State& Handle::throw_empty() {
+  throw std::logic_error("fanout: this proxy is empty: it was default-constructed or moved from");
+}
+
+void throw_shared_move_only() {
+  throw std::logic_error(
+      "fanout: a value that cannot be copied was taken from a proxy that has copies; move the "
+      "proxy instead, or read it through a reference");
+}
+
+bool State::sole_handle() const {
+  return handles_.load(std::memory_order_acquire) == 1 &&
+         (!value_owner_ || value_owner_->sole_handle());
+}
+
+bool State::subscribe(Hook& listener) {
+  const std::lock_guard lock(mutex_);
+  if (ready()) return false;
+  listeners_.push_back(listener);
+  return true;
+}
+
+void State::unsubscribe(Hook& listener) {
+  const std::lock_guard lock(mutex_);
+  listener.unlink();
+}
+
+bool State::has_listeners() {
+  const std::lock_guard lock(mutex_);
+  return !listeners_.empty();
+}
+
+void State::publish_value(void* value) {
+  value_ = value;
+  publish();
+}
+
+void State::publish_failure(FailurePtr failure) {
+  failure_ = std::move(failure);
+  publish();
+}
+
+void State::publish_result_of(Handle settled) {
+  failure_ = settled->failure_;
+  value_ = settled->value_;
+  // Straight to the state that holds the value, so that a chain leaves no chain to destroy.
+  if (!failure_) value_owner_ = settled->value_owner_ ? settled->value_owner_ : settled;
+  settled = {};  // Before anybody can ask sole_handle().
+  publish();
+}
+
+void State::publish() {
+  const std::lock_guard lock(mutex_);
+  settled_.store(true, std::memory_order_release);
+  run_all(listeners_);
+}
+
+void State::last_handle_dropped() {
+  if (!ready()) abandon();
+  drop_reference();
+}
+
+bool State::stranded() {
+  if (home_ == nullptr || home_ == this_thread().scheduler) return false;
+  const std::lock_guard lock(mutex_);
+  return !ready() && home_->left_by_this_thread();
+}
+
+FailurePtr State::wait_slowly() {
+  Waiter waiter;
+  if (stranded()) {
+    throw std::logic_error(
+        "fanout: this proxy would never settle, since its Loop is not running; read it inside "
+        "Loop::run");
+  }
+  const WaitEdge edge(*this);
+  if (edge.cycle()) return edge.cycle();
+  if (!subscribe(waiter)) return failure_;
+  const Wake wake = waiter.wait();
+  if (wake != Wake::kSignalled) unsubscribe(waiter);
+  if (wake == Wake::kCancelled) throw Cancelled();
+  return ready() ? failure_ : Failure::expected(deadline_error());
+}
+
+void* State::get_slowly() {
+  if (const FailurePtr failure = wait()) failure->raise();
+  return value_;
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <source_location>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "fanout/loop/internal/hook.h"
+#include "fanout/proxy/internal/failure.h"
+
+namespace fanout::internal {
+
+class Scheduler;
+class State;
+
+// What stands for the value of a proxy of void.
+struct Nothing {};
+template <class T>
+using Stored = std::conditional_t<std::is_void_v<T>, Nothing, T>;
+
+// Somebody's interest in a State's result. When the last one goes, the work may be abandoned.
+class Handle {
+ public:
+  Handle() = default;
+
+  // Takes over the one handle that a new State is born with.
+  explicit Handle(State* fresh) : state_(fresh) {}
+
+  inline Handle(const Handle& other);
+  Handle(Handle&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  Handle& operator=(Handle other) noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  inline ~Handle();
+
+  explicit operator bool() const { return state_ != nullptr; }
+
+  // Throw std::logic_error if the handle is empty.
+  State& operator*() const { return state_ != nullptr ? *state_ : throw_empty(); }
+  State* operator->() const { return &**this; }
+
+ private:
+  [[noreturn]] static State& throw_empty();
+
+  State* state_ = nullptr;
+};
+
+// The result behind a proxy, whatever its type. It settles once. The public functions are
+// thread-safe; whoever produces the result derives from this class and stores the value.
+class State {
+ public:
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  bool ready() const { return settled_.load(std::memory_order_acquire); }
+  const std::source_location& origin() const { return origin_; }
+
+  // Once ready: the failure, or else the value.
+  const FailurePtr& failure() const { return failure_; }
+  void* value() const { return value_; }
+
+  // Whether the caller's handle is the only way to the value, so that it may be moved out.
+  bool sole_handle() const;
+
+  // Waits until ready and returns failure(), or returns why the wait failed: the scope's deadline
+  // or a cycle. Throws Cancelled.
+  FailurePtr wait() { return ready() ? failure_ : wait_slowly(); }
+
+  // Waits and returns the value, or throws.
+  void* get() { return ready() && !failure_ ? value_ : get_slowly(); }
+
+  // Asks for the work to stop.
+  virtual void cancel() = 0;
+
+  // Has `listener` run when this settles, or returns false if it has. It runs on the settling
+  // thread under this state's lock, so it may only wake a waiter or schedule a job.
+  [[nodiscard]] bool subscribe(Hook& listener);
+
+  // After this, `listener` is not running and never will.
+  void unsubscribe(Hook& listener);
+
+  // References keep the memory, but show no interest in the result.
+  void add_reference() { references_.fetch_add(1, std::memory_order_relaxed); }
+  void drop_reference() {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  // For finding cycles: the loop that produces the result, and, asked on that loop while this is
+  // not ready, the states that must all settle before it can.
+  const Scheduler* home() const { return home_; }
+  virtual void list_blockers(std::vector<State*>& /*blockers*/) const {}
+  bool has_listeners();
+
+ protected:
+  State(const Scheduler* home, const std::source_location& origin) : home_(home), origin_(origin) {}
+  virtual ~State() = default;
+
+  // Exactly one of these is called, once, by a caller that keeps the state alive meanwhile.
+  void publish_value(void* value);
+  void publish_failure(FailurePtr failure);
+  void publish_result_of(Handle settled);
+
+  // Whether the result is up to a loop that only the caller could run.
+  bool stranded();
+
+  // The last handle went while this was not ready. On any thread.
+  virtual void abandon() {}
+
+ private:
+  friend class Handle;
+
+  void publish();
+  void last_handle_dropped();
+  FailurePtr wait_slowly();
+  void* get_slowly();
+
+  std::atomic<std::uint32_t> handles_ = 1;
+  std::atomic<std::uint32_t> references_ = 1;  // All handles together hold one.
+  std::atomic<bool> settled_ = false;
+  void* value_ = nullptr;
+  Handle value_owner_;  // If the value lies in another state.
+  FailurePtr failure_;
+  std::mutex mutex_;
+  List<Hook> listeners_;
+  const Scheduler* const home_;  // Null for a promise. Alive while this is not ready.
+  const std::source_location origin_;
+};
+
+// Keeps a state's memory for a block.
+class Reference {
+ public:
+  explicit Reference(State& state) : state_(state) { state.add_reference(); }
+  Reference(const Reference&) = delete;
+  Reference& operator=(const Reference&) = delete;
+  ~Reference() { state_.drop_reference(); }
+
+ private:
+  State& state_;
+};
+
+Handle::Handle(const Handle& other) : state_(other.state_) {
+  if (state_ != nullptr) state_->handles_.fetch_add(1, std::memory_order_relaxed);
+}
+
+Handle::~Handle() {
+  if (state_ != nullptr && state_->handles_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    state_->last_handle_dropped();
+  }
+}
+
+[[noreturn]] void throw_shared_move_only();
+
+// Standard containers claim to be copyable whatever they hold.
+template <class T>
+inline constexpr bool kCopyable = std::is_copy_constructible_v<T>;
+template <class T>
+  requires requires { typename T::allocator_type; }
+inline constexpr bool kCopyable<T> = kCopyable<typename T::value_type>;
+template <class... Ts>
+inline constexpr bool kCopyable<std::tuple<Ts...>> = (kCopyable<Ts> && ...);
+template <class A, class B>
+inline constexpr bool kCopyable<std::pair<A, B>> = kCopyable<std::tuple<A, B>>;
+
+// The value of a state that has succeeded: moved out if nobody else can see it, else copied.
+template <class T>
+Stored<T> take_value(const State& state) {
+  auto& value = *static_cast<Stored<T>*>(state.value());
+  if (state.sole_handle()) return std::move(value);
+  if constexpr (kCopyable<Stored<T>>) {
+    return value;
+  } else {
+    throw_shared_move_only();
+  }
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,99 @@
+#include "fanout/proxy/internal/task_core.h"
+
+#include <exception>
+#include <stdexcept>
+#include <utility>
+
+#include "fanout/loop/internal/coroutine.h"
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/waiter.h"
+#include "fanout/loop/log.h"
+#include "fanout/proxy/internal/wait_edge.h"
+
+namespace fanout::internal {
+namespace {
+
+Scheduler& loop_of_caller() {
+  if (const Coroutine* caller = this_thread().coroutine) return caller->scheduler();
+  throw std::logic_error(
+      Scheduler::current() != nullptr
+          ? "fanout::async needs a coroutine, and this is a plain handler; use fanout::spawn"
+          : "fanout::async needs a coroutine, and this is an ordinary thread; use Loop::run");
+}
+
+}  // namespace
+
+TaskCore* TaskCore::current() {
+  const Coroutine* coroutine = this_thread().coroutine;
+  return coroutine != nullptr ? static_cast<TaskCore*>(coroutine->task) : nullptr;
+}
+
+TaskCore::TaskCore(const std::source_location& origin)
+    : State(&loop_of_caller(), origin), exceptions_at_start_(std::uncaught_exceptions()) {}
+
+void TaskCore::start() {
+  Context context = current_context().child();
+  scope_ = context.scope;
+  Coroutine::start(*this_thread().scheduler, Callback::to<&TaskCore::run>(this), std::move(context),
+                   origin());
+}
+
+void TaskCore::run() {
+  const Reference keep(*this);
+  this_thread().coroutine->task = this;
+  void* value = nullptr;
+  FailurePtr failure;
+  try {
+    value = invoke();
+  } catch (const Cancelled&) {
+    ended_by_cancellation_ = true;
+    failure = Failure::of_current_exception(origin());
+  } catch (...) {
+    failure = Failure::of_current_exception(origin());
+  }
+  // Destructors of Local values may use the owner's stack too, so they run before the task ends.
+  current_context().locals.reset();
+  this_thread().coroutine->task = nullptr;
+  failure ? publish_failure(std::move(failure)) : publish_value(value);
+}
+
+void TaskCore::cancel() { scope_->cancel(); }
+
+TaskState TaskCore::state() const {
+  if (!ready()) return current() == this ? TaskState::kRunning : TaskState::kPending;
+  if (!failure()) return TaskState::kDone;
+  return ended_by_cancellation_ ? TaskState::kCancelled : TaskState::kFailed;
+}
+
+void TaskCore::list_blockers(std::vector<State*>& blockers) const {
+  if (awaited_ != nullptr) blockers.push_back(awaited_);
+}
+
+void TaskCore::join_slowly() noexcept {
+  if (!can_wait() || current() == this || stranded()) {
+    cancel();
+    report(Diagnostic::Kind::kWarning,
+           "the Task started here was destroyed where it could not be waited for; it was cancelled "
+           "and left to end by itself",
+           origin());
+    return;
+  }
+  const WaitEdge edge(*this);
+  const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+  if (!unwinding && !edge.cycle() && wait_for_end(/*interruptible=*/true)) return;
+  cancel();
+  wait_for_end(/*interruptible=*/false);
+}
+
+bool TaskCore::wait_for_end(bool interruptible) {
+  Waiter waiter;
+  if (!subscribe(waiter)) return true;
+  if (!interruptible) {
+    waiter.wait_uninterruptibly();
+  } else if (waiter.wait_past_deadline() != Wake::kSignalled) {
+    unsubscribe(waiter);
+  }
+  return ready();
+}
+
+}  // namespace fanout::internal

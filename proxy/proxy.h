@@ -1,0 +1,145 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <functional>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+#include "fanout/loop/clock.h"
+#include "fanout/loop/error.h"
+#include "fanout/proxy/internal/continuation.h"
+#include "fanout/proxy/internal/state.h"
+
+namespace fanout {
+
+// A result that may not be there yet, used as if it were. Access waits for it: it suspends a
+// coroutine, blocks an ordinary thread, and throws std::logic_error in a plain handler on a loop's
+// thread. A wait ends with DEADLINE_EXCEEDED at the scope's deadline, and throws Cancelled if the
+// caller is cancelled. A settled proxy never waits.
+//
+// Copies share one result, which settles once and may be read on any thread. Copying, passing and
+// dropping a proxy never wait. A failure that nobody reads goes to the log hook.
+template <class T>
+class [[nodiscard]] Proxy {
+  using Value = internal::Stored<T>;
+  using Place = std::source_location;
+
+ public:
+  using value_type = T;
+
+  // Empty, like one that was moved from. Anything but assigning to it throws std::logic_error.
+  Proxy() = default;
+
+  // These wait, then give the value or throw the failure: an Error, or a task's own exception.
+  // References are valid while a copy of the proxy lives, and so a temporary gives none.
+  std::add_lvalue_reference_t<const T> wait() const& {
+    return static_cast<std::add_lvalue_reference_t<const T>>(*get());
+  }
+  T wait() && {
+    get();
+    return static_cast<T>(internal::take_value<T>(*handle_));
+  }
+  T wait() const&& { return static_cast<T>(*get()); }
+
+  decltype(auto) operator*() const& { return wait(); }
+  T operator*() && { return std::move(*this).wait(); }
+  T operator*() const&& { return wait(); }
+
+  const Value* operator->() const& { return get(); }
+  void operator->() const&& = delete;  // Name the proxy first, or use `*`.
+
+  operator const Value&() const& { return *get(); }  // NOLINT(google-explicit-constructor)
+  operator const Value&() const&& = delete;          // Name the proxy first, or use `*`.
+
+  explicit operator bool() const = delete;  // Say which: ok(), ready(), or `*` for the value.
+
+  // Never waits.
+  bool ready() const { return handle_->ready(); }
+
+  // These wait, and throw neither the failure nor a passed deadline.
+  bool ok() const { return status().ok(); }
+  absl::Status status() const {
+    const internal::FailurePtr failure = handle_->wait();
+    return failure ? failure->read().status() : absl::OkStatus();
+  }
+  template <class Fallback = Value>
+  Value value_or(Fallback&& fallback) const {
+    return ok() ? *get() : static_cast<Value>(std::forward<Fallback>(fallback));
+  }
+
+  // Stops the work, for every copy. The proxy then fails with CANCELLED, unless it settles first.
+  // What `then` and the combinators give only lets go of its inputs. Never waits.
+  void cancel() const { handle_->cancel(); }
+
+  // A proxy of `function(value)`, without waiting. A returned proxy is flattened, and a failure is
+  // passed along. The function runs on the caller's loop and in its scope, and may not wait. If the
+  // new proxy is dropped first, it does not run.
+  template <class Function>
+  auto then(Function function, Place place = Place::current()) const {
+    auto step =
+        [function = std::move(function)](const internal::Handle& source) mutable -> decltype(auto) {
+      if constexpr (std::is_void_v<T>) {
+        return (void)source, std::invoke(function);
+      } else {
+        return std::invoke(function, *static_cast<const T*>(source->value()));
+      }
+    };
+    using Result = internal::Flat<decltype(step(handle_))>;
+    return derive<Result>(internal::RunOn::kSuccess, std::move(step), place);
+  }
+
+  // Picks the accessor without arguments from an overload set, as repeated fields have.
+  template <class Result, class Class>
+  auto then(Result (Class::*accessor)() const, Place place = Place::current()) const {
+    return then([accessor](const T& value) -> Result { return (value.*accessor)(); }, place);
+  }
+
+  // The value, or else `function(status)`, which returns a T or a proxy of one. It runs as a `then`
+  // function does.
+  template <class Function>
+  Proxy or_else(Function function, Place place = Place::current()) const {
+    auto step = [function = std::move(function)](const internal::Handle& source) mutable {
+      return std::invoke(function, source->failure()->read().status());
+    };
+    return derive<T>(internal::RunOn::kFailure, std::move(step), place);
+  }
+
+  // Calls `callback(proxy)` once this has settled, either way. It runs as a `then` function does,
+  // but keeps the work alive by itself. It is dropped if its loop is destroyed first.
+  template <class Function>
+  void on_settled(Function callback, Place place = Place::current()) const {
+    auto step = [callback = std::move(callback)](const internal::Handle& source) mutable {
+      const Proxy settled(source);
+      std::invoke(callback, settled);
+    };
+    (void)derive<void>(internal::RunOn::kEither, std::move(step), place);
+  }
+
+  // The same result, or DEADLINE_EXCEEDED after `limit`. Then it lets go of this proxy.
+  Proxy timeout(Duration limit, Place place = Place::current()) const {
+    return Proxy(internal::with_timeout(checked_handle(), limit, place));
+  }
+
+ private:
+  friend struct internal::Access;
+
+  explicit Proxy(internal::Handle handle) : handle_(std::move(handle)) {}
+
+  const Value* get() const { return static_cast<const Value*>(handle_->get()); }
+
+  const internal::Handle& checked_handle() const { return (void)*handle_, handle_; }
+
+  template <class Result, class Step>
+  Proxy<Result> derive(internal::RunOn run_on, Step step, const Place& place) const {
+    return internal::Access::proxy<Result>(
+        internal::continue_with<Result>(checked_handle(), run_on, std::move(step), place));
+  }
+
+  internal::Handle handle_;
+};
+
+}  // namespace fanout
+
+#include "fanout/proxy/internal/operators.h"  // IWYU pragma: export
