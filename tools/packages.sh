@@ -2,7 +2,7 @@
 # on PATH, wherever it came from.
 
 go_packages="golang-go:go golang-google-grpc-dev golang-github-golang-protobuf-1-5-dev
-             protoc-gen-go-1-5:protoc-gen-go"
+             protoc-gen-go protoc-gen-go-grpc"
 
 declare -A packages=(
   [build]="bazel-bootstrap:bazel g++:g++ pkgconf:pkg-config python3:python3 libabsl-dev libboost1.81-dev

@@ -1,0 +1,35 @@
+"""Builds the grpc-go peers of tests and benchmarks against Debian's Go packages."""
+
+_COMMAND = """
+work=$$(mktemp -d)
+trap 'rm -r "$$work"' EXIT
+first=$(location {first})
+options='paths=source_relative,{packages}'
+protoc -I"$${{first%{first_path}}}." --go_out="$$options:$$work" --go-grpc_out="$$options:$$work" {paths}
+cp $(location {src}) $$(find "$$work" -mindepth 2 -name '*.go') "$$work"
+GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE="$$PWD/bazel-out/go-cache" go build -o $@ "$$work"/*.go
+"""
+
+def go_grpc_binary(name, src, protos):
+    """A program of one Go file, in whose package the messages and stubs of `protos` are generated.
+
+    Args:
+      name: of the target. The program is NAME.bin.
+      src: the Go file.
+      protos: a dict from the label of each .proto file, all under one root, to its import path.
+    """
+    paths = protos.values()
+    native.genrule(
+        name = name,
+        srcs = [src] + protos.keys(),
+        outs = [name + ".bin"],
+        cmd = _COMMAND.format(
+            first = protos.keys()[0],
+            first_path = paths[0],
+            packages = ",".join(["M%s=peer/main;main" % path for path in paths]),
+            paths = " ".join(paths),
+            src = src,
+        ),
+        executable = True,
+        tags = ["manual"],  # Plain builds do not need Go.
+    )

@@ -1,0 +1,171 @@
+"""What the benchmark suites share: building, pinning, interleaved rounds and the table.
+
+A suite is an executable benchmarks/NAME/run that calls main(). Timings on one machine move by up to
+2x from minute to minute, so a ratio is only ever taken between contenders of the same round.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).resolve().parent.parent
+OURS = "fanout"
+# What is measured runs on one core, and whatever it talks to on another.
+MEASURED_CORE, OTHER_CORE = max(os.sched_getaffinity(0)), min(os.sched_getaffinity(0))
+
+
+@dataclass
+class Row:
+    """One line of the table. `target` is how many times less CPU than the best peer we aim for."""
+
+    name: str
+    title: str
+    target: float | None = None
+    settings: dict = field(default_factory=dict)
+
+
+def built(path):
+    """The file that Bazel built at this path of the repository."""
+    return ROOT / "bazel-bin" / path
+
+
+class Process(contextlib.AbstractContextManager):
+    """A child pinned to a core, which is killed at the end of its `with` block or with us."""
+
+    def __init__(self, argv, core=OTHER_CORE, env=None):
+        self.name = Path(argv[0]).name
+        self.child = subprocess.Popen(
+            ["setpriv", "--pdeathsig=KILL", "taskset", "-c", str(core), *map(str, argv)],
+            stdout=subprocess.PIPE, text=True, env={**os.environ, **(env or {})})
+
+    def __exit__(self, *_):
+        self.child.kill()
+        self.child.communicate()
+
+    def read_port(self):
+        """The number that ends the next line of output."""
+        port = re.search(r"\d+$", self.child.stdout.readline())
+        if not port:
+            sys.exit(f"{self.name} printed no port")
+        return int(port[0])
+
+    def cpu_seconds(self):
+        """User and system time so far, of all threads. The clock is clock_getcpuclockid's."""
+        return time.clock_gettime(~self.child.pid << 3 | 2)
+
+    def peak_memory_mb(self):
+        status = Path(f"/proc/{self.child.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def run_measured(argv, env=None):
+    """Runs a program that measures itself, and returns the JSON object that it prints last."""
+    with Process(argv, MEASURED_CORE, env) as process:
+        lines = process.child.stdout.readlines()
+        if process.child.wait() != 0:
+            sys.exit(f"failed: {' '.join(map(str, argv))}")
+        return json.loads(lines[-1])
+
+
+def print_table(lines):
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    for first, *rest in lines:
+        cells = [first.ljust(widths[0])] + [c.rjust(w) for c, w in zip(rest, widths[1:])]
+        print("  ".join(cells).rstrip(), flush=True)
+
+
+def number(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def middle(samples, figure="cpu_us"):
+    return median(sample[figure] for sample in samples)
+
+
+def print_details(row, samples):
+    figures = list(next(iter(samples.values()))[0])
+    print(f"\n{row.name}: {row.title}")
+    print_table([["", *figures]] + [[f"  {name}", *(number(middle(runs, f)) for f in figures)]
+                                    for name, runs in samples.items()])
+
+
+def summarise(row, samples):
+    peers = {name: runs for name, runs in samples.items() if name != OURS}
+    ours = number(middle(samples[OURS])) if OURS in samples else "-"
+    best = min(peers, key=lambda name: middle(peers[name]), default=None)
+    line = [row.name, ours, best or "-", number(middle(peers[best])) if best else "-"]
+    if not best or OURS not in samples:
+        return line + ["-"] * 3
+    ratios = [peer["cpu_us"] / own["cpu_us"] for peer, own in zip(peers[best], samples[OURS])]
+    verdict = "met" if median(ratios) >= (row.target or 0) else "MISSED"
+    return line + [f"{median(ratios):.2f}x", f"{min(ratios):.2f} to {max(ratios):.2f}",
+                   f"{row.target:.3g}x {verdict}" if row.target else "-"]
+
+
+def measure(contenders, options):
+    chosen = {name: run for name, run in contenders.items() if re.search(options.only, name)}
+    if not chosen:
+        sys.exit(f"--only matches none of: {', '.join(contenders)}")
+    samples = {name: [] for name in chosen}
+    order = list(chosen)
+    for _ in range(options.rounds):
+        for name in order:
+            samples[name].append(chosen[name]())
+        order.reverse()
+    return samples
+
+
+def parse_options(description, rows, settings):
+    listing = "\n".join(f"  {row.name:16}{row.title}" for row in rows)
+    parser = argparse.ArgumentParser(description=description, epilog=f"rows:\n{listing}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each contender (3)")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run just these contenders")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample here")
+    for name, (default, meaning) in settings.items():
+        kind = ({"action": argparse.BooleanOptionalAction} if isinstance(default, bool)
+                else {"type": type(default)})
+        parser.add_argument(f"--{name}", help=f"{meaning} ({default})", **kind)
+    options = parser.parse_intermixed_args()
+    for name in set(options.rows) - {row.name for row in rows}:
+        parser.error(f"there is no row '{name}'; the rows are:\n{listing}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return options
+
+
+def main(description, targets, rows, settings, contenders):
+    """Builds the Bazel `targets`, measures the rows that the command line names, prints the table.
+
+    settings: {name: (default, meaning)}. A row may override each, and a flag overrides the row.
+    contenders: a context manager that takes a row's settings as a dict, starts the servers, and
+        gives {name: run}, where ours is named OURS. run() returns a dict of figures, of which
+        "cpu_us", the CPU time of one operation, is compared.
+    """
+    options = parse_options(description, rows, settings)
+    subprocess.run(["bazel", "build", "--show_result=0", *targets], cwd=ROOT, check=True)
+    flags = {name: value for name in settings if (value := getattr(options, name)) is not None}
+    defaults = {name: default for name, (default, _) in settings.items()}
+    table = [["row", "fanout us", "best peer", "peer us", "ratio", "spread", "target"]]
+    results = {}
+    for row in rows:
+        if options.rows and row.name not in options.rows:
+            continue
+        with contenders({**defaults, **row.settings, **flags}) as runs:
+            results[row.name] = measure(runs, options)
+        print_details(row, results[row.name])
+        table.append(summarise(row, results[row.name]))
+    print(f"\nCPU for one operation, median of {options.rounds} interleaved rounds",
+          *(f"--{name}={value}" for name, value in flags.items()))
+    print_table(table)
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1))
