@@ -9,7 +9,7 @@
 
 namespace fanout::web {
 
-// Where one response goes. A host implements it over its own connection; see serve().
+// Where one response goes. A host implements it over its own connection; see Router::serve.
 //
 // It is called on the loop's thread: start() once, write() at once after it and any number of
 // times more, and at the end either a last write() or abort(). Only drain() may suspend, and none
@@ -31,7 +31,8 @@ class Sink {
   // Ends the response so that the reader can tell that it was cut short.
   virtual void abort() = 0;
 
-  // Suspends until what is queued has been sent or dropped. This is the page's back-pressure.
+  // Suspends until what is queued has been sent or dropped, or the caller is cancelled. This is the
+  // page's back-pressure.
   virtual void drain() = 0;
 
   // For the host to call, on the loop's thread, when nobody will read the rest. Cancels the
@@ -42,7 +43,7 @@ class Sink {
   }
   [[nodiscard]] bool peer_has_left() const { return peer_has_left_; }
 
-  // For serve(): replaces the function that peer_left() calls.
+  // For the library's own use: replaces the function that peer_left() calls.
   void on_peer_left(std::function<void()> fn) { on_peer_left_ = std::move(fn); }
 
  private:

@@ -23,7 +23,7 @@ std::string html(std::string_view literal, const std::vector<Value>& values) {
   std::vector<Step> steps(max_steps(values.size()));
   HtmlParser(literal, std::span(is_bool).first(values.size()), steps).parse();
   std::string out;
-  render(out, literal.data(), steps.data(), values);
+  render(out, literal, steps.data(), values);
   return out;
 }
 

@@ -12,13 +12,16 @@ using Delivery = Part::Delivery;
 using Kind = Part::Kind;
 using Progress = Part::Progress;
 
-bool can_show(const Part& part) {
+// Whether `part`, and all that goes out with it, has come at least as far as `least`.
+bool has_reached(const Part& part, Progress least) {
   if (part.progress == Progress::kFailed) return true;
-  return part.progress != Progress::kWriting &&
-         std::ranges::all_of(part.pieces, [](const Part::Piece& piece) {
-           return piece.child->kind == Kind::kDeferred || can_show(*piece.child);
+  return part.progress >= least && std::ranges::all_of(part.pieces, [&](const Part::Piece& piece) {
+           return piece.child->kind == Kind::kDeferred || has_reached(*piece.child, least);
          });
 }
+
+bool can_show(const Part& part) { return has_reached(part, Progress::kJoining); }
+bool is_final(const Part& part) { return has_reached(part, Progress::kDone); }
 
 bool is_inside_failure(const Part& part) {
   return part.parent != nullptr &&
@@ -42,7 +45,7 @@ void write_content(Part& part, std::string& out) {
 }
 
 void write_child(Part& part, std::string& out) {
-  if (part.progress != Progress::kJoining && can_show(part)) {
+  if (part.kind != Kind::kDeferred || is_final(part)) {
     part.delivery = Delivery::kInline;
     return write_content(part, out);
   }
@@ -65,7 +68,7 @@ bool stream(Part& part, std::string& out) {
     if (child->kind == Kind::kStreamed) {
       if (!stream(*child, out)) return false;
     } else {
-      if (child->kind == Kind::kWhole && !can_show(*child)) return false;
+      if (child->kind == Kind::kWhole && !is_final(*child)) return false;
       write_child(*child, out);
     }
   }
@@ -87,14 +90,23 @@ Part& Document::add(Part& parent, Kind kind, std::string_view placeholder,
                                          .placeholder = placeholder,
                                          .fallback = fallback,
                                          .id = ++last_id_});
-  parent.pieces.push_back({parent.text, &part});
+  parent.pieces.push_back({edit(parent), &part});
   parent.text.clear();
-  parent.is_stale = true;
   return part;
 }
 
+std::string& Document::edit(Part& part) {
+  // It was not only joining after all, and what has been shown of it must be sent again.
+  for (Part* shown = &part; shown != nullptr && shown->progress == Progress::kJoining;
+       shown = shown->kind == Kind::kDeferred ? nullptr : shown->parent) {
+    shown->progress = Progress::kWriting;
+    shown->is_stale = true;
+  }
+  return part.text;
+}
+
 void Document::advance(Part& part, Progress progress) {
-  if (part.progress == Progress::kFailed) return;
+  if (part.progress == Progress::kFailed || part.progress == progress) return;
   part.progress = progress;
   note_change(part);
 }

@@ -35,9 +35,10 @@ struct Part {
   std::string_view placeholder{};
   std::optional<std::string_view> fallback{};
   std::size_t id = 0;
+  const void* writer = nullptr;  // The task that writes it, while there is one.
 
   std::vector<Piece> pieces{};
-  std::string text{};  // Follows the pieces. This is where the part's coroutine writes.
+  std::string text{};  // Follows the pieces.
   std::size_t pieces_sent = 0;
   Progress progress = Progress::kWriting;
   Delivery delivery = Delivery::kUnsent;
@@ -53,7 +54,10 @@ class Document {
   Part& add(Part& parent, Part::Kind kind, std::string_view placeholder,
             std::optional<std::string_view> fallback);
 
-  // Notes that `part` is now kJoining or kDone. Does nothing to one that has failed.
+  // Where the writer of `part` appends.
+  static std::string& edit(Part& part);
+
+  // Does nothing to a part that has failed.
   void advance(Part& part, Part::Progress progress);
 
   // Replaces `part`, or else the nearest part around it that has one, by its fallback. False if

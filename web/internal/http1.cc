@@ -38,6 +38,7 @@ std::string_view status_text(int status) {
 
 void Http1Framer::head(std::string& out, int status, const Headers& headers,
                        std::optional<std::size_t> length) {
+  head_is_framed_ = true;
   out += "HTTP/1.1 ";
   append_number(out, status);
   out.append(" ").append(status_text(status)).append("\r\n");

@@ -23,9 +23,11 @@ class Http1Framer {
             std::optional<std::size_t> length);
   void body(std::string& out, std::string_view bytes, bool last) const;
 
-  // Whether another request may follow. The head says so, if it has not yet been framed.
+  // Whether another request may follow.
   [[nodiscard]] bool keep_alive() const { return keep_alive_; }
   void close_after() { keep_alive_ = false; }
+  // Does nothing once the head has told the client that it may send another.
+  void close_unless_promised() { keep_alive_ &= head_is_framed_; }
 
   // Whether only the closing of the connection ends the body, so that a cut one looks whole.
   [[nodiscard]] bool ends_by_closing() const { return framing_ == Framing::kClose; }
@@ -36,6 +38,7 @@ class Http1Framer {
   bool is_http_1_1_;
   bool is_head_;
   bool keep_alive_;
+  bool head_is_framed_ = false;
   Framing framing_ = Framing::kLength;
 };
 

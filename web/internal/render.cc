@@ -42,13 +42,13 @@ void append_url_start(std::string& out, std::string_view text) {
 
 }  // namespace
 
-void render(std::string& out, const char* literal, const Step* steps,
+void render(std::string& out, std::string_view literal, const Step* steps,
             std::span<const Value> values) {
   Speller speller;
   auto value = values.begin();
   std::size_t url_begin = 0;
   for (const Step* step = steps;; ++step) {
-    out.append(literal + step->begin, step->size);
+    out.append(literal.data() + step->begin, step->size);
     switch (step->action) {
       case Action::kText:
         append_html(out, std::visit(speller, *value++));

@@ -14,7 +14,7 @@ namespace fanout::web::internal {
 using Value = std::variant<std::string_view, std::int64_t, std::uint64_t, float, double, bool>;
 
 // Appends `literal` with its holes filled. `steps` are HtmlParser's for that literal.
-void render(std::string& out, const char* literal, const Step* steps,
+void render(std::string& out, std::string_view literal, const Step* steps,
             std::span<const Value> values);
 
 }  // namespace fanout::web::internal

@@ -1,0 +1,43 @@
+#include "fanout/web/internal/output.h"
+
+#include <utility>
+
+#include "fanout/web/internal/http1.h"
+
+namespace fanout::web::internal {
+
+void Output::send(Head& head, std::string_view content_type, std::string_view bytes, bool last) {
+  const bool has_body = status_allows_body(head.status);
+  if (!started_ && has_body) complete_headers(head, content_type, bytes.size(), last);
+  if (gzip_) bytes = gzip_->compress(bytes, last);
+  if (!std::exchange(started_, true)) {
+    sink_.start(head.status, head.headers,
+                last && has_body ? std::optional(bytes.size()) : std::nullopt);
+  }
+  sink_.write(has_body && request_.method() != "HEAD" ? bytes : "", last);
+}
+
+void Output::complete_headers(Head& head, std::string_view content_type, std::size_t size,
+                              bool whole) {
+  constexpr std::size_t kWorthCompressing = 1024;
+  if (content_type.empty()) return;
+  Headers& headers = head.headers;
+  const bool is_encoded = !headers.get("Content-Encoding").empty();
+  const bool is_sniffing_set = !headers.get("X-Content-Type-Options").empty();
+  const std::string_view chosen_type = headers.get("Content-Type");
+  const bool compressible = may_gzip_ && !is_encoded && head.status != 206 &&
+                            (!whole || size >= kWorthCompressing) &&
+                            is_compressible(chosen_type.empty() ? content_type : chosen_type);
+
+  if (chosen_type.empty()) headers.add("Content-Type", content_type);
+  if (!is_sniffing_set) headers.add("X-Content-Type-Options", "nosniff");
+  // Without this, nginx holds the top of the page back until the rest has come.
+  if (!whole) headers.add("X-Accel-Buffering", "no");
+  if (!compressible) return;
+  headers.add("Vary", "Accept-Encoding");
+  if (!accepts_gzip(request_.header("Accept-Encoding"))) return;
+  headers.add("Content-Encoding", "gzip");
+  gzip_.emplace();
+}
+
+}  // namespace fanout::web::internal

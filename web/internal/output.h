@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fanout/web/headers.h"
+#include "fanout/web/internal/gzip.h"
+#include "fanout/web/request.h"
+#include "fanout/web/sink.h"
+
+namespace fanout::web::internal {
+
+// What a handler may choose before its first write.
+struct Head {
+  int status = 200;
+  Headers headers{};
+  bool held = false;
+  bool in_order = false;
+};
+
+// The way from a page's bytes to its sink: completes the headers, and compresses.
+class Output {
+ public:
+  Output(const Request& request, Sink& sink, bool may_gzip)
+      : request_(request), sink_(sink), may_gzip_(may_gzip) {}
+
+  [[nodiscard]] bool started() const { return started_; }
+
+  // The first call sends `head`, with `content_type` unless it has one. Never suspends.
+  void send(Head& head, std::string_view content_type, std::string_view bytes, bool last);
+
+ private:
+  void complete_headers(Head& head, std::string_view content_type, std::size_t size, bool whole);
+
+  const Request& request_;
+  Sink& sink_;
+  bool may_gzip_;
+  bool started_ = false;
+  std::optional<Gzip> gzip_;
+};
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,56 @@
+#include "fanout/web/internal/worker.h"
+
+#include <algorithm>
+#include <boost/asio/post.hpp>
+#include <utility>
+
+#include "fanout/loop/loop.h"
+#include "fanout/web/internal/connection.h"
+
+namespace fanout::web::internal {
+
+using fanout::internal::after;
+using fanout::internal::Scheduler;
+
+void Worker::run() {
+  const Loop loop(io_, site_.options.loop);
+  scheduler_ = &loop.scheduler();
+  for (const Scheduler::Driver driver(*scheduler_); !has_drained();) driver.run_one();
+  grace_timer_.cancel();
+}
+
+bool Worker::has_drained() const {
+  return out_of_grace_ || (draining_ && connections_.empty() && !scheduler_->has_coroutines() &&
+                           !scheduler_->has_jobs() && scheduler_->pending_writes().none());
+}
+
+void Worker::adopt(Socket socket) {
+  boost::asio::post(io_, [this, socket = std::move(socket)]() mutable {
+    if (!out_of_grace_) std::make_shared<Connection>(*this, std::move(socket))->start();
+  });
+}
+
+void Worker::stop_after(Duration grace) {
+  boost::asio::post(io_, [this, grace] {
+    grace_end_ = std::min(grace_end_, after(scheduler_->now(), grace));
+    scheduler_->set_timer(grace_timer_, grace_end_);
+  });
+}
+
+void Worker::drain() {
+  boost::asio::post(io_, [this] {
+    draining_ = true;
+    for (Connection* connection = connections_.front(); connection != nullptr;
+         connection = connections_.next(*connection)) {
+      connection->drain();
+    }
+  });
+}
+
+// The loop's destructor cancels the handlers.
+void Worker::close_all() {
+  out_of_grace_ = true;
+  while (Connection* connection = connections_.front()) connection->close();
+}
+
+}  // namespace fanout::web::internal
