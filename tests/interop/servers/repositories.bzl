@@ -1,0 +1,22 @@
+"""What the interop servers need from outside. Only `./dev test --interop` fetches the npm part."""
+
+def _npm_packages_impl(ctx):
+    for file in ctx.attr.files:
+        ctx.file(file.name, ctx.read(file))
+    result = ctx.execute(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"])
+    if result.return_code != 0:
+        fail("npm ci failed:\n" + result.stderr)
+    ctx.file("BUILD.bazel", 'exports_files(["package.json"])')
+
+_npm_packages = repository_rule(implementation = _npm_packages_impl, attrs = {"files": attr.label_list()})
+
+def interop_repositories():
+    native.new_local_repository(
+        name = "grpc_proto",
+        path = "/usr/share/grpc-proto",
+        build_file_content = 'exports_files(glob(["grpc/testing/*.proto"]))',
+    )
+    _npm_packages(
+        name = "grpc_js",
+        files = ["//tests/interop/servers:" + file for file in ["package.json", "package-lock.json"]],
+    )
