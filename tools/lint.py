@@ -2,6 +2,7 @@
 """lint.py [FILE...]: clang-format and clang-tidy on these C++ files, or on all of them."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -34,7 +35,8 @@ def tidy(file, flags):
     result = subprocess.run(["clang-tidy-19", "--quiet", file, "--", "-xc++", *flags],
                             capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
+        report = result.stdout or result.stderr
+        print(re.sub(r"/\S*/lint-include\w+/fanout/", "", report), flush=True)
     return result.returncode == 0
 
 
@@ -45,7 +47,8 @@ def main(names):
     formatted = subprocess.run(["clang-format-19", "--dry-run", "--Werror", *files], check=False)
     # In a full run headers are checked through the files that include them.
     units = chosen or [file for file in files if file.suffix == ".cc"]
-    with tempfile.TemporaryDirectory() as include, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with (tempfile.TemporaryDirectory(prefix="lint-include") as include,
+          ThreadPoolExecutor(os.cpu_count()) as pool):
         Path(include, "fanout").symlink_to(ROOT)
         flags = ["-std=c++20", "-Wall", "-Wextra", "-Wno-pragma-once-outside-header", "-iquote.",
                  f"-I{include}", *generated_include_flags()]
