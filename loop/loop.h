@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <source_location>
-#include <type_traits>
 #include <utility>
 
 #include "fanout/loop/clock.h"
@@ -39,14 +37,9 @@ class Loop {
   // Calls with side effects are finished first. Spawned coroutines stay for a later run.
   template <class Function>
   auto run(Function&& function, std::source_location place = std::source_location::current()) {
-    using Result = std::decay_t<std::invoke_result_t<Function&>>;
-    if constexpr (std::is_void_v<Result>) {
-      internal::run_on(*scheduler_, internal::make_routine([&] { function(); }), place);
-    } else {
-      std::optional<Result> result;
-      run([&] { result.emplace(function()); }, place);
-      return std::move(result).value();
-    }
+    return internal::result_through(function, [&](auto body) {
+      internal::run_on(*scheduler_, internal::make_routine(body), place);
+    });
   }
 
   // Runs until every spawned coroutine and every call with side effects has ended.

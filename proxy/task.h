@@ -50,6 +50,8 @@ class [[nodiscard]] Task : public Proxy<T> {
   }
 
  private:
+  friend class TaskGroup;
+
   internal::TaskCore* core_ = nullptr;
 };
 

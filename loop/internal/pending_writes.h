@@ -4,8 +4,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "fanout/loop/internal/hook.h"
-#include "fanout/loop/internal/waiter.h"
+#include "fanout/loop/internal/wait_list.h"
 
 namespace fanout::internal {
 
@@ -22,7 +21,7 @@ class PendingWrites {
  private:
   std::atomic<std::size_t> count_ = 0;
   std::mutex mutex_;
-  List<Hook> waiters_;
+  WaitList waiters_;
 };
 
 }  // namespace fanout::internal

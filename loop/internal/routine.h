@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <source_location>
+#include <type_traits>
 #include <utility>
 
 namespace fanout::internal {
@@ -26,6 +28,19 @@ std::unique_ptr<Routine> make_routine(Function function) {
     Function function;
   };
   return std::make_unique<Wrapper>(std::move(function));
+}
+
+// Has `runner` call a function of no result that calls `function`, and returns what that gave.
+template <class Function, class Runner>
+auto result_through(Function& function, Runner runner) {
+  using Result = std::decay_t<std::invoke_result_t<Function&>>;
+  if constexpr (std::is_void_v<Result>) {
+    runner([&] { function(); });
+  } else {
+    std::optional<Result> result;
+    runner([&] { result.emplace(function()); });
+    return std::move(result).value();
+  }
 }
 
 // Queues `routine` as a detached coroutine on `scheduler`. From any thread.

@@ -1,15 +1,14 @@
 #include "fanout/loop/internal/shared_loop.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <memory>
 #include <thread>
 
 #include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/thread.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 
@@ -19,16 +18,6 @@ namespace {
 
 class SharedLoop {
  public:
-  SharedLoop() {
-    // The thread inherits a full mask, so that it takes no signal that the program waits for.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_ = std::thread([this] { run(); });
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  }
-
   Scheduler& scheduler() const { return *scheduler_; }
 
   void stop() {
@@ -40,7 +29,6 @@ class SharedLoop {
 
  private:
   void run() {
-    pthread_setname_np(pthread_self(), "fanout");
     for (const Scheduler::Driver driver(*scheduler_);
          !stopping_ || !scheduler_->pending_writes().none();) {
       driver.run_one();
@@ -54,7 +42,7 @@ class SharedLoop {
   const pid_t process_ = getpid();
   Hook stop_{Callback::to<&SharedLoop::begin_stopping>(this)};
   bool stopping_ = false;
-  std::thread thread_;
+  std::thread thread_ = start_thread("fanout", [this] { run(); });
 };
 
 std::atomic<SharedLoop*> started = nullptr;

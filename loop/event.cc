@@ -1,0 +1,26 @@
+#include "fanout/loop/event.h"
+
+namespace fanout {
+
+void Event::set() {
+  const std::lock_guard lock(mutex_);
+  set_ = true;
+  waiters_.wake_all();
+}
+
+void Event::reset() {
+  const std::lock_guard lock(mutex_);
+  set_ = false;
+}
+
+bool Event::is_set() const {
+  const std::lock_guard lock(mutex_);
+  return set_;
+}
+
+void Event::wait() {
+  std::unique_lock lock(mutex_);
+  if (!set_) internal::throw_if_interrupted(waiters_.wait(lock));
+}
+
+}  // namespace fanout

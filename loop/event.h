@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+
+#include "fanout/loop/internal/wait_list.h"
+
+namespace fanout {
+
+// A flag to wait for. It may be shared by several loops and ordinary threads, and must outlive its
+// waiters.
+class Event {
+ public:
+  // Wakes every waiter, in order of arrival, even if reset() follows at once.
+  void set();
+  void reset();
+  bool is_set() const;
+
+  // Suspends until the flag is set. Throws Cancelled if the caller is cancelled first, and
+  // Error(DEADLINE_EXCEEDED) at its scope's deadline.
+  void wait();
+
+ private:
+  mutable std::mutex mutex_;
+  bool set_ = false;
+  internal::WaitList waiters_;
+};
+
+}  // namespace fanout

@@ -1,0 +1,124 @@
+#include "fanout/loop/offload.h"
+
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/thread.h"
+#include "fanout/loop/internal/waiter.h"
+#include "fanout/loop/scope.h"
+
+namespace fanout::internal {
+namespace {
+
+// It lies on the stack of the coroutine that waits for it, and is linked while it is queued.
+struct Job : Link {
+  explicit Job(Routine& work) : routine(work) {}
+
+  Routine& routine;
+  Context context = current_context().child();
+  std::exception_ptr exception;
+  Waiter* waiter = nullptr;
+  bool done = false;
+};
+
+class WorkerPool {
+ public:
+  // Returns kSignalled once the job has run, or else why it never will.
+  Wake run(Job& job) {
+    Waiter waiter;
+    job.waiter = &waiter;
+    submit(job);
+    const Wake wake = waiter.wait();
+    std::unique_lock lock(mutex_);
+    if (job.done) return Wake::kSignalled;
+    if (job.linked()) {
+      job.unlink();
+      --unfinished_;
+      return wake;
+    }
+    Waiter joiner;
+    job.waiter = &joiner;
+    lock.unlock();
+    // A loop that shuts down cancels its coroutines, not their scopes.
+    if (wake == Wake::kCancelled) job.context.scope->cancel();
+    joiner.wait_uninterruptibly();
+    return Wake::kSignalled;
+  }
+
+ private:
+  void submit(Job& job) {
+    const std::lock_guard lock(mutex_);
+    if (unfinished_ >= threads_ && threads_ < most_threads_) {
+      start_thread("fanout-worker", [this] { work(); }).detach();
+      ++threads_;
+    }
+    ++unfinished_;
+    queue_.push_back(job);
+    queued_.notify_one();
+  }
+
+  [[noreturn]] void work() {
+    for (std::unique_lock lock(mutex_);;) {
+      queued_.wait(lock, [&] { return !queue_.empty(); });
+      Job& job = *queue_.pop_front();
+      lock.unlock();
+      execute(job);
+      lock.lock();
+      --unfinished_;
+      job.done = true;
+      job.waiter->signal();
+    }
+  }
+
+  static void execute(Job& job) {
+    current_context() = job.context;
+    try {
+      job.routine.run();
+    } catch (...) {
+      job.exception = std::current_exception();
+    }
+    current_context() = {};
+  }
+
+  // Some may be blocked on files, and so there are more than cores.
+  const std::size_t most_threads_ = std::thread::hardware_concurrency() + 4;
+  std::mutex mutex_;
+  std::condition_variable queued_;
+  List<Job> queue_;
+  std::size_t threads_ = 0;
+  std::size_t unfinished_ = 0;
+};
+
+class PausedClock {
+ public:
+  explicit PausedClock(Scheduler& loop) : loop_(loop) { loop.pause_virtual_time(); }
+  PausedClock(const PausedClock&) = delete;
+  PausedClock& operator=(const PausedClock&) = delete;
+  ~PausedClock() { loop_.resume_virtual_time(); }
+
+ private:
+  Scheduler& loop_;
+};
+
+}  // namespace
+
+void run_on_worker(Routine& routine) {
+  require_can_wait();
+  if (this_thread().coroutine == nullptr) return routine.run();
+  if (cancelled() && std::uncaught_exceptions() == 0) throw Cancelled();
+  if (current_deadline() <= now()) throw deadline_error();
+
+  // Never destroyed, since its threads outlive main().
+  static auto* const pool = new WorkerPool;
+  const PausedClock paused(*Scheduler::current());
+  Job job(routine);
+  throw_if_interrupted(pool->run(job));
+  if (job.exception) std::rethrow_exception(job.exception);
+}
+
+}  // namespace fanout::internal

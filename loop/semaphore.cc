@@ -1,0 +1,43 @@
+#include "fanout/loop/semaphore.h"
+
+#include <stdexcept>
+
+namespace fanout {
+
+Semaphore::Semaphore(std::size_t slots) : free_(slots) {
+  if (slots == 0) throw std::invalid_argument("fanout: a Semaphore needs at least one slot");
+}
+
+Semaphore::Permit Semaphore::acquire() {
+  take();
+  return Permit(this);
+}
+
+std::optional<Semaphore::Permit> Semaphore::try_acquire() {
+  if (!try_take()) return std::nullopt;
+  return Permit(this);
+}
+
+void Semaphore::take() {
+  std::unique_lock lock(mutex_);
+  if (free_ > 0) {
+    --free_;
+  } else {
+    internal::throw_if_interrupted(waiters_.wait(lock));
+  }
+}
+
+bool Semaphore::try_take() {
+  const std::lock_guard lock(mutex_);
+  if (free_ == 0) return false;
+  --free_;
+  return true;
+}
+
+// The slot goes straight to a waiter, so that no newcomer can take it first.
+void Semaphore::give() {
+  const std::lock_guard lock(mutex_);
+  if (waiters_.wake_one() == nullptr) ++free_;
+}
+
+}  // namespace fanout

@@ -1,0 +1,76 @@
+#include "fanout/proxy/internal/gather.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "fanout/loop/internal/shared_loop.h"
+
+namespace fanout::internal {
+
+GatherCore::GatherCore(std::vector<Handle> sources, Goal goal, const std::source_location& origin)
+    : Operation(nearest_loop(), origin),
+      inputs_(sources.size()),
+      kind_(goal.kind),
+      missing_(kind_ == Goal::Kind::kSomeSucceed ? goal.count : sources.size()),
+      spare_(sources.size() - missing_) {
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    (void)*sources[i];  // An empty proxy throws here, to the caller.
+    inputs_[i].source = std::move(sources[i]);
+  }
+}
+
+Handle GatherCore::begin_gathering() {
+  if (missing_ > 0 && missing_ <= inputs_.size()) return launch();
+  Handle handle(this);
+  if (missing_ == 0) {
+    reach_goal();
+  } else {
+    fail(Failure::of(Error(absl::InvalidArgumentError(absl::StrCat(
+                         missing_, " of only ", inputs_.size(), " proxies can never succeed"))),
+                     origin()));
+  }
+  return handle;
+}
+
+void GatherCore::list_blockers(std::vector<State*>& blockers) const {
+  if (spare_ == 0) Operation::list_blockers(blockers);
+}
+
+void GatherCore::start() { watch(inputs_); }
+
+void GatherCore::input_settled(std::size_t index) {
+  const FailurePtr& failure = inputs_[index].source->failure();
+  if (failure && kind_ != Goal::Kind::kAllSettle) {
+    if (!first_failure_) first_failure_ = failure;
+    if (spare_ == 0) return fail(std::move(first_failure_));
+    --spare_;
+    return;
+  }
+  if (kind_ == Goal::Kind::kSomeSucceed) winners_.push_back(index);
+  if (--missing_ == 0) reach_goal();
+}
+
+void GatherCore::reach_goal() {
+  std::vector<Handle> results;
+  if (kind_ == Goal::Kind::kSomeSucceed) {
+    for (const std::size_t index : winners_) results.push_back(std::move(inputs_[index].source));
+    // Failures that the goal allowed for are dealt with.
+    for (const Input& loser : inputs_) {
+      if (loser.source && loser.source->ready() && loser.source->failure()) {
+        loser.source->failure()->read();
+      }
+    }
+  } else {
+    results.reserve(inputs_.size());
+    for (Input& input : inputs_) results.push_back(std::move(input.source));
+  }
+  void* value = combine(results);
+  results.clear();
+  succeed(value);
+}
+
+void GatherCore::clean_up() {
+  inputs_ = std::vector<Input>();
+  first_failure_.reset();
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,148 @@
+#include "fanout/proxy/combinators.h"
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "fanout/proxy/task_group.h"
+#include "tests/proxy/fixture.h"
+
+namespace fanout::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Combinators = LoopTest;
+using Ints = std::vector<int>;
+using Proxies = std::vector<Proxy<int>>;
+
+TEST_F(Combinators, AllOfAPackGivesATupleWhenTheSlowestEnds) {
+  run([&] {
+    const auto nap = async([] { sleep(5ms); });
+    const auto [number, text, nothing] = *all(value_in(30, 1), settled<std::string>("two"), nap);
+    EXPECT_EQ(number, 1);
+    EXPECT_EQ(text, "two");
+    EXPECT_EQ(elapsed(), 30);
+    const Proxy<void> both = all(nap, nap);
+    EXPECT_TRUE(both.ok());
+  });
+}
+
+TEST_F(Combinators, AllKeepsOrderAndKeys) {
+  run([&] {
+    const Proxies proxies = {value_in(3, 1), value_in(1, 2), value_in(2, 3)};
+    EXPECT_EQ(*all(proxies), (Ints{1, 2, 3}));
+    const std::map<int, Proxy<int>, std::greater<>> sorted = {{1, value_in(1, 10)},
+                                                              {2, value_in(2, 20)}};
+    EXPECT_EQ(*all(sorted), (std::map<int, int, std::greater<>>{{2, 20}, {1, 10}}));
+    std::unordered_map<std::string, Proxy<int>> hashed = {{"a", value_in(1, 1)}};
+    EXPECT_EQ((*all(std::move(hashed))).at("a"), 1);
+  });
+}
+
+TEST_F(Combinators, EmptyInputIsSettledOnAnyThread) {
+  EXPECT_TRUE(all().ready());
+  EXPECT_TRUE(all(Proxies()).ready());
+  EXPECT_TRUE(all_settled(Proxies()).ready());
+  EXPECT_TRUE(quorum(0, Proxies()).ready());
+  EXPECT_TRUE(absl::IsInvalidArgument(any(Proxies()).status()));
+  EXPECT_TRUE(throws("3 of only 1", [] { *quorum(3, settled(1)); }));
+  EXPECT_TRUE(throws("empty", [] { (void)all(Proxy<int>()); }));
+}
+
+TEST_F(Combinators, ValuesAreMovedFromSoleHandlesAndCopiedFromShared) {
+  run([&] {
+    std::vector<Task<std::unique_ptr<int>>> tasks;
+    tasks.push_back(async([] { return sleep(1ms), std::make_unique<int>(4); }));
+    EXPECT_EQ(*(*all(std::move(tasks))).front(), 4);
+
+    const std::string text(100, 'x');
+    std::vector<Proxy<std::string>> kept = {settled(text)};
+    const char* const buffer = kept[0]->data();
+    EXPECT_EQ((*all(std::span(kept)))[0], text);
+    EXPECT_EQ(*kept[0], text);
+    EXPECT_TRUE((*all(std::move(kept)))[0].data() == buffer);
+  });
+}
+
+TEST_F(Combinators, FirstFailureWinsLaterOnesAreReportedAndReadsStop) {
+  run([&] {
+    EndlessRead read;
+    const auto three = all(failure_in(9, "late"), read.start(), failure_in(2, "early"));
+    EXPECT_EQ(three.status().message(), "early");
+    EXPECT_EQ(elapsed(), 2);
+    EXPECT_TRUE(read.stopped());
+    sleep(10ms);
+    EXPECT_TRUE(contains(take_diagnostic().message, "late"));
+  });
+}
+
+TEST_F(Combinators, DroppingOrCancellingLetsGoOfInputsButNotOfOthersCopies) {
+  run([&] {
+    EndlessRead dropped;
+    EndlessRead released;
+    const auto shared = value_in(1, 1);
+    (void)all(dropped.start(), shared);
+    any(released.start(), shared).cancel();
+    EXPECT_EQ(*shared, 1);
+    EXPECT_TRUE(dropped.stopped() && released.stopped());
+  });
+}
+
+TEST_F(Combinators, AllSettledWaitsThroughFailures) {
+  run([&] {
+    const auto [bad, good] = *all_settled(failure_in(1, "down"), value_in(5, 2));
+    EXPECT_EQ(elapsed(), 5);
+    EXPECT_EQ(bad.status().message(), "down");
+    EXPECT_EQ(*good, 2);
+    EXPECT_EQ(*(*all_settled(Proxies{bad, good}))[1], 2);
+    EXPECT_FALSE((*all_settled(std::map<int, Proxy<int>>{{7, bad}})).at(7).ok());
+  });
+}
+
+TEST_F(Combinators, AnyGivesTheFirstSuccessAndStopsTheLosers) {
+  run([&] {
+    EndlessRead read;
+    const auto first = any(failure_in(1, "down"), read.start(), value_in(3, 3), value_in(2, 2));
+    EXPECT_EQ(*first, 2);
+    EXPECT_TRUE(read.stopped());
+  });
+}
+
+TEST_F(Combinators, AnyFailsAsTheFirstFailureOnceAllHave) {
+  run([&] {
+    EXPECT_EQ(any(Proxies{failure_in(2, "second"), failure_in(1, "first")}).status().message(),
+              "first");
+    EXPECT_EQ(elapsed(), 2);
+    EXPECT_TRUE(contains(take_diagnostic().message, "second"));
+  });
+}
+
+TEST_F(Combinators, QuorumEndsAsSoonAsItIsReachedOrOutOfReach) {
+  run([&] {
+    EndlessRead read;
+    const auto down = failure_in(1, "down");
+    EXPECT_EQ(*quorum(2, value_in(3, 3), down, read.start(), value_in(2, 2)), (Ints{2, 3}));
+    EXPECT_FALSE(quorum(2, Proxies{down, read.start(), down}).ok());
+    EXPECT_EQ(elapsed(), 3);
+    EXPECT_TRUE(read.stopped());
+  });
+}
+
+TEST_F(Combinators, WorkFromAnOrdinaryThread) {
+  const auto [first, second] = *all(value_in(0, 1), any(value_in(0, 2)));
+  EXPECT_EQ(first + second, 3);
+}
+
+TEST_F(Combinators, GroupFailureCancelsTheRestAndIsThrownOnceAllHaveEnded) {
+  run([&] {
+    TaskGroup group;
+    const auto slow = group.async([] { sleep(1h); });
+    group.add(async([] { *failure_in(3, "down"); }));
+    EXPECT_TRUE(throws("down", [&] { group.wait(); }));
+    EXPECT_EQ(elapsed(), 3);
+    EXPECT_TRUE(slow.ready() && !slow.ok());
+  });
+}
+
+}  // namespace
+}  // namespace fanout::test
