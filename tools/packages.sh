@@ -3,17 +3,19 @@
 
 go_packages="golang-go:go golang-google-grpc-dev golang-github-golang-protobuf-1-5-dev
              protoc-gen-go protoc-gen-go-grpc"
+# For the examples of other servers, and the tests of pages.
+web_libraries="libcpp-httplib-dev libevent-dev libgumbo-dev"
 
 declare -A packages=(
   [build]="bazel-bootstrap:bazel g++:g++ pkgconf:pkg-config python3:python3 libabsl-dev libboost1.81-dev
            libboost-context1.81-dev libgrpc++-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
            libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
            libbenchmark-dev libgmock-dev libgtest-dev"
-  [test]="grpc-proto openssl:openssl"
+  [test]="chromium:chromium $web_libraries grpc-proto openssl:openssl"
   [interop]="grpc-proto openssl:openssl nginx-light:nginx nodejs:node npm:npm
              $go_packages"
-  [bench]="openssl:openssl $go_packages"
-  [lint]="git:git grpc-proto clang-format-19 clang-tidy-19"
+  [bench]="wrk:wrk openssl:openssl $go_packages"
+  [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19"
 )
 
 is_present() {
