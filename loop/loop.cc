@@ -1,12 +1,10 @@
 #include "fanout/loop/loop.h"
 
-#include <exception>
 #include <thread>
 
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
-#include "fanout/loop/scope.h"
 
 namespace fanout {
 
@@ -41,7 +39,7 @@ void yield() {
     internal::require_can_wait();
     std::this_thread::yield();
   }
-  if (cancelled() && std::uncaught_exceptions() == 0) throw Cancelled();
+  internal::throw_if_cancelled();
 }
 
 }  // namespace fanout

@@ -10,7 +10,6 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/thread.h"
 #include "fanout/loop/internal/waiter.h"
-#include "fanout/loop/scope.h"
 
 namespace fanout::internal {
 namespace {
@@ -110,8 +109,7 @@ class PausedClock {
 void run_on_worker(Routine& routine) {
   require_can_wait();
   if (this_thread().coroutine == nullptr) return routine.run();
-  if (cancelled() && std::uncaught_exceptions() == 0) throw Cancelled();
-  if (current_deadline() <= now()) throw deadline_error();
+  throw_if_scope_ended();
 
   // Never destroyed, since its threads outlive main().
   static auto* const pool = new WorkerPool;

@@ -3,8 +3,10 @@
 #include <absl/status/status.h>
 
 #include <exception>
+#include <memory>
 #include <optional>
 #include <source_location>
+#include <stdexcept>
 #include <utility>
 
 #include "fanout/proxy/internal/promise_core.h"
@@ -18,17 +20,13 @@ template <class T>
 class Promise {
  public:
   explicit Promise(std::source_location place = std::source_location::current())
-      : handle_(new Core(place)) {}
-  Promise(Promise&&) noexcept = default;
-  Promise& operator=(Promise other) noexcept {
-    std::swap(handle_, other.handle_);
-    return *this;
-  }
-  ~Promise() {
-    if (handle_) core().break_promise();
+      : core_(new Core(place)), keeper_(core_.get()) {
+    core_->add_early_reference();
+    // A value that cannot be copied must be free to leave through the last proxy.
+    if constexpr (!internal::kCopyable<internal::Stored<T>>) keeper_ = {};
   }
 
-  Proxy<T> proxy() const { return internal::Access::proxy<T>(handle_); }
+  Proxy<T> proxy() const { return internal::Access::proxy<T>(core().new_handle()); }
 
   bool set_value(internal::Stored<T> value) const { return core().set_value(std::move(value)); }
   bool set_value() const
@@ -56,9 +54,20 @@ class Promise {
     std::optional<internal::Stored<T>> value;
   };
 
-  Core& core() const { return static_cast<Core&>(*handle_); }
+  struct Break {
+    void operator()(Core* core) const {
+      core->break_promise();
+      core->drop_reference();
+    }
+  };
 
-  internal::Handle handle_;
+  Core& core() const {
+    if (!core_) throw std::logic_error("fanout: this Promise was moved from");
+    return *core_;
+  }
+
+  std::unique_ptr<Core, Break> core_;
+  internal::Handle keeper_;  // So that the value is never moved from under a later proxy().
 };
 
 // A proxy that has its value already.

@@ -44,8 +44,8 @@ class [[nodiscard]] Task : public Proxy<T> {
   // For the library's own use: starts `core`, which is new.
   explicit Task(internal::TaskCore* core)
       : Proxy<T>(internal::Access::proxy<T>(internal::Handle(core))) {
-    core->start();
-    core->add_reference();
+    core->start(internal::current_context());
+    core->add_early_reference();
     core_ = core;
   }
 
@@ -60,8 +60,8 @@ namespace internal {
 template <class T, class Function>
 class TaskOf final : public TaskCore {
  public:
-  TaskOf(Function function, const std::source_location& origin)
-      : TaskCore(origin), function_(std::move(function)) {}
+  TaskOf(const Scheduler& loop, Function function, const std::source_location& origin)
+      : TaskCore(loop, origin), function_(std::move(function)) {}
 
  private:
   void* invoke() override {
@@ -88,7 +88,8 @@ class TaskOf final : public TaskCore {
 template <class Function>
 auto async(Function function, std::source_location place = std::source_location::current()) {
   using Result = std::decay_t<std::invoke_result_t<Function&>>;
-  return Task<Result>(new internal::TaskOf<Result, Function>(std::move(function), place));
+  return Task<Result>(new internal::TaskOf<Result, Function>(internal::loop_for_task(),
+                                                             std::move(function), place));
 }
 
 }  // namespace fanout

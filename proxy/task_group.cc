@@ -3,6 +3,7 @@
 #include <exception>
 #include <stdexcept>
 
+#include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
 
 namespace fanout {
@@ -16,21 +17,20 @@ class TaskGroup::Entry : public internal::Link {
   Entry(TaskGroup& group, TaskCore& task) : group_(group), task_(task) {
     group.entries_.push_back(*this);
     ++group.size_;
-    (void)task.subscribe(listener_);  // It can end only on this thread.
+    task.on_end(&on_end_);
   }
 
   TaskCore& task() const { return task_; }
 
   // For a task that could not be waited for.
   void disown() {
-    task_.unsubscribe(listener_);
+    task_.on_end(nullptr);
     delete this;
   }
 
  private:
   ~Entry() { --group_.size_; }
 
-  // Under the task's lock, which cancelling other tasks does not need.
   void task_ended() {
     unlink();
     group_.note_end(task_);
@@ -40,7 +40,7 @@ class TaskGroup::Entry : public internal::Link {
   TaskGroup& group_;
   TaskCore& task_;
   const Reference keep_{task_};
-  internal::Hook listener_{internal::Callback::to<&Entry::task_ended>(this)};
+  const internal::Hook on_end_{internal::Callback::to<&Entry::task_ended>(this)};
 };
 
 TaskGroup::TaskGroup() : exceptions_at_start_(std::uncaught_exceptions()) {}
@@ -79,7 +79,7 @@ void TaskGroup::wait() {
   }
   if (failure_) failure_->raise();
   // The tasks may have ended only because the caller was cancelled.
-  if (cancelled() && std::uncaught_exceptions() == 0) throw Cancelled();
+  internal::throw_if_cancelled();
 }
 
 void TaskGroup::cancel() {

@@ -63,7 +63,12 @@ class List {
 
   // Moves all of `other` to the end of this list.
   void splice_back(List& other) {
-    while (T* moved = other.pop_front()) push_back(*moved);
+    if (other.empty()) return;
+    other.head_.next_->previous_ = head_.previous_;
+    head_.previous_->next_ = other.head_.next_;
+    other.head_.previous_->next_ = &head_;
+    head_.previous_ = other.head_.previous_;
+    other.head_.next_ = other.head_.previous_ = &other.head_;
   }
 
  private:

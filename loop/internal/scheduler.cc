@@ -81,8 +81,8 @@ void Scheduler::revoke(Hook& job) {
 }
 
 void Scheduler::schedule_next_turn(Hook& job) {
-  if (!next_turn_.linked()) ready_.push_back(next_turn_);
-  enqueue(job);
+  (in_turn_ ? next_turn_ : ready_).push_back(job);
+  request_turn();
 }
 
 void Scheduler::at_end_of_turn(Hook& job) {
@@ -164,7 +164,6 @@ void Scheduler::turn() {
   }
   const PlainHandler handler(*this, handler_context_);
   in_turn_ = true;
-  next_turn_.unlink();
   std::size_t budget = kJobsPerTurn;
   run_ready(budget);
   // What one timer sets off comes to rest before the next fires.
@@ -175,14 +174,13 @@ void Scheduler::turn() {
     run_ready(budget);
   }
   run_all(end_of_turn_);
+  ready_.splice_back(next_turn_);
   in_turn_ = false;
   plan_next_turn();
 }
 
 void Scheduler::run_ready(std::size_t& budget) {
-  for (; budget > 0 && !ready_.empty() && ready_.front() != &next_turn_; --budget) {
-    ready_.pop_front()->run();
-  }
+  for (; budget > 0 && !ready_.empty(); --budget) ready_.pop_front()->run();
 }
 
 void Scheduler::plan_next_turn() {

@@ -119,7 +119,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool closing_ = false;
 
   List<Hook> ready_;
-  Hook next_turn_{Callback::to<&Scheduler::turn>(this)};  // Marks a place in ready_; never run.
+  List<Hook> next_turn_;  // Empty between turns.
   List<Hook> end_of_turn_;
   List<Hook> shutdown_hooks_;
   bool in_turn_ = false;

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 
 #include "fanout/loop/clock.h"
 #include "fanout/loop/internal/hook.h"
+#include "fanout/loop/internal/spin_lock.h"
 #include "fanout/loop/metadata.h"
 
 namespace fanout::internal {
@@ -23,7 +23,7 @@ class ScopeState : public Link {
 
   TimePoint deadline() const { return deadline_; }
   const std::shared_ptr<const Metadata>& metadata() const { return metadata_; }
-  bool cancelled() const { return cancelled_.load(std::memory_order_acquire); }
+  bool cancelled() const;
 
   void cancel();
 
@@ -35,10 +35,13 @@ class ScopeState : public Link {
   void detach(Hook& hook);
 
  private:
-  const std::shared_ptr<ScopeState> parent_;
+  std::shared_ptr<ScopeState> parent_;
   const TimePoint deadline_;
   const std::shared_ptr<const Metadata> metadata_;
-  std::mutex& tree_mutex_;
+  SpinLock& tree_lock_;
+  // A node joins its parent's children only once a hook is attached at or below it. Until then it
+  // costs no lock, and asks its parent whether it is cancelled.
+  std::atomic<bool> joined_ = false;
   std::atomic<bool> cancelled_ = false;
   List<Hook> hooks_;
   List<ScopeState> children_;

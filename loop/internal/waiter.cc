@@ -8,6 +8,7 @@
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/scope.h"
 
 namespace fanout::internal {
 
@@ -105,6 +106,15 @@ Error deadline_error() {
 void throw_if_interrupted(Wake wake) {
   if (wake == Wake::kCancelled) throw Cancelled();
   if (wake == Wake::kDeadline) throw deadline_error();
+}
+
+void throw_if_cancelled() {
+  if (cancelled() && std::uncaught_exceptions() == 0) throw Cancelled();
+}
+
+void throw_if_scope_ended() {
+  throw_if_cancelled();
+  if (current_deadline() <= now()) throw deadline_error();
 }
 
 }  // namespace fanout::internal

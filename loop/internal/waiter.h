@@ -33,6 +33,8 @@ class Waiter : public Hook {
   // reason: then what was to be handed over must go to somebody else.
   bool signal() { return finish(Wake::kSignalled); }
 
+  bool ended() const { return outcome_.load(std::memory_order_relaxed) != Wake::kNotYet; }
+
   // Until signal(), the scope's deadline or cancellation. Cancellation is ignored while the stack
   // unwinds. At `until` the wait counts as signalled.
   [[nodiscard]] Wake wait(TimePoint until = kNever);
@@ -71,5 +73,11 @@ Error deadline_error();
 
 // Throws Cancelled or deadline_error(), unless the wait was signalled.
 void throw_if_interrupted(Wake wake);
+
+// Throws Cancelled if the caller is cancelled and its stack is not unwinding.
+void throw_if_cancelled();
+
+// The same, or deadline_error(). For the start of work that cannot always be stopped.
+void throw_if_scope_ended();
 
 }  // namespace fanout::internal

@@ -180,7 +180,7 @@ Proxy<T> gather_first(std::vector<Handle> sources, const std::source_location& o
 template <class First, class... Rest>
 struct SharedValueType : std::type_identity<ValueOf<First>> {
   static_assert((std::is_same_v<ValueOf<First>, ValueOf<Rest>> && ...),
-                "any and quorum take proxies of one type");
+                "any, quorum and as_completed take proxies of one type");
 };
 template <class... Ps>
 using CommonValue = typename SharedValueType<Ps...>::type;

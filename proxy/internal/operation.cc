@@ -75,8 +75,9 @@ void Operation::watch(std::span<Input> inputs) {
   unwatch();
   inputs_ = inputs;
   for (std::size_t i = 0; i < inputs.size() && !settling(); ++i) {
+    State& source = *inputs[i].source;  // May throw.
     inputs[i].owner_ = this;
-    if (!inputs[i].source->subscribe(inputs[i].listener_)) deliver(inputs[i]);
+    if (!source.subscribe(inputs[i].listener_)) deliver(inputs[i]);
   }
 }
 

@@ -13,6 +13,8 @@ class PromiseCore : public State {
  public:
   explicit PromiseCore(const std::source_location& origin) : State(nullptr, origin) {}
 
+  using State::new_handle;
+
   bool set_error(const Error& error);
   bool set_exception(const std::exception_ptr& exception);
   void break_promise();

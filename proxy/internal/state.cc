@@ -1,5 +1,6 @@
 #include "fanout/proxy/internal/state.h"
 
+#include <mutex>
 #include <stdexcept>
 
 #include "fanout/loop/internal/scheduler.h"
@@ -23,20 +24,25 @@ bool State::sole_handle() const {
          (!value_owner_ || value_owner_->sole_handle());
 }
 
+Handle State::new_handle() {
+  if (handles_.fetch_add(1, std::memory_order_relaxed) == 0) add_reference();
+  return Handle(this);
+}
+
 bool State::subscribe(Hook& listener) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   if (ready()) return false;
   listeners_.push_back(listener);
   return true;
 }
 
 void State::unsubscribe(Hook& listener) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   listener.unlink();
 }
 
 bool State::has_listeners() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   return !listeners_.empty();
 }
 
@@ -60,7 +66,7 @@ void State::publish_result_of(Handle settled) {
 }
 
 void State::publish() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   settled_.store(true, std::memory_order_release);
   run_all(listeners_);
 }
@@ -72,7 +78,7 @@ void State::last_handle_dropped() {
 
 bool State::stranded() {
   if (home_ == nullptr || home_ == this_thread().scheduler) return false;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(lock_);
   return !ready() && home_->left_by_this_thread();
 }
 
@@ -83,7 +89,7 @@ FailurePtr State::wait_slowly() {
         "fanout: this proxy would never settle, since its Loop is not running; read it inside "
         "Loop::run");
   }
-  const WaitEdge edge(*this);
+  const WaitEdge edge(*this, waiter);
   if (edge.cycle()) return edge.cycle();
   if (!subscribe(waiter)) return failure_;
   const Wake wake = waiter.wait();

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <source_location>
 #include <tuple>
 #include <type_traits>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "fanout/loop/internal/hook.h"
+#include "fanout/loop/internal/spin_lock.h"
 #include "fanout/proxy/internal/failure.h"
 
 namespace fanout::internal {
@@ -87,7 +87,15 @@ class State {
   // References keep the memory, but show no interest in the result.
   void add_reference() { references_.fetch_add(1, std::memory_order_relaxed); }
   void drop_reference() {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    if (references_.load(std::memory_order_acquire) == 1 ||
+        references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      delete this;
+    }
+  }
+
+  // A cheaper add_reference(), for as long as no other thread knows of this state.
+  void add_early_reference() {
+    references_.store(references_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
   // For finding cycles: the loop that produces the result, and, asked on that loop while this is
@@ -108,6 +116,9 @@ class State {
   // Whether the result is up to a loop that only the caller could run.
   bool stranded();
 
+  // Another handle, for a caller that holds only a reference. Not if abandon() is overridden.
+  Handle new_handle();
+
   // The last handle went while this was not ready. On any thread.
   virtual void abandon() {}
 
@@ -122,10 +133,10 @@ class State {
   std::atomic<std::uint32_t> handles_ = 1;
   std::atomic<std::uint32_t> references_ = 1;  // All handles together hold one.
   std::atomic<bool> settled_ = false;
+  SpinLock lock_;
   void* value_ = nullptr;
   Handle value_owner_;  // If the value lies in another state.
   FailurePtr failure_;
-  std::mutex mutex_;
   List<Hook> listeners_;
   const Scheduler* const home_;  // Null for a promise. Alive while this is not ready.
   const std::source_location origin_;

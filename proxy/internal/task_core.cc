@@ -11,9 +11,8 @@
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
-namespace {
 
-Scheduler& loop_of_caller() {
+Scheduler& loop_for_task() {
   if (const Coroutine* caller = this_thread().coroutine) return caller->scheduler();
   throw std::logic_error(
       Scheduler::current() != nullptr
@@ -21,26 +20,26 @@ Scheduler& loop_of_caller() {
           : "fanout::async needs a coroutine, and this is an ordinary thread; use Loop::run");
 }
 
-}  // namespace
-
 TaskCore* TaskCore::current() {
   const Coroutine* coroutine = this_thread().coroutine;
   return coroutine != nullptr ? static_cast<TaskCore*>(coroutine->task) : nullptr;
 }
 
-TaskCore::TaskCore(const std::source_location& origin)
-    : State(&loop_of_caller(), origin), exceptions_at_start_(std::uncaught_exceptions()) {}
+TaskCore::TaskCore(const Scheduler& loop, const std::source_location& origin)
+    : State(&loop, origin), exceptions_at_start_(std::uncaught_exceptions()) {}
 
-void TaskCore::start() {
-  Context context = current_context().child();
-  scope_ = context.scope;
+void TaskCore::start(const Context& parent) {
+  Context context = parent.child();
+  scope_ = context.scope.get();
   Coroutine::start(*this_thread().scheduler, Callback::to<&TaskCore::run>(this), std::move(context),
                    origin());
 }
 
 void TaskCore::run() {
-  const Reference keep(*this);
-  this_thread().coroutine->task = this;
+  add_early_reference();
+  Coroutine& coroutine = *this_thread().coroutine;
+  Context& context = *this_thread().context;
+  coroutine.task = this;
   void* value = nullptr;
   FailurePtr failure;
   try {
@@ -52,12 +51,17 @@ void TaskCore::run() {
     failure = Failure::of_current_exception(origin());
   }
   // Destructors of Local values may use the owner's stack too, so they run before the task ends.
-  current_context().locals.reset();
-  this_thread().coroutine->task = nullptr;
+  context.locals.reset();
+  ended_scope_ = std::move(context.scope);
+  coroutine.task = nullptr;
   failure ? publish_failure(std::move(failure)) : publish_value(value);
+  if (on_end_ != nullptr) on_end_->run();
+  drop_reference();
 }
 
-void TaskCore::cancel() { scope_->cancel(); }
+void TaskCore::cancel() {
+  if (!ready()) scope_->cancel();
+}
 
 TaskState TaskCore::state() const {
   if (!ready()) return current() == this ? TaskState::kRunning : TaskState::kPending;
@@ -66,7 +70,7 @@ TaskState TaskCore::state() const {
 }
 
 void TaskCore::list_blockers(std::vector<State*>& blockers) const {
-  if (awaited_ != nullptr) blockers.push_back(awaited_);
+  if (State* awaited = edge_ != nullptr ? edge_->awaited() : nullptr) blockers.push_back(awaited);
 }
 
 void TaskCore::join_slowly() noexcept {
@@ -78,15 +82,16 @@ void TaskCore::join_slowly() noexcept {
            origin());
     return;
   }
-  const WaitEdge edge(*this);
   const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
-  if (!unwinding && !edge.cycle() && wait_for_end(/*interruptible=*/true)) return;
+  if (!unwinding && wait_for_end(/*interruptible=*/true)) return;
   cancel();
   wait_for_end(/*interruptible=*/false);
 }
 
 bool TaskCore::wait_for_end(bool interruptible) {
   Waiter waiter;
+  const WaitEdge edge(*this, waiter);
+  if (interruptible && edge.cycle()) return false;
   if (!subscribe(waiter)) return true;
   if (!interruptible) {
     waiter.wait_uninterruptibly();

@@ -5,13 +5,14 @@
 #include <source_location>
 #include <vector>
 
+#include "fanout/loop/internal/context.h"
 #include "fanout/proxy/internal/state.h"
 
 namespace fanout {
 
 enum class TaskState : std::uint8_t {
-  kPending,    // Suspended.
-  kRunning,    // On its loop's thread at this moment.
+  kPending,    // Has not ended, and is not the one that asks.
+  kRunning,    // Is the one that asks.
   kDone,       // Returned.
   kFailed,     // Threw.
   kCancelled,  // Ended by Cancelled.
@@ -19,7 +20,7 @@ enum class TaskState : std::uint8_t {
 
 namespace internal {
 
-class ScopeState;
+class WaitEdge;
 
 // The state of a Task: the result of a coroutine, apart from the function and the value's type.
 class TaskCore : public State {
@@ -27,8 +28,8 @@ class TaskCore : public State {
   // The task that the caller runs, if any.
   static TaskCore* current();
 
-  // Runs the task in a child of the caller's scope, up to its first suspension.
-  void start();
+  // Runs the task in a child of `parent`, up to its first suspension. On its loop only.
+  void start(const Context& parent);
 
   // What ~Task does.
   void join() noexcept {
@@ -38,12 +39,15 @@ class TaskCore : public State {
   void cancel() final;
   TaskState state() const;
 
-  void set_awaited(State* awaited) { awaited_ = awaited; }
+  // Has `hook` run once the task has settled. Unlike a listener it is under no lock, and does not
+  // count as waiting for the task. On its loop only.
+  void on_end(const Hook* hook) { on_end_ = hook; }
+
+  void set_edge(const WaitEdge* edge) { edge_ = edge; }
   void list_blockers(std::vector<State*>& blockers) const final;
 
  protected:
-  // Throws std::logic_error unless the caller is a coroutine.
-  explicit TaskCore(const std::source_location& origin);
+  TaskCore(const Scheduler& loop, const std::source_location& origin);
 
   // Calls the function, destroys it, and returns where its result is stored.
   virtual void* invoke() = 0;
@@ -53,11 +57,16 @@ class TaskCore : public State {
   void join_slowly() noexcept;
   bool wait_for_end(bool interruptible);
 
-  std::shared_ptr<ScopeState> scope_;
-  State* awaited_ = nullptr;
+  ScopeState* scope_ = nullptr;              // The coroutine's, which cancel() needs after its end:
+  std::shared_ptr<ScopeState> ended_scope_;  // it is then moved here.
+  const WaitEdge* edge_ = nullptr;
+  const Hook* on_end_ = nullptr;
   const int exceptions_at_start_;
   bool ended_by_cancellation_ = false;
 };
+
+// The loop that fanout::async uses. Throws std::logic_error unless the caller is a coroutine.
+Scheduler& loop_for_task();
 
 }  // namespace internal
 }  // namespace fanout

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fanout/loop/internal/text.h"
+#include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
 #include "fanout/proxy/internal/task_core.h"
 
@@ -17,9 +18,12 @@ namespace {
 // Where each state on a way from `from` to `to` was started, from `to` back. Empty if there is
 // none.
 std::vector<std::string> find_way(State& from, const State& to) {
+  std::vector<State*> blockers;
+  if (from.home() == to.home()) from.list_blockers(blockers);
+  if (blockers.empty() && &from != &to) return {};  // Most waits end here, with nothing allocated.
+
   absl::flat_hash_map<const State*, const State*> reached_from = {{&from, nullptr}};
   std::vector<State*> open = {&from};
-  std::vector<State*> blockers;
   while (!open.empty() && !reached_from.contains(&to)) {
     const State* state = open.back();
     open.pop_back();
@@ -38,19 +42,13 @@ std::vector<std::string> find_way(State& from, const State& to) {
   return places;
 }
 
-bool is_blocked(const State& state, const Scheduler* loop) {
-  if (state.home() != loop) return false;
-  std::vector<State*> blockers;
-  state.list_blockers(blockers);
-  return !blockers.empty();
-}
-
 }  // namespace
 
-WaitEdge::WaitEdge(State& awaited) : task_(TaskCore::current()) {
+WaitEdge::WaitEdge(State& awaited, const Waiter& waiter)
+    : awaited_(awaited), waiter_(waiter), task_(TaskCore::current()) {
   if (task_ == nullptr) return;
-  // A cycle needs an edge into the task and one out of what it awaits. Few waits have both.
-  if (&awaited == task_ || (is_blocked(awaited, task_->home()) && task_->has_listeners())) {
+  // A cycle needs an edge into the task.
+  if (&awaited == task_ || task_->has_listeners()) {
     if (const auto way = find_way(awaited, *task_); !way.empty()) {
       const std::string message =
           absl::StrCat("this wait closes a cycle: the task started at ", way.front(), " waits for ",
@@ -60,11 +58,13 @@ WaitEdge::WaitEdge(State& awaited) : task_(TaskCore::current()) {
       return;
     }
   }
-  task_->set_awaited(&awaited);
+  task_->set_edge(this);
 }
 
 WaitEdge::~WaitEdge() {
-  if (task_ != nullptr) task_->set_awaited(nullptr);
+  if (task_ != nullptr) task_->set_edge(nullptr);
 }
+
+State* WaitEdge::awaited() const { return waiter_.ended() ? nullptr : &awaited_; }
 
 }  // namespace fanout::internal
