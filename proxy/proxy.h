@@ -21,6 +21,9 @@ namespace fanout {
 //
 // Copies share one result, which settles once and may be read on any thread. Copying, passing and
 // dropping a proxy never wait. A failure that nobody reads goes to the log hook.
+//
+// In a C++20 coroutine, `co_await proxy` gives the same without blocking. It resumes as a `then`
+// function runs, and with a CANCELLED error if that loop is destroyed first.
 template <class T>
 class [[nodiscard]] Proxy {
   using Value = internal::Stored<T>;
@@ -142,4 +145,5 @@ class [[nodiscard]] Proxy {
 
 }  // namespace fanout
 
+#include "fanout/proxy/internal/awaiter.h"    // IWYU pragma: export
 #include "fanout/proxy/internal/operators.h"  // IWYU pragma: export

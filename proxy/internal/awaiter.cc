@@ -1,0 +1,45 @@
+#include "fanout/proxy/internal/awaiter.h"
+
+#include <atomic>
+
+#include "fanout/proxy/internal/notice.h"
+
+namespace fanout::internal {
+
+class AwaiterCore::Resumer final : public Notice {
+ public:
+  Resumer(AwaiterCore& awaiter, std::coroutine_handle<> coroutine)
+      : Notice(std::move(awaiter.source_), {}), awaiter_(&awaiter), coroutine_(coroutine) {}
+
+  // The coroutine may be destroyed while it is suspended.
+  void forget_awaiter() {
+    awaiter_ = nullptr;
+    cancel();
+  }
+
+ private:
+  void tell(Handle settled) override {
+    AwaiterCore* awaiter = awaiter_;
+    if (awaiter == nullptr) return;
+    awaiter->source_ = std::move(settled);
+    coroutine_.resume();
+  }
+
+  std::atomic<AwaiterCore*> awaiter_;
+  const std::coroutine_handle<> coroutine_;
+};
+
+AwaiterCore::~AwaiterCore() {
+  if (resumer_ == nullptr) return;
+  resumer_->forget_awaiter();
+  resumer_->drop_reference();
+}
+
+void AwaiterCore::await_suspend(std::coroutine_handle<> coroutine) {
+  resumer_ = new Resumer(*this, coroutine);
+  resumer_->add_early_reference();
+  // From here on the coroutine may run, and destroy this object.
+  resumer_->launch();
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,29 @@
+#include "fanout/proxy/internal/foreign_operation.h"
+
+#include <stdexcept>
+
+#include "fanout/loop/internal/scheduler.h"
+
+namespace fanout::internal {
+
+boost::asio::io_context& begin_foreign_operation() {
+  if (this_thread().coroutine == nullptr) {
+    throw std::logic_error("fanout::use_wait needs a coroutine; use Loop::run or fanout::spawn");
+  }
+  throw_if_scope_ended();
+  return Scheduler::current()->io_context();
+}
+
+Wake await_foreign_operation(State& result, Callback cancel) {
+  Waiter waiter;
+  if (!result.subscribe(waiter)) return Wake::kSignalled;
+  const Wake wake = waiter.wait();
+  if (wake == Wake::kSignalled) return wake;
+  result.unsubscribe(waiter);
+  if (!result.ready()) cancel();
+  Waiter joiner;
+  if (result.subscribe(joiner)) joiner.wait_uninterruptibly();
+  return wake;
+}
+
+}  // namespace fanout::internal

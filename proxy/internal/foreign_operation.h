@@ -1,0 +1,21 @@
+#pragma once
+
+#include "fanout/loop/internal/hook.h"
+#include "fanout/loop/internal/waiter.h"
+#include "fanout/proxy/internal/state.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+// What proxy/asio.h needs of the loop's inside.
+namespace fanout::internal {
+
+// The caller's io_context. Throws unless it is a coroutine whose scope has not ended.
+boost::asio::io_context& begin_foreign_operation();
+
+// Suspends until `result` has settled. If the wait is interrupted it calls `cancel`, waits on all
+// the same, and returns the reason.
+Wake await_foreign_operation(State& result, Callback cancel);
+
+}  // namespace fanout::internal

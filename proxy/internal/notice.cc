@@ -1,0 +1,38 @@
+#include "fanout/proxy/internal/notice.h"
+
+#include <optional>
+#include <utility>
+
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/shared_loop.h"
+#include "fanout/proxy/promise.h"
+
+namespace fanout::internal {
+
+Notice::Notice(Handle source, const std::source_location& origin)
+    : Operation(nearest_loop(), origin), context_(current_context()) {
+  (void)*source;  // An empty proxy throws here, to the caller.
+  input_.source = std::move(source);
+}
+
+void Notice::input_settled(std::size_t /*index*/) { finish(std::move(input_.source)); }
+
+void Notice::stop(Stop reason) {
+  if (reason == Stop::kAbandoned) return;
+  if (input_.source->ready()) return finish(input_.source);
+  const Promise<void> stand_in;
+  stand_in.proxy().cancel();
+  finish(Access::handle(stand_in.proxy()));
+}
+
+void Notice::finish(Handle settled) {
+  const Reference keep(*this);
+  succeed(nullptr);
+  Context context = std::move(context_);
+  // A loop that has closed refuses the notice on the launching thread, which is not its own.
+  std::optional<PlainHandler> handler;
+  if (Scheduler::current() == &loop()) handler.emplace(loop(), context);
+  tell(std::move(settled));
+}
+
+}  // namespace fanout::internal
