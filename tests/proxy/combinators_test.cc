@@ -2,9 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <ranges>
 #include <unordered_map>
 
-#include "fanout/proxy/task_group.h"
+#include "fanout/loop/scope.h"
+#include "fanout/proxy/as_completed.h"
+#include "fanout/proxy/map.h"
 #include "tests/proxy/fixture.h"
 
 namespace fanout::test {
@@ -133,14 +136,77 @@ TEST_F(Combinators, WorkFromAnOrdinaryThread) {
   EXPECT_EQ(first + second, 3);
 }
 
-TEST_F(Combinators, GroupFailureCancelsTheRestAndIsThrownOnceAllHaveEnded) {
+TEST_F(Combinators, AsCompletedGivesEachAsItSettles) {
   run([&] {
-    TaskGroup group;
-    const auto slow = group.async([] { sleep(1h); });
-    group.add(async([] { *failure_in(3, "down"); }));
-    EXPECT_TRUE(throws("down", [&] { group.wait(); }));
-    EXPECT_EQ(elapsed(), 3);
-    EXPECT_TRUE(slow.ready() && !slow.ok());
+    const Proxies proxies = {value_in(3, 30), failure_in(2, "down"), settled(10)};
+    Ints seen;
+    for (const auto& next : as_completed(proxies)) {
+      seen.insert(seen.end(), {elapsed(), static_cast<int>(next.index), next.value_or(-1)});
+    }
+    EXPECT_EQ(seen, (Ints{0, 2, 10, 2, 1, -1, 3, 0, 30}));
+    EXPECT_TRUE(as_completed(Proxies()).begin() == std::default_sentinel);
+  });
+}
+
+TEST_F(Combinators, AsCompletedEndsAtTheDeadlineAndLetsGoOfTheRest) {
+  run([&] {
+    EndlessRead read;
+    int sum = 0;
+    EXPECT_TRUE(throws("DEADLINE_EXCEEDED", [&] {
+      const Scope scope({.timeout = 5ms});
+      for (const auto& next : as_completed(read.start(), value_in(1, 7))) sum += *next;
+    }));
+    EXPECT_EQ(sum, 7);
+    EXPECT_TRUE(read.stopped());
+  });
+}
+
+TEST_F(Combinators, MapKeepsOrderAndItsLimit) {
+  run([&] {
+    const auto echo = [](int delay) { return value_in(delay, delay); };
+    const auto mapped = map(Ints{30, 10, 10, 10, 5}, echo, 2);
+    EXPECT_EQ(*mapped, (Ints{30, 10, 10, 10, 5}));
+    EXPECT_EQ(elapsed(), 35);
+
+    Ints items = {1, 2};
+    *map(items, [](int& item) { item *= *value_in(1, 2); }, 100);
+    EXPECT_EQ(items, (Ints{2, 4}));
+    EXPECT_TRUE((*map(Ints(), echo, 1)).empty());
+    EXPECT_TRUE(absl::IsInvalidArgument(map(items, echo, 0).status()));
+  });
+}
+
+TEST_F(Combinators, MapStartsNothingAfterAFailureOrCancellation) {
+  run([&] {
+    int started = 0;
+    const auto slow_or_bad = [&](int item) {
+      ++started;
+      return item == 1 ? failed<int>(absl::InternalError("bad")) : value_in(1000, item);
+    };
+    EXPECT_TRUE(throws("bad", [&] { *map(std::views::iota(0, 100), slow_or_bad, 10); }));
+    EXPECT_EQ(started, 2);
+    const auto stopped = map(std::views::iota(2, 100), slow_or_bad, 3);
+    stopped.cancel();
+    EXPECT_TRUE(absl::IsCancelled(stopped.status()));
+    EXPECT_EQ(started, 5);
+    EXPECT_EQ(elapsed(), 0);
+  });
+}
+
+TEST_F(Combinators, TakeAHundredThousandProxies) {
+  run([] {
+    const std::vector<Promise<int>> promises(100'000);
+    Proxies proxies;
+    for (const auto& promise : promises) proxies.push_back(promise.proxy());
+    const auto every = all(proxies);
+    const auto first = any(proxies);
+    auto completions = as_completed(proxies);
+    int next = 0;
+    for (const auto& promise : std::views::reverse(promises)) promise.set_value(next++);
+    EXPECT_EQ(every->front(), 99'999);
+    EXPECT_EQ(*first, 0);
+    for (const auto& completed : completions) ASSERT_EQ(static_cast<int>(completed.index), --next);
+    EXPECT_EQ(next, 0);
   });
 }
 

@@ -1,0 +1,336 @@
+#include "fanout/proxy/task.h"
+
+#include <memory>
+#include <stdexcept>
+#include <thread>
+
+#include "fanout/loop/scope.h"
+#include "fanout/proxy/actor.h"
+#include "fanout/proxy/combinators.h"
+#include "fanout/proxy/task_group.h"
+#include "tests/proxy/fixture.h"
+
+namespace fanout::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Tasks = LoopTest;
+using Cycles = LoopTest;
+using Groups = LoopTest;
+using Actors = LoopTest;
+
+void nap() { sleep(1h); }
+
+TEST_F(Tasks, RunAtOnceUpToTheFirstSuspensionAndReadAsProxies) {
+  EXPECT_TRUE(throws("Loop::run", [] { (void)async(nap); }));
+  run([] {
+    int steps = 0;
+    const auto task = async([&] { return ++steps, yield(), ++steps; });
+    EXPECT_EQ(steps, 1);
+    const Proxy<int> copy = task;
+    EXPECT_EQ(copy + task, 4);
+  });
+}
+
+TEST_F(Tasks, GoThroughTheirStates) {
+  run([] {
+    Task<TaskState> own = async([&] { return yield(), own.state(); });
+    const auto thrower = async([] { throw std::range_error("far"); });
+    const auto stopped = async(nap);
+    stopped.cancel();
+    EXPECT_EQ(own.state(), TaskState::kPending);
+    EXPECT_EQ(*own, TaskState::kRunning);
+    EXPECT_EQ(own.state(), TaskState::kDone);
+    EXPECT_EQ(thrower.state(), TaskState::kFailed);
+    EXPECT_THROW(*thrower, std::range_error);
+    EXPECT_EQ(stopped.state(), TaskState::kCancelled);
+    EXPECT_TRUE(throws("[CANCELLED]", [&] { *stopped; }));
+  });
+}
+
+TEST_F(Tasks, DestructorAndAssignmentWaitAndReportAnUnreadFailure) {
+  run([&] {
+    auto task = async([] { sleep(5ms); });
+    task = async([] {
+      sleep(9ms);
+      throw std::runtime_error("unheard");
+    });
+    EXPECT_EQ(elapsed(), 5);
+    task = {};
+    EXPECT_EQ(elapsed(), 9);
+  });
+  EXPECT_TRUE(contains(take_diagnostic().message, "unheard"));
+}
+
+TEST_F(Tasks, UnwindingOwnerCancelsAndWaitsForTheCleanUp) {
+  run([&] {
+    EXPECT_TRUE(throws("owner", [] {
+      const auto task = async([] {
+        const OnExit clean_up([] { sleep(5ms); });
+        nap();
+      });
+      throw std::runtime_error("owner");
+    }));
+    EXPECT_EQ(elapsed(), 5);
+  });
+}
+
+TEST_F(Tasks, OwnerCancelledWhileJoiningCancelsATaskOfAnotherScope) {
+  run([&] {
+    const auto owner = async([foreign = async(nap)] {});
+    sleep(1ms);
+    owner.cancel();
+    EXPECT_TRUE(owner.ok());
+    EXPECT_EQ(elapsed(), 1);
+  });
+}
+
+TEST_F(Tasks, SwallowedCancellationComesAgain) {
+  run([&] {
+    const auto stubborn = async([] {
+      try {
+        nap();
+      } catch (...) {
+        EXPECT_TRUE(cancelled());
+      }
+      nap();
+    });
+    stubborn.cancel();
+    EXPECT_TRUE(absl::IsCancelled(stubborn.status()));
+    EXPECT_EQ(elapsed(), 0);
+  });
+}
+
+TEST_F(Tasks, CancellingOneThatHasEndedLeavesItsWorkAlone) {
+  run([] {
+    const auto starter = async([] { return async([] { sleep(1ms); }); });
+    starter.cancel();
+    EXPECT_TRUE(starter->ok());
+  });
+}
+
+TEST_F(Tasks, InnerFallbackWinsAtASharedDeadline) {
+  run([] {
+    const Scope scope({.timeout = 5ms});
+    EXPECT_EQ(*async([] { return yield(), value_in(10, 1).value_or(7); }), 7);
+  });
+}
+
+TEST_F(Tasks, CanBeCancelledAndJoinedFromAnotherThread) {
+  Loop().run([] {
+    auto task = async(nap);
+    const Proxy<void> result = task;
+    const std::jthread other([task = std::move(task)] { task.cancel(); });
+    EXPECT_TRUE(absl::IsCancelled(result.status()));
+  });
+}
+
+TEST_F(Tasks, OneThatCannotBeWaitedForIsCancelledWithAWarning) {
+  Loop loop;
+  const Proxy<void> result = loop.run([] { return async(nap); });
+  EXPECT_EQ(take_diagnostic().kind, Diagnostic::Kind::kWarning);
+  EXPECT_TRUE(absl::IsCancelled(loop.run([&] { return result.status(); })));
+}
+
+TEST_F(Cycles, WaitThatClosesOneFailsAndNamesItsTasks) {
+  run([&] {
+    Task<int> second;
+    const auto line = std::source_location::current().line() + 1;
+    const auto first = async([&] { return yield(), *second; });
+    second = async([&] { return std::get<0>(*all(first.then([](int n) { return n; }))); });
+    EXPECT_TRUE(absl::IsFailedPrecondition(second.status()));
+    const Diagnostic diagnostic = take_diagnostic();
+    EXPECT_EQ(diagnostic.kind, Diagnostic::Kind::kWaitCycle);
+    EXPECT_TRUE(contains(diagnostic.message, "task_test.cc:" + std::to_string(line)));
+    EXPECT_TRUE(contains(diagnostic.message, "task_test.cc:" + std::to_string(line + 1)));
+
+    Task<void> selfish = async([&] { yield(), *selfish; });
+    EXPECT_TRUE(throws("cycle", [&] { *selfish; }));
+    take_diagnostic();
+  });
+}
+
+TEST_F(Cycles, WaitWithAWayOutIsNone) {
+  run([] {
+    Task<int> racer = async([&] { return yield(), *any(racer, value_in(1, 1)); });
+    EXPECT_EQ(*racer, 1);
+
+    Task<bool> parent = async([&] {
+      yield();
+      const auto child = async([&] { *parent; });
+      const auto grandchild = async([&] { return parent.timeout(1ms).ok(); });
+      child.cancel();
+      return child.ok() || *grandchild;
+    });
+    EXPECT_FALSE(*parent);
+  });
+}
+
+TEST_F(Groups, WaitCoversTasksThatMembersAddAndEndedOnesAreForgotten) {
+  run([&] {
+    TaskGroup group;
+    const auto first = group.async([&] {
+      sleep(1ms);
+      group.async([] { sleep(5ms); });
+      return 1;
+    });
+    EXPECT_EQ(*first, 1);
+    EXPECT_EQ(group.size(), 1U);
+    group.wait();
+    EXPECT_EQ(elapsed(), 6);
+  });
+}
+
+TEST_F(Groups, FailureCancelsTheRestAndIsThrownOnceAllHaveEnded) {
+  run([&] {
+    TaskGroup group;
+    group.async([] {
+      const OnExit clean_up([] { sleep(2ms); });
+      nap();
+    });
+    group.add(async([] { *failure_in(3, "down"); }));
+    EXPECT_TRUE(throws("down", [&] { group.wait(); }));
+    EXPECT_EQ(elapsed(), 5);
+    EXPECT_TRUE(absl::IsCancelled(group.async(nap).status()));
+  });
+}
+
+TEST_F(Groups, CancelledMemberIsNoFailureButACancelledOwnerHearsOfIt) {
+  run([] {
+    TaskGroup group;
+    const auto survivor = group.async([] { sleep(1ms); });
+    group.async(nap).cancel();
+    group.wait();
+    EXPECT_TRUE(survivor.ok());
+
+    Scope scope;
+    group.async([&] { scope.cancel(); });
+    EXPECT_THROW(group.wait(), Cancelled);
+  });
+}
+
+TEST_F(Groups, DestructorWaitsOrCancelsAllAtOnceAndReportsAnUnthrownFailure) {
+  run([&] {
+    TaskGroup().async([] { *failure_in(3, "unheard"); });
+    EXPECT_TRUE(contains(take_diagnostic().message, "unheard"));
+    EXPECT_TRUE(throws("owner", [] {
+      TaskGroup group;
+      for (int i = 0; i < 3; ++i) {
+        group.async([] {
+          const OnExit clean_up([] { sleep(2ms); });
+          nap();
+        });
+      }
+      throw std::runtime_error("owner");
+    }));
+    EXPECT_EQ(elapsed(), 5);
+  });
+}
+
+TEST_F(Groups, LongLineOfTasksThatEachStartTheNextEndsWithoutRecursion) {
+  int left = 2000;
+  Loop({.stack_bytes = std::size_t{64} * 1024}).run([&] {
+    TaskGroup group;
+    std::function<void()> step = [&] {
+      yield();
+      if (--left > 0) group.async(step);
+    };
+    group.async(step);
+    group.wait();
+  });
+  EXPECT_EQ(left, 0);
+}
+
+class Account {
+ public:
+  // Loses money unless deposits take turns.
+  int deposit(int amount) {
+    if (amount < 0) throw std::range_error("negative");
+    const int before = balance_;
+    sleep(1ms);
+    return balance_ = before + amount;
+  }
+  int balance() const { return balance_; }
+
+ private:
+  int balance_ = 0;
+};
+
+TEST_F(Actors, MessagesRunOneAtATimeInOrderAndAFailureReachesOnlyItsCaller) {
+  run([&] {
+    const Actor<Account> account;
+    const auto first = account.async(&Account::deposit, 1);
+    const auto bad = account.async(&Account::deposit, -1);
+    account.send(&Account::deposit, value_in(0, 10));
+    const auto last = account.async(
+        [](Account& self, std::unique_ptr<int> amount) { return self.deposit(*amount); },
+        std::make_unique<int>(100));
+    EXPECT_EQ(*last, 111);
+    EXPECT_EQ(*first, 1);
+    EXPECT_THROW(*bad, std::range_error);
+    EXPECT_EQ(elapsed(), 3);
+  });
+}
+
+TEST_F(Actors, NoMessageIsLostWithItsProxyScopeActorOrLoop) {
+  int seen = 0;
+  run([&] {
+    const Actor<Account> account;
+    (void)account.async(&Account::deposit, 1);
+    Scope scope;
+    scope.cancel();
+    account.send(&Account::deposit, 2);
+    account.send(&Account::deposit, -1);
+    account.send([&](const Account& self) { seen = self.balance(); });
+  });
+  EXPECT_EQ(seen, 3);
+  EXPECT_TRUE(contains(take_diagnostic().message, "negative"));
+}
+
+TEST_F(Actors, CancellingWithdrawsOrStopsAMessageAndTheActorGoesOn) {
+  run([] {
+    const Actor<Account> account;
+    account.async(&Account::deposit, 1).cancel();
+    const auto running = account.async(&Account::deposit, 10);
+    const auto queued = account.async(&Account::deposit, 100);
+    const auto last = account.async(&Account::deposit, 1000);
+    yield();
+    queued.cancel();
+    running.cancel();
+    EXPECT_EQ(*last, 1000);
+    EXPECT_TRUE(absl::IsCancelled(running.status()) && absl::IsCancelled(queued.status()));
+  });
+}
+
+TEST_F(Actors, WaitingForALaterMessageOfOnesOwnActorIsACycle) {
+  run([&] {
+    const Actor<Account> one;
+    const Actor<Account> two;
+    const auto ask_one = [&](Account&) { return *one.async(&Account::balance); };
+    EXPECT_TRUE(throws("cycle", [&] { *one.async(ask_one); }));
+    EXPECT_EQ(take_diagnostic().kind, Diagnostic::Kind::kWaitCycle);
+    EXPECT_TRUE(throws("cycle", [&] { *one.async([&](Account&) { *two.async(ask_one); }); }));
+    take_diagnostic();
+    EXPECT_EQ(*two.async(ask_one), 0);
+  });
+}
+
+TEST_F(Actors, TakeMessagesFromManyThreadsAndRefuseThemOnceTheirLoopHasGone) {
+  const auto add = [](int& count) { return ++count; };
+  const Actor<int> counter(0);
+  {
+    std::vector<std::jthread> threads(3);
+    for (auto& thread : threads) {
+      thread = std::jthread([&] {
+        for (int i = 0; i < 100; ++i) counter.send(add);
+      });
+    }
+  }
+  EXPECT_EQ(*counter.async(add), 301);
+
+  const auto orphan = Loop().run([] { return Actor<int>(); });
+  EXPECT_TRUE(throws("loop was destroyed", [&] { *orphan.async(add); }));
+}
+
+}  // namespace
+}  // namespace fanout::test
