@@ -22,7 +22,7 @@ constexpr std::string_view kFunction =
     "let s=M.get('fo:'+i),e=M.get('/fo:'+i),r=new Range,"
     R"(t=/\x3c(\w+)/.exec(h)?.[1].toLowerCase();if(!s||!e)return;)"
     // Markers that came before an implied <body> belong in it, unless the part is for the head.
-    "if(!d.body?.contains(e))if(!/^(title|meta|link|style|script)$/.test(t)){"
+    "if(!d.body?.contains(s))if(d.body?.contains(e)||!/^(title|meta|link|style|script)$/.test(t)){"
     R"(if(!d.body)d.write('\x3cbody>');)"
     "d.body.prepend(...[...M.values()].filter(n=>!d.body.contains(n)))}"
     "r.setStartAfter(s);r.setEndBefore(e);r.deleteContents();r.selectNode(e);"
@@ -95,9 +95,11 @@ std::string apply_fills(std::string_view streamed) {
     if (end == std::string_view::npos) break;
     const std::size_t begin = streamed.find('>', tag) + 1;
     const std::string_view code = streamed.substr(begin, end - begin);
-    const bool is_ours = code == kFunction || code.starts_with(kCall);
+    const bool is_data = streamed.substr(tag).starts_with("<script type=");
+    const bool is_fill = !is_data && code.starts_with(kCall);
+    const bool is_ours = is_fill || code == kFunction;
     page += streamed.substr(0, is_ours ? tag : end + kScriptEnd.size());
-    if (code.starts_with(kCall)) fill(page, code);
+    if (is_fill) fill(page, code);
     streamed.remove_prefix(end + kScriptEnd.size());
   }
   page += streamed;

@@ -1,0 +1,197 @@
+#include <gtest/gtest.h>
+#include <gumbo.h>
+
+#include <map>
+#include <random>
+#include <regex>
+
+#include "fanout/loop/loop.h"
+#include "fanout/web/testing/fetch.h"
+#include "fanout/web/url.h"
+
+// Puts hostile strings into every kind of hole, and asks Gumbo, an HTML5 parser, what it sees.
+namespace fanout::web {
+namespace {
+
+using namespace std::string_view_literals;
+
+void write_every_kind_of_hole(Page& page, const std::string& a, const std::string& b) {
+  page.html("<!doctype html><title>{}</title><meta name='description' content='{}'>", a, b);
+  page.html("<link rel=canonical href=\"{}\"><body><p id=text>[{}]</p>{}{}", a, a, a, b);
+  page.html("<i id=double title=\"{}\" lang='{}'></i><i id=single title='{}{}'></i>", a, b, a, b);
+  page.html("<textarea>{}{}</textarea><noscript>{}</noscript><pre>{}</pre>", a, b, a, b);
+  page.html("<a href=\"{}\"></a><a href='{}{}'></a><a href=\"{}:{}\"></a>", a, a, b, a, b);
+  page.html("<a href=\"java{}:{}\"></a><a href=\" {}\tscript:x\"></a>", a, b, a);
+  page.html("<a id=path href=\"/p/{}\"></a><a id=query href='/s?q={}'></a>", a, a);
+  page.html("<form action=\"{}\"><input value=\"{}\" checked?={}></form>", a, b, true);
+  page.html("<img src=\"{}\" srcset=\"{} 1x, {} 2x\" alt=\"&{}\">", a, a, b, a);
+  page.html("<table><tr><td>{}</table><select><option>{}</select>", a, b);
+  page.html("<svg><title>{}</title><a xlink:href=\"{}\"><text>{}</text></a></svg>", a, a, b);
+  page.json_script(a, b);
+  auto deferred = page.defer([&](Page& part) {
+    yield();
+    part.html("<b title=\"{}\">{}</b>", a, b);
+    part.json_script(b, a);
+  });
+  page.html("<svg>");
+  deferred.wait();  // So that the fill is sent inside it.
+  yield();
+  page.html("</svg><hr>");
+}
+
+struct Parsed {
+  std::string structure;  // Elements, attribute names and comments.
+  std::vector<std::string> urls;
+  std::map<std::string, std::string> by_id;  // An element's first other attribute, or its text.
+};
+
+void walk(const GumboNode& node, Parsed& parsed) {
+  if (node.type == GUMBO_NODE_COMMENT) parsed.structure += "<!>";
+  if (node.type != GUMBO_NODE_ELEMENT && node.type != GUMBO_NODE_TEMPLATE) return;
+  const GumboElement& element = node.v.element;
+  const std::span attributes(reinterpret_cast<GumboAttribute**>(element.attributes.data),
+                             element.attributes.length);
+  const std::span children(reinterpret_cast<GumboNode**>(element.children.data),
+                           element.children.length);
+  parsed.structure.append("<").append(gumbo_normalized_tagname(element.tag));
+  for (const GumboAttribute* attribute : attributes) {
+    const std::string name = attribute->name;
+    parsed.structure.append(" ").append(name);
+    if (name == "href" || name == "src" || name == "action") {
+      parsed.urls.emplace_back(attribute->value);
+    }
+  }
+  if (!attributes.empty() && attributes[0]->name == "id"sv) {
+    parsed.by_id[attributes[0]->value] =
+        attributes.size() > 1 ? attributes[1]->value : children[0]->v.text.text;
+  }
+  for (const GumboNode* child : children) walk(*child, parsed);
+  parsed.structure += '>';
+}
+
+Parsed parse(const std::string& html) {
+  GumboOutput* output = gumbo_parse_with_options(&kGumboDefaultOptions, html.data(), html.size());
+  Parsed parsed;
+  walk(*output->root, parsed);
+  gumbo_destroy_output(&kGumboDefaultOptions, output);
+  return parsed;
+}
+
+testing::Fetched render(const std::string& a, const std::string& b) {
+  Router router;
+  router.get("/", [&](const Request&, Page& page) { write_every_kind_of_hole(page, a, b); });
+  return testing::fetch(router, "/");
+}
+
+std::string hostile(std::mt19937& random) {
+  static const std::vector<std::string_view> kPieces = {"<",
+                                                        ">",
+                                                        "\"",
+                                                        "'",
+                                                        "`",
+                                                        "&",
+                                                        "=",
+                                                        "/",
+                                                        "\\",
+                                                        " ",
+                                                        "\t",
+                                                        "\n",
+                                                        "\r",
+                                                        "\f",
+                                                        "\0"sv,
+                                                        "\x01",
+                                                        ":",
+                                                        ",",
+                                                        "#",
+                                                        "?",
+                                                        "%",
+                                                        "{}",
+                                                        "<!--",
+                                                        "-->",
+                                                        "]]>",
+                                                        "<![CDATA[",
+                                                        "<script>",
+                                                        "</script>",
+                                                        "</title>",
+                                                        "</textarea>",
+                                                        "</noscript>",
+                                                        "</svg>",
+                                                        "<img src=x onerror=f()>",
+                                                        " onload=",
+                                                        "javascript:",
+                                                        "JaVa",
+                                                        "java",
+                                                        "script",
+                                                        "script:",
+                                                        "javascript",
+                                                        "data:",
+                                                        "vbscript:",
+                                                        "&#58;",
+                                                        "&colon;",
+                                                        "quot;",
+                                                        "&lt",
+                                                        "%22",
+                                                        "\\x3c",
+                                                        "\")",
+                                                        "<!--/fo:1-->",
+                                                        "$fo(1,",
+                                                        "\xC0\xBC",
+                                                        "\xE2\x80",
+                                                        "\xF0",
+                                                        "\xFF",
+                                                        "\xED\xA0\x80",
+                                                        "\u2028",
+                                                        "\uFF1C",
+                                                        "é",
+                                                        "😀",
+                                                        "sixteen letters.",
+                                                        "http://example.com"};
+  std::string text;
+  for (auto n = random() % 6; n > 0; --n) text += kPieces[random() % kPieces.size()];
+  return text;
+}
+
+// The URL standard's reading of a scheme, written apart from the library's.
+bool has_allowed_scheme(std::string url) {
+  static const std::regex kScheme("^[\\x01- ]*([a-z][a-z0-9+.-]*):", std::regex::icase);
+  static const std::regex kAllowed("https?|mailto", std::regex::icase);
+  std::erase_if(url, [](char c) { return c == '\t' || c == '\n' || c == '\r'; });
+  std::smatch match;
+  return url == "about:invalid" || url == " about:invalid" ||
+         !std::regex_search(url, match, kScheme) || std::regex_match(match.str(1), kAllowed);
+}
+
+// Whether a parser would leave `text` as it is: it changes controls and invalid UTF-8.
+bool survives_parsing(const std::string& text) {
+  return text.find_first_of("\r\0\x01"sv) == std::string::npos &&
+         url_decode(url_encode(text)) == text;
+}
+
+TEST(HostileStrings, ChangeNoElementOrAttributeAndMakeNoDangerousUrl) {
+  const testing::Fetched harmless = render("a", "b");
+  ASSERT_NE(harmless.body(), harmless.html());
+  const std::string as_sent = parse(harmless.body()).structure;
+  const std::string as_filled = parse(harmless.html()).structure;
+
+  std::mt19937 random(20240607);
+  for (int round = 0; round < 3000; ++round) {
+    const std::string a = hostile(random);
+    const std::string b = hostile(random);
+    SCOPED_TRACE(::testing::PrintToString(std::pair(a, b)));
+    const testing::Fetched page = render(a, b);
+    Parsed parsed = parse(page.body());
+    ASSERT_EQ(parsed.structure, as_sent);
+    ASSERT_EQ(parse(page.html()).structure, as_filled);
+    for (const std::string& url : parsed.urls) ASSERT_TRUE(has_allowed_scheme(url)) << url;
+
+    if (!survives_parsing(a) || !survives_parsing(b)) continue;
+    ASSERT_EQ(parsed.by_id["text"], '[' + a + ']');
+    ASSERT_EQ(parsed.by_id["double"], a);
+    ASSERT_EQ(parsed.by_id["single"], a + b);
+    ASSERT_EQ(Request("GET", parsed.by_id["query"]).query("q"), a);
+    ASSERT_EQ(parsed.by_id["path"].find_first_of("/?#\\", 3), std::string::npos);
+  }
+}
+
+}  // namespace
+}  // namespace fanout::web
