@@ -71,6 +71,13 @@ void State::publish() {
   run_all(listeners_);
 }
 
+Handle State::another_handle() {
+  for (std::uint32_t count = handles_.load(); count != 0;) {
+    if (handles_.compare_exchange_weak(count, count + 1)) return Handle(this);
+  }
+  return {};
+}
+
 void State::last_handle_dropped() {
   if (!ready()) abandon();
   drop_reference();

@@ -119,6 +119,9 @@ class State {
   // Another handle, for a caller that holds only a reference. Not if abandon() is overridden.
   Handle new_handle();
 
+  // One more handle, or an empty one if the last has gone.
+  Handle another_handle();
+
   // The last handle went while this was not ready. On any thread.
   virtual void abandon() {}
 

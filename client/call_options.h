@@ -1,0 +1,77 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fanout/loop/clock.h"
+#include "fanout/loop/metadata.h"
+
+namespace fanout {
+
+enum class Compression : std::uint8_t { kNone, kGzip, kDeflate };
+
+// Tries again after a failure. Only methods that are idempotent or have no side effects are ever
+// retried, and only until the server has begun its reply.
+struct RetryPolicy {
+  int max_attempts = 2;  // The first one included. 1 turns retries off; above 5 counts as 5.
+  Duration initial_backoff = std::chrono::milliseconds(10);
+  Duration max_backoff = std::chrono::seconds(1);
+  double backoff_multiplier = 2;
+  std::vector<absl::StatusCode> codes = {absl::StatusCode::kUnavailable};
+};
+
+// Sends a copy of a slow unary call, to another replica if there is one. The first success wins.
+// It applies to the same methods as a RetryPolicy, and takes its place.
+struct HedgePolicy {
+  // How long to wait before each copy. If not set, `percentile` of the method's recent latency.
+  std::optional<Duration> delay = {};
+  double percentile = 98;
+  int max_attempts = 2;  // The first one included. Above 5 counts as 5.
+
+  // After one of these the next copy goes at once. Any other failure ends the hedging.
+  std::vector<absl::StatusCode> non_fatal_codes = {absl::StatusCode::kUnavailable};
+};
+
+// Gives the metadata that authenticates a call to `method`, such as "authorization". It runs as a
+// coroutine on the call's loop, so it may wait for a fresh token. Refused on plaintext.
+using Credentials = std::function<Metadata(std::string_view method)>;
+
+// Set for a service, a method or a call. What is not set comes from the level above.
+struct CallOptions {
+  // Counted from sending, over all attempts. The scope's deadline holds too. A unary call with
+  // neither gets 10 s.
+  std::optional<Duration> timeout = {};
+
+  // Adds to the metadata of the scope and the levels above, and replaces keys that they have.
+  Metadata metadata = {};
+
+  // While no address can be reached, wait for one instead of failing at once.
+  std::optional<bool> wait_for_ready = {};
+
+  // Of requests. Compressed replies are always accepted.
+  std::optional<Compression> compression = {};
+
+  // Of one message, also after decompression. 4 MiB for replies, and no limit for requests.
+  std::optional<std::size_t> max_receive_bytes = {};
+  std::optional<std::size_t> max_send_bytes = {};
+
+  // Of the request's metadata, the reply's headers and its trailers, each. 16 KiB.
+  std::optional<std::size_t> max_metadata_bytes = {};
+
+  std::optional<RetryPolicy> retry = {};
+  std::optional<HedgePolicy> hedge = {};
+
+  // Calls with the same key go to the same replica while it is up, whatever the balancing.
+  std::optional<std::string> hash_key = {};
+
+  Credentials credentials = {};
+};
+
+}  // namespace fanout

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <string_view>
+
+#include "fanout/loop/clock.h"
+#include "fanout/loop/metadata.h"
+
+namespace fanout {
+
+// How a call ended. It refers to the call, and is valid only during Interceptor::after.
+struct CallSummary {
+  std::string_view method;  // "/pkg.Service/Method".
+  std::string_view peer;
+  const absl::Status& status;
+  const Metadata& headers;
+  const Metadata& trailers;
+  Duration elapsed;
+  int attempts;
+};
+
+// Sees every call of a service once, however many attempts it takes. The functions run on the
+// call's loop with the caller's Locals, perhaps on several loops at once, and may not wait.
+class Interceptor {
+ public:
+  virtual ~Interceptor() = default;
+
+  // In the order of ServiceOptions::interceptors. Throwing fails the call without sending it.
+  virtual void before(std::string_view /*method*/, Metadata& /*metadata*/) {}
+
+  // In reverse order, on each interceptor whose before() returned.
+  virtual void after(const CallSummary& /*call*/) noexcept {}
+};
+
+}  // namespace fanout

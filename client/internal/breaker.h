@@ -1,0 +1,55 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "fanout/client/service_options.h"
+#include "fanout/loop/clock.h"
+
+namespace fanout::internal {
+
+// Whether a call's code says that the server or the way to it is unwell.
+inline bool blames_server(absl::StatusCode code) {
+  using enum absl::StatusCode;
+  return code == kUnavailable || code == kDeadlineExceeded || code == kInternal ||
+         code == kUnknown || code == kResourceExhausted || code == kDataLoss;
+}
+
+// A BreakerPolicy at work, for a service or a replica. With no policy it never opens.
+class Breaker {
+ public:
+  explicit Breaker(const std::optional<BreakerPolicy>& policy) : policy_(policy) {}
+
+  bool open() const { return policy_ && failures_ >= policy_->failures; }
+
+  // Whether an open breaker lets the caller through as its probe.
+  bool take_probe() {
+    if (now() < next_probe_) return false;
+    pause(std::min(2 * pause_, std::max(policy_->max_pause, policy_->pause)));
+    return true;
+  }
+
+  void record(absl::StatusCode code) {
+    if (!policy_ || code == absl::StatusCode::kCancelled) return;
+    if (!blames_server(code)) {
+      failures_ = 0;
+    } else if (!open() && ++failures_ == policy_->failures) {
+      pause(policy_->pause);
+    }
+  }
+
+ private:
+  void pause(Duration length) {
+    pause_ = length;
+    next_probe_ = after(now(), length);
+  }
+
+  const std::optional<BreakerPolicy> policy_;
+  int failures_ = 0;
+  Duration pause_{};
+  TimePoint next_probe_;
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,47 @@
+#include "fanout/client/internal/channel.h"
+
+#include <cstdint>
+#include <utility>
+
+#include "fanout/loop/internal/text.h"
+
+namespace fanout::internal {
+
+Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
+    : loop_(loop.shared_from_this()),
+      config_(std::move(config)),
+      replicas_(std::make_unique<Replicas>(loop, config_, state_)),
+      limiter_(loop, config_->options.max_calls_in_flight.value_or(SIZE_MAX),
+               config_->options.max_queued_calls),
+      breaker_(config_->options.circuit_breaker),
+      budget_(config_->options.retry_budget) {
+  loop.on_shutdown(shutdown_hook_);
+}
+
+MethodState& Channel::method(std::string_view path) {
+  return methods_.try_emplace(to_absl(path), path, *config_).first->second;
+}
+
+void Channel::retire(std::shared_ptr<Channel> channel) {
+  channel->self_ = channel;
+  if (!channel->loop_->schedule(channel->retire_job_)) channel->self_.reset();
+}
+
+// As a job, it comes after the calls have been shut down.
+void Channel::loop_closing() { (void)loop_->schedule(close_job_); }
+
+void Channel::close() {
+  shutdown_hook_.unlink();
+  close_job_.unlink();
+  replicas_.reset();
+  methods_.clear();
+  state_ = ConnectionState::kIdle;
+  closed_ = true;
+}
+
+void Channel::retire_now() {
+  close();
+  const std::shared_ptr<Channel> last = std::move(self_);
+}
+
+}  // namespace fanout::internal

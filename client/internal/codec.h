@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <google/protobuf/message_lite.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fanout/client/call_options.h"
+
+namespace fanout::internal {
+
+// One message as it came off the wire.
+struct WireMessage {
+  std::string_view bytes;
+  Compression compression = Compression::kNone;
+};
+
+// RESOURCE_EXHAUSTED: "reply of 5242880 bytes exceeds max_receive_bytes (4194304)".
+absl::Status too_large(std::string_view what, std::size_t size, std::string_view option,
+                       std::size_t limit);
+
+// Decompresses and parses `message` into `reply`, which is cleared first.
+absl::Status parse_reply(WireMessage message, std::size_t max_receive_bytes,
+                         google::protobuf::MessageLite& reply);
+
+// The value of grpc-encoding.
+std::string_view encoding_name(Compression compression);
+std::optional<Compression> encoding_named(std::string_view name);
+
+std::string compress(std::string_view bytes, Compression compression);
+
+}  // namespace fanout::internal

@@ -1,0 +1,87 @@
+#include <utility>
+
+#include "fanout/client/internal/dispatch.h"
+
+namespace fanout::internal {
+namespace {
+
+// A server that passes a call over this often is not merely recycling its connections.
+constexpr int kMostTimesPassedOver = 10;
+
+}  // namespace
+
+void Dispatch::Try::begin() { dispatch_.channel_->replicas().pick(*this); }
+
+void Dispatch::Try::stop(absl::StatusCode code) {
+  dispatch_.channel_->replicas().withdraw(*this);
+  if (exchange_ == nullptr) return;
+  const bool sent = std::exchange(exchange_, nullptr)->cancel();
+  dispatch_.result_.maybe_executed |= sent;
+  endpoint_->attempt_ended(sent ? code : absl::StatusCode::kCancelled, started_);
+}
+
+Preference Dispatch::Try::preference() const {
+  return {dispatch_.plan_.hash_key, dispatch_.tried_};
+}
+
+void Dispatch::Try::picked(Endpoint& endpoint) {
+  const ServiceOptions& options = dispatch_.channel_->config().options;
+  endpoint_ = &endpoint;
+  exchange_ = endpoint.start(*this);
+  if (exchange_ == nullptr) {
+    return refused(queue_full("a stream", options.max_queued_calls), endpoint.peer());
+  }
+  if (head().shape == CallShape::kUnary &&
+      (dispatch_.plan_.hedge != nullptr || options.balancing == Balancing::kPowerOfTwoChoices)) {
+    started_ = now();
+  }
+  if (dispatch_.plan_.hedge == nullptr) return;
+  dispatch_.tried_.push_back(&endpoint);
+  dispatch_.plan_hedge();
+}
+
+void Dispatch::Try::refused(absl::Status status, std::string_view peer) {
+  dispatch_.try_failed(*this, {std::move(status), Reach::kNotStarted}, peer);
+}
+
+void Dispatch::Try::headers_received(Metadata headers) {
+  // A copy that has begun to answer may still fail, and then the first attempt must not suffer.
+  if (number_ == 0 || dispatch_.plan_.hedge == nullptr) dispatch_.repeats_over_ = true;
+  headers_ = std::move(headers);
+  if (dispatch_.plan_.reply_prototype == nullptr) dispatch_.owner_.headers_received(headers_);
+}
+
+absl::Status Dispatch::Try::message_received(WireMessage message) {
+  const google::protobuf::MessageLite* prototype = dispatch_.plan_.reply_prototype;
+  if (prototype == nullptr) {
+    dispatch_.owner_.message_received(message);
+    return {};
+  }
+  if (reply_) return absl::UnimplementedError("the server sent several replies, not one");
+  reply_.reset(prototype->New());
+  return parse_reply(message, head().max_receive_bytes, *reply_);
+}
+
+void Dispatch::Try::ended(Outcome outcome) {
+  exchange_ = nullptr;
+  if (outcome.status.ok() && dispatch_.plan_.reply_prototype != nullptr && !reply_) {
+    outcome.status = absl::UnimplementedError("the server ended the call without a reply");
+  }
+  const bool blameless = outcome.reach == Reach::kNotSent || outcome.reach == Reach::kPassedOver;
+  endpoint_->attempt_ended(blameless ? absl::StatusCode::kCancelled : outcome.status.code(),
+                           started_);
+  if (outcome.status.ok()) return dispatch_.try_succeeded(*this, std::move(outcome));
+  if (dispatch_.plan_.hedge == nullptr && !blameless) dispatch_.tried_.push_back(endpoint_);
+  if (may_resend(outcome.reach)) return begin();
+  dispatch_.try_failed(*this, std::move(outcome), endpoint_->peer());
+}
+
+// What provably never ran is sent again whatever its effects, and takes no token.
+bool Dispatch::Try::may_resend(Reach reach) {
+  if (!dispatch_.owner_.can_resend()) return false;
+  if (reach == Reach::kPassedOver) return times_passed_over_++ < kMostTimesPassedOver;
+  if (reach == Reach::kRefused) return !std::exchange(was_refused_, true);
+  return reach == Reach::kNotSent;
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,306 @@
+#include "fanout/client/internal/http2/connection.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <array>
+#include <new>
+
+#include "fanout/client/internal/http2/wire_text.h"
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/text.h"
+
+namespace fanout::internal {
+namespace {
+
+// Streams are held back one by one, so the connection's own window never needs to.
+constexpr std::int32_t kConnectionWindow = 1 << 30;
+constexpr std::uint32_t kLargestFrame = 1 << 20;
+
+// For a server that sets no limit.
+constexpr std::size_t kMostStreams = 1 << 14;
+
+// A turn's frames leave in one write, unless there are more than this.
+constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
+
+std::string_view view(const std::uint8_t* bytes, std::size_t size) {
+  return {reinterpret_cast<const char*>(bytes), size};
+}
+
+}  // namespace
+
+// nghttp2's way in. An exception must not pass through it, and the only one possible is bad_alloc.
+struct Connection::Callbacks {
+  static Connection& self(void* data) { return *static_cast<Connection*>(data); }
+
+  static Http2Stream* find(void* data, std::int32_t id) {
+    Http2Stream*& last = self(data).receiving_;
+    if (last == nullptr || last->id() != id) {
+      last = static_cast<Http2Stream*>(
+          nghttp2_session_get_stream_user_data(self(data).session_.get(), id));
+    }
+    return last;
+  }
+
+  static int header(nghttp2_session* /*session*/, const nghttp2_frame* frame,
+                    const std::uint8_t* name, std::size_t name_size, const std::uint8_t* value,
+                    std::size_t value_size, std::uint8_t /*flags*/, void* data) noexcept {
+    if (Http2Stream* stream = find(data, frame->hd.stream_id)) {
+      stream->header_received(view(name, name_size), view(value, value_size));
+    }
+    return 0;
+  }
+
+  static int chunk(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
+                   const std::uint8_t* bytes, std::size_t size, void* data) noexcept {
+    nghttp2_session_consume_connection(session, size);
+    if (Http2Stream* stream = find(data, id)) stream->data_received(view(bytes, size));
+    return 0;
+  }
+
+  static int frame(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* data) noexcept {
+    if (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA) {
+      self(data).frame_received(*frame);
+    } else if (Http2Stream* stream = find(data, frame->hd.stream_id)) {
+      const bool end_of_stream = (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
+      if (frame->hd.type == NGHTTP2_HEADERS) {
+        stream->headers_ended(end_of_stream);
+      } else if (end_of_stream) {
+        stream->data_ended();
+      }
+    }
+    return 0;
+  }
+
+  static int frame_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame,
+                        void* data) noexcept {
+    if (frame->hd.type == NGHTTP2_GOAWAY) {
+      self(data).farewell_ =
+          absl::StrCat(nghttp2_http2_strerror(frame->goaway.error_code), " ",
+                       to_absl(view(frame->goaway.opaque_data, frame->goaway.opaque_data_len)));
+    }
+    return 0;
+  }
+
+  static int closed(nghttp2_session* /*session*/, std::int32_t id, std::uint32_t error,
+                    void* data) noexcept {
+    if (Http2Stream* stream = find(data, id)) self(data).stream_closed(*stream, error);
+    return 0;
+  }
+
+  static ssize_t fill(nghttp2_session* /*session*/, std::int32_t /*id*/, std::uint8_t* frame,
+                      std::size_t size, std::uint32_t* flags, nghttp2_data_source* source,
+                      void* /*data*/) noexcept {
+    bool last = false;
+    const auto filled = static_cast<Http2Stream*>(source->ptr)->fill({frame, size}, last);
+    if (last) *flags |= NGHTTP2_DATA_FLAG_EOF;
+    return filled ? static_cast<ssize_t>(*filled) : ssize_t{NGHTTP2_ERR_DEFERRED};
+  }
+
+  static nghttp2_session* new_session(Connection& connection) {
+    nghttp2_session_callbacks* callbacks = nullptr;
+    if (nghttp2_session_callbacks_new(&callbacks) != 0) throw std::bad_alloc();
+    const std::unique_ptr<nghttp2_session_callbacks, FreeWith<nghttp2_session_callbacks_del>>
+        callbacks_owner(callbacks);
+    nghttp2_session_callbacks_set_on_header_callback(callbacks, header);
+    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, chunk);
+    nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, frame);
+    nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, frame_sent);
+    nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, closed);
+
+    nghttp2_option* options = nullptr;
+    if (nghttp2_option_new(&options) != 0) throw std::bad_alloc();
+    const std::unique_ptr<nghttp2_option, FreeWith<nghttp2_option_del>> options_owner(options);
+    nghttp2_option_set_no_auto_window_update(options, 1);
+    // ResponseReader applies gRPC's rules instead, which allow spaces around grpc-message.
+    nghttp2_option_set_no_http_messaging(options, 1);
+    nghttp2_option_set_max_send_header_block_length(options, INT32_MAX);
+
+    nghttp2_session* session = nullptr;
+    if (nghttp2_session_client_new2(&session, callbacks, &connection, options) != 0) {
+      throw std::bad_alloc();
+    }
+    return session;
+  }
+};
+
+Connection::Connection(Scheduler& loop, const Address& address, const Http2Options& options,
+                       Owner& owner)
+    : loop_(loop),
+      options_(options),
+      owner_(owner),
+      headers_(options.tls != nullptr, options.authority),
+      session_(Callbacks::new_session(*this)),
+      pipe_(loop, address, options.tls.get(), options.keepalive_timeout, *this) {
+  const std::array<nghttp2_settings_entry, 3> settings = {{
+      {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
+      {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindow},
+      {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, kLargestFrame},
+  }};
+  nghttp2_submit_settings(session_.get(), NGHTTP2_FLAG_NONE, settings.data(), settings.size());
+  nghttp2_session_set_local_window_size(session_.get(), NGHTTP2_FLAG_NONE, 0, kConnectionWindow);
+  loop.set_timer(timer_, after(loop.now(), options.connect_timeout));
+}
+
+Connection::~Connection() {
+  while (const Http2Stream* stream = streams_.pop_front()) delete stream;
+}
+
+std::size_t Connection::stream_limit() const {
+  return std::min<std::size_t>(
+      kMostStreams,
+      nghttp2_session_get_remote_settings(session_.get(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
+}
+
+std::size_t Connection::free_streams() const {
+  return phase_ == Phase::kOpen ? std::max(stream_limit(), stream_count_) - stream_count_ : 0;
+}
+
+void Connection::open(Http2Stream& stream, TimePoint time) {
+  const std::span<const nghttp2_nv> fields = headers_.of(*stream.attempt(), time);
+  const nghttp2_data_provider body{{.ptr = &stream}, Callbacks::fill};
+  const std::int32_t id =
+      nghttp2_submit_request(session_.get(), nullptr, fields.data(), fields.size(), &body, &stream);
+  if (id < 0) throw std::bad_alloc();
+  stream.opened(*this, id);
+  streams_.push_back(stream);
+  ++stream_count_;
+  if (!timer_.armed()) watch_for_silence();
+  serialize();
+  if (++streams_opened_ == options_.max_calls_per_connection) enter(Phase::kDraining, {});
+}
+
+// While the socket is blocked, frames stay with nghttp2, and new streams in the transport's queue.
+void Connection::serialize() {
+  while (pipe_.writable()) {
+    const std::uint8_t* bytes = nullptr;
+    const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
+    if (size < 0) return pipe_failed(nghttp2_strerror(static_cast<int>(size)));
+    if (size == 0) return;
+    pipe_.append(view(bytes, size));
+    if (pipe_.buffered() >= kWriteBytes) pipe_.flush();
+  }
+}
+
+void Connection::flush() {
+  if (!pipe_.writable()) return;
+  serialize();
+  pipe_.flush();
+  if (phase_ == Phase::kDraining && streams_.empty()) {
+    close({});
+  } else if (phase_ != Phase::kClosed && nghttp2_session_want_read(session_.get()) == 0) {
+    pipe_failed("the server broke HTTP/2's rules");
+  }
+}
+
+void Connection::reset(std::int32_t id) {
+  nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
+  owner_.request_flush();
+}
+
+void Connection::resume(std::int32_t id) {
+  nghttp2_session_resume_data(session_.get(), id);
+  owner_.request_flush();
+}
+
+void Connection::acknowledge(std::int32_t id, std::size_t bytes) {
+  nghttp2_session_consume_stream(session_.get(), id, bytes);
+  owner_.request_flush();
+}
+
+void Connection::pipe_received(std::string_view bytes) {
+  heard_ = true;
+  if (phase_ == Phase::kOpening && bytes.starts_with("HTTP/1.")) {
+    return pipe_failed("the server answered in HTTP/1, and gRPC needs HTTP/2");
+  }
+  const ssize_t result = nghttp2_session_mem_recv(
+      session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+  if (result < 0) return pipe_failed(nghttp2_strerror(static_cast<int>(result)));
+  owner_.request_flush();
+}
+
+void Connection::pipe_failed(std::string_view cause) {
+  std::string message = absl::StrCat(
+      phase_ == Phase::kOpening ? "cannot connect: " : "the connection was lost: ", to_absl(cause),
+      farewell_.empty() ? "" : absl::StrCat(" (GOAWAY ", farewell_, ")"));
+  if (phase_ == Phase::kOpening && pipe_.security_in_doubt()) {
+    absl::StrAppend(
+        &message, "; if the server speaks ", options_.tls ? "plaintext" : "TLS",
+        ", set ServiceOptions::security to fanout::", options_.tls ? "Plaintext{}" : "Tls{}");
+  }
+  close(absl::UnavailableError(message));
+}
+
+void Connection::frame_received(const nghttp2_frame& frame) {
+  if (frame.hd.type == NGHTTP2_GOAWAY) {
+    goaway_received(frame.goaway);
+  } else if (frame.hd.type == NGHTTP2_SETTINGS && phase_ == Phase::kOpening) {
+    timer_.cancel();
+    enter(Phase::kOpen, {});
+  }
+}
+
+void Connection::goaway_received(const nghttp2_goaway& goaway) {
+  const std::string_view detail = view(goaway.opaque_data, goaway.opaque_data_len).substr(0, 200);
+  if (goaway.error_code == NGHTTP2_ENHANCE_YOUR_CALM && detail == "too_many_pings") {
+    Duration& interval = owner_.keepalive_interval();
+    interval = 2 * std::min(interval, Duration::max() / 2);
+  }
+  last_processed_id_ = goaway.last_stream_id;
+  farewell_ = absl::StrCat(nghttp2_http2_strerror(goaway.error_code), detail.empty() ? "" : " ",
+                           to_absl(detail));
+  enter(Phase::kDraining,
+        absl::UnavailableError(absl::StrCat("the server sent GOAWAY ", farewell_)));
+}
+
+void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
+  const std::unique_ptr<Http2Stream> owner(&stream);
+  stream.unlink();
+  --stream_count_;
+  receiving_ = nullptr;
+  if (stream.attempt() == nullptr) return;
+  Outcome outcome{status_of_reset(error)};
+  if (error == NGHTTP2_REFUSED_STREAM && !stream.reply_begun()) {
+    outcome.reach = stream.id() > last_processed_id_ ? Reach::kPassedOver : Reach::kRefused;
+  }
+  stream.end(std::move(outcome));
+}
+
+void Connection::watch_for_silence() {
+  heard_ = pinged_ = false;
+  loop_.set_timer(timer_, after(loop_.now(), owner_.keepalive_interval()));
+}
+
+void Connection::timer_fired() {
+  if (phase_ == Phase::kOpening) {
+    return pipe_failed(absl::StrCat("no answer within connect_timeout (",
+                                    to_string(options_.connect_timeout), ")"));
+  }
+  if (pinged_ && !heard_) {
+    return pipe_failed(absl::StrCat("no answer to a ping within keepalive_timeout (",
+                                    to_string(options_.keepalive_timeout), ")"));
+  }
+  if (streams_.empty()) return;  // Servers object to pings without calls.
+  if (heard_) return watch_for_silence();
+  pinged_ = true;
+  nghttp2_submit_ping(session_.get(), NGHTTP2_FLAG_NONE, nullptr);
+  owner_.request_flush();
+  loop_.set_timer(timer_, after(loop_.now(), options_.keepalive_timeout));
+}
+
+void Connection::enter(Phase phase, const absl::Status& cause) {
+  if (phase > phase_) owner_.connection_changed(*this, std::exchange(phase_, phase), cause);
+}
+
+void Connection::close(const absl::Status& cause) {
+  pipe_.close();
+  timer_.cancel();
+  receiving_ = nullptr;
+  enter(Phase::kClosed, cause);
+  // The session is not used again. Ending one attempt may cancel another, which stays listed.
+  while (Http2Stream* stream = streams_.pop_front()) {
+    std::unique_ptr<Http2Stream>(stream)->end({cause});
+  }
+}
+
+}  // namespace fanout::internal

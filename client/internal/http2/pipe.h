@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fanout/client/internal/http2/socket.h"
+#include "fanout/client/internal/http2/tls_session.h"
+
+namespace fanout::internal {
+
+// A connection's bytes, in plaintext or through TLS, with a buffer for those that go out.
+class Pipe final : Socket::Listener {
+ public:
+  // Called from the loop's handlers. It may close() the pipe there, but not destroy it.
+  class Listener {
+   public:
+    virtual void pipe_writable() = 0;  // It has opened, or is no longer blocked.
+    virtual void pipe_received(std::string_view bytes) = 0;
+    virtual void pipe_failed(std::string_view cause) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  // `tls` is null for plaintext.
+  Pipe(Scheduler& loop, const Address& address, TlsContext* tls, Duration patience,
+       Listener& listener);
+
+  // Whether the socket has connected, and yet nothing shows that the server agrees about TLS.
+  bool security_in_doubt() const { return connected_ && !(tls_ && heard_); }
+
+  // Whether flush() would hand anything to the socket.
+  bool writable() const {
+    return socket_ && connected_ && !blocked_ && (!tls_ || tls_->established());
+  }
+
+  void append(std::string_view bytes) { (tls_ ? plain_ : wire_).append(bytes); }
+  std::size_t buffered() const { return plain_.size() + wire_.size(); }
+  void flush();
+
+  void close() { socket_.reset(); }
+
+ private:
+  void write_wire();
+  void socket_connected() override;
+  void socket_received(std::string_view bytes) override;
+  void socket_writable() override;
+  void socket_failed(const std::string& cause) override { listener_.pipe_failed(cause); }
+
+  Listener& listener_;
+  TlsContext* const tls_context_;
+  std::string plain_;
+  std::string wire_;
+  std::optional<TlsSession> tls_;
+  bool connected_ = false;
+  bool heard_ = false;
+  bool blocked_ = false;
+  std::optional<Socket> socket_;
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,64 @@
+#include "fanout/client/internal/http2/request_headers.h"
+
+#include <absl/strings/ascii.h>
+
+#include "fanout/client/internal/http2/wire_text.h"
+#include "fanout/client/internal/request_metadata.h"
+#include "fanout/loop/internal/text.h"
+
+namespace fanout::internal {
+namespace {
+
+constexpr std::uint8_t kConstantName = NGHTTP2_NV_FLAG_NO_COPY_NAME;
+constexpr std::uint8_t kConstant = kConstantName | NGHTTP2_NV_FLAG_NO_COPY_VALUE;
+
+std::uint8_t* bytes_of(std::string_view text) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): nghttp2 only reads them.
+  return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+}
+
+}  // namespace
+
+std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint time) {
+  const Head& head = attempt.head();
+  fields_.clear();
+  if (!texts_.empty()) texts_.clear();
+  add(":method", "POST", kConstant);
+  add(":scheme", tls_ ? "https" : "http", kConstant);
+  add(":path", head.path, kConstantName);
+  add(":authority", authority_, kConstant);
+  if (head.deadline != kNever) {
+    timeout_ = format_timeout(head.deadline - time);
+    add("grpc-timeout", timeout_, kConstantName);
+  }
+  add("te", "trailers", kConstant);
+  add("content-type", "application/grpc", kConstant);
+  if (head.compression != Compression::kNone) {
+    add("grpc-encoding", encoding_name(head.compression), kConstant);
+  }
+  add("grpc-accept-encoding", "gzip,deflate", kConstant);
+  add("user-agent", "fanout", kConstant);
+  if (const int previous = attempt.previous_attempts(); previous > 0) {
+    add("grpc-previous-rpc-attempts", texts_.emplace_back(std::to_string(previous)), kConstantName);
+  }
+  add_all(head.metadata.get(), NGHTTP2_NV_FLAG_NONE);
+  add_all(head.credentials.get(), NGHTTP2_NV_FLAG_NO_INDEX);
+  return fields_;
+}
+
+void RequestHeaders::add(std::string_view name, std::string_view value, std::uint8_t flags) {
+  fields_.push_back({bytes_of(name), bytes_of(value), name.size(), value.size(), flags});
+}
+
+void RequestHeaders::add_all(const Metadata* metadata, std::uint8_t flags) {
+  if (metadata == nullptr) return;
+  for (const auto& [key, value] : *metadata) {
+    // HTTP/2 forbids spaces around a value, and they mean nothing in HTTP.
+    add(key,
+        is_binary_key(key) ? std::string_view(texts_.emplace_back(encode_binary(value)))
+                           : to_std(absl::StripAsciiWhitespace(value)),
+        flags);
+  }
+}
+
+}  // namespace fanout::internal

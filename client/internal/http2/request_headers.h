@@ -1,0 +1,34 @@
+#pragma once
+
+#include <nghttp2/nghttp2.h>
+
+#include <deque>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fanout/client/internal/transport.h"
+
+namespace fanout::internal {
+
+// Builds the header lists of one connection's requests, in memory that is reused.
+class RequestHeaders {
+ public:
+  RequestHeaders(bool tls, std::string authority) : tls_(tls), authority_(std::move(authority)) {}
+
+  // Valid until the next call. What nghttp2 is told not to copy lives as long as this object.
+  std::span<const nghttp2_nv> of(const Attempt& attempt, TimePoint time);
+
+ private:
+  void add(std::string_view name, std::string_view value, std::uint8_t flags);
+  void add_all(const Metadata* metadata, std::uint8_t flags);
+
+  const bool tls_;
+  const std::string authority_;
+  std::vector<nghttp2_nv> fields_;
+  std::deque<std::string> texts_;
+  std::string timeout_;
+};
+
+}  // namespace fanout::internal

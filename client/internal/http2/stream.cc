@@ -1,0 +1,102 @@
+#include "fanout/client/internal/http2/stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "fanout/client/internal/http2/connection.h"
+
+namespace fanout::internal {
+
+void Http2Stream::opened(Connection& connection, std::int32_t id) {
+  --queued_;
+  connection_ = &connection;
+  id_ = id;
+}
+
+std::optional<std::size_t> Http2Stream::fill(std::span<std::uint8_t> frame, bool& last) {
+  if (attempt_ == nullptr) return std::nullopt;
+  std::size_t size = 0;
+  const auto drained = [&] { return prefix_left_ == 0 && message_left_.empty(); };
+  while (size < frame.size() && (!drained() || take_next_message())) {
+    const std::size_t of_prefix = std::min<std::size_t>(prefix_left_, frame.size() - size);
+    std::copy_n(prefix_.end() - prefix_left_, of_prefix, frame.data() + size);
+    prefix_left_ -= of_prefix;
+    size += of_prefix;
+    const std::size_t of_message =
+        message_left_.copy(reinterpret_cast<char*>(frame.data()) + size, frame.size() - size);
+    message_left_.remove_prefix(of_message);
+    size += of_message;
+  }
+  last = all_sent_ = last_taken_ && drained();
+  if (size == 0 && !last) return std::nullopt;
+  return size;
+}
+
+bool Http2Stream::take_next_message() {
+  if (last_taken_) return false;
+  const Outgoing outgoing = attempt_->next_outgoing();
+  last_taken_ = outgoing.last;
+  if (!outgoing.message) return false;
+  message_left_ = *outgoing.message;
+  const Compression compression = attempt_->head().compression;
+  if (compression != Compression::kNone) {
+    message_left_ = compressed_ = compress(message_left_, compression);
+  }
+  prefix_ = make_prefix(compression != Compression::kNone, message_left_.size());
+  prefix_left_ = kPrefixBytes;
+  return true;
+}
+
+void Http2Stream::header_received(std::string_view name, std::string_view value) {
+  if (attempt_ != nullptr) reader_.header(*attempt_, name, value);
+}
+
+void Http2Stream::headers_ended(bool end_of_stream) {
+  if (attempt_ == nullptr) return;
+  if (auto outcome = reader_.headers_ended(*attempt_, end_of_stream)) {
+    conclude(*std::move(outcome), end_of_stream);
+  }
+}
+
+void Http2Stream::data_received(std::string_view bytes) {
+  if (attempt_ == nullptr) return;
+  if (auto outcome = reader_.data(*attempt_, bytes)) return conclude(*std::move(outcome), false);
+  unacknowledged_ += bytes.size();
+  pause_receiving(paused_);
+}
+
+void Http2Stream::data_ended() {
+  if (attempt_ != nullptr) conclude(reader_.data_ended(), true);
+}
+
+void Http2Stream::conclude(Outcome outcome, bool end_of_stream) {
+  if (!end_of_stream || !all_sent_) connection_->reset(id_);
+  end(std::move(outcome));
+}
+
+void Http2Stream::end(Outcome outcome) {
+  if (attempt_ != nullptr) std::exchange(attempt_, nullptr)->ended(std::move(outcome));
+}
+
+void Http2Stream::resume_sending() {
+  if (connection_ != nullptr && !all_sent_) connection_->resume(id_);
+}
+
+void Http2Stream::pause_receiving(bool paused) {
+  paused_ = paused;
+  if (!paused && unacknowledged_ >= Connection::kStreamWindow / 2) {
+    connection_->acknowledge(id_, std::exchange(unacknowledged_, 0));
+  }
+}
+
+bool Http2Stream::cancel() {
+  attempt_ = nullptr;
+  if (connection_ == nullptr) {
+    delete this;
+    return false;
+  }
+  connection_->reset(id_);
+  return true;
+}
+
+}  // namespace fanout::internal

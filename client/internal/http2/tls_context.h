@@ -1,0 +1,50 @@
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "fanout/client/service_options.h"
+
+namespace fanout::internal {
+
+template <auto Free>
+struct FreeWith {
+  void operator()(auto* handle) const { Free(handle); }
+};
+using SslPtr = std::unique_ptr<SSL, FreeWith<SSL_free>>;
+
+// The first error in this thread's OpenSSL queue, which is then emptied.
+std::string take_openssl_error();
+
+// A service's certificates and the name that it expects. Thread-safe.
+class TlsContext {
+ public:
+  // Throws Error(INVALID_ARGUMENT), naming a file that cannot be used.
+  TlsContext(Tls options, const std::string& host);
+
+  // A client connection. If the files have changed they are read first; while they are unusable,
+  // as they may be halfway through a rotation, the last good ones serve.
+  SslPtr new_connection();
+
+  const std::string& server_name() const { return server_name_; }
+
+ private:
+  using ContextPtr = std::unique_ptr<SSL_CTX, FreeWith<SSL_CTX_free>>;
+  using Versions = std::vector<std::pair<std::uintmax_t, std::int64_t>>;
+
+  ContextPtr load() const;
+  Versions file_versions() const;
+
+  const Tls options_;
+  const std::string server_name_;
+  std::mutex mutex_;  // Guards the rest.
+  Versions versions_;
+  ContextPtr context_;
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,143 @@
+#include "fanout/client/internal/http2/wire_text.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <nghttp2/nghttp2.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "fanout/client/internal/request_metadata.h"
+#include "fanout/loop/internal/text.h"
+
+namespace fanout::internal {
+namespace {
+
+absl::StatusCode code_of_http(int http_status) {
+  switch (http_status) {
+    case 400:
+      return absl::StatusCode::kInternal;
+    case 401:
+      return absl::StatusCode::kUnauthenticated;
+    case 403:
+      return absl::StatusCode::kPermissionDenied;
+    case 404:
+      return absl::StatusCode::kUnimplemented;
+    case 429:
+    case 502:
+    case 503:
+    case 504:
+      return absl::StatusCode::kUnavailable;
+    default:
+      return absl::StatusCode::kUnknown;
+  }
+}
+
+absl::StatusCode code_of_reset(std::uint32_t http2_error) {
+  switch (http2_error) {
+    case NGHTTP2_REFUSED_STREAM:
+      return absl::StatusCode::kUnavailable;
+    case NGHTTP2_CANCEL:
+      return absl::StatusCode::kCancelled;
+    case NGHTTP2_ENHANCE_YOUR_CALM:
+      return absl::StatusCode::kResourceExhausted;
+    case NGHTTP2_INADEQUATE_SECURITY:
+      return absl::StatusCode::kPermissionDenied;
+    default:
+      return absl::StatusCode::kInternal;
+  }
+}
+
+// Whether all of `text` is a number.
+bool read_number(std::string_view text, unsigned& number, int base) {
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number, base);
+  return error == std::errc() && stop == end;
+}
+
+}  // namespace
+
+std::string format_timeout(Duration left) {
+  constexpr std::int64_t kLargest = 99'999'999;
+  std::int64_t value =
+      std::max<std::int64_t>(std::chrono::ceil<std::chrono::microseconds>(
+                                 std::min<Duration>(left, std::chrono::hours(1'000'000)))
+                                 .count(),
+                             1);
+  std::int64_t step = 1;
+  while (value >= 1000 * step) step *= 10;
+  value = (value + step - 1) / step * step;
+  constexpr std::pair<char, int> kUnits[] = {{'u', 1000}, {'m', 1000}, {'S', 60}, {'M', 60}};
+  for (const auto& [unit, per_next] : kUnits) {
+    if (value <= kLargest && value % per_next != 0) return absl::StrCat(value).append(1, unit);
+    value = (value + per_next - 1) / per_next;
+  }
+  return absl::StrCat(value, "H");
+}
+
+std::string decode_status_message(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned byte = 0;
+    if (text[i] == '%' && i + 2 < text.size() && read_number(text.substr(i + 1, 2), byte, 16)) {
+      decoded += static_cast<char>(byte);
+      i += 2;
+    } else {
+      decoded += text[i];
+    }
+  }
+  return decoded;
+}
+
+absl::Status parse_status(std::string_view code, std::string_view message) {
+  if (code == "0") return {};
+  unsigned number = 0;
+  if (read_number(code, number, 10) &&
+      number <= static_cast<unsigned>(absl::StatusCode::kUnauthenticated)) {
+    return {static_cast<absl::StatusCode>(number), decode_status_message(message)};
+  }
+  return absl::UnknownError(message.empty()
+                                ? absl::StrCat("unknown grpc-status \"", to_absl(code), "\"")
+                                : decode_status_message(message));
+}
+
+absl::Status status_of_http(int http_status, std::string_view content_type) {
+  std::string what = absl::StrCat("content-type \"", to_absl(content_type), "\"");
+  if (content_type.empty()) what = "no grpc-status";
+  if (absl::StartsWithIgnoreCase(to_absl(content_type), "text/html")) {
+    what = "an HTML page, perhaps a proxy's error page";
+  }
+  return {code_of_http(http_status),
+          absl::StrCat("the reply is not gRPC: HTTP status ", http_status, " with ", what)};
+}
+
+absl::Status status_of_reset(std::uint32_t http2_error) {
+  return {code_of_reset(http2_error),
+          absl::StrCat("the stream was reset with ", nghttp2_http2_strerror(http2_error))};
+}
+
+std::string encode_binary(std::string_view bytes) {
+  std::string text = absl::Base64Escape(to_absl(bytes));
+  text.erase(text.find_last_not_of('=') + 1);
+  return text;
+}
+
+absl::Status add_received(Metadata& metadata, std::string_view key, std::string_view value) {
+  if (!is_binary_key(key)) {
+    metadata.add(std::string(key), std::string(value));
+    return {};
+  }
+  for (const absl::string_view part : absl::StrSplit(to_absl(value), ',')) {
+    std::string bytes;
+    if (!absl::Base64Unescape(absl::StripAsciiWhitespace(part), &bytes)) {
+      return absl::InternalError(absl::StrCat("the reply's \"", to_absl(key), "\" is not base64"));
+    }
+    metadata.add(std::string(key), std::move(bytes));
+  }
+  return {};
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "fanout/loop/clock.h"
+#include "fanout/loop/metadata.h"
+
+// How gRPC spells things in HTTP/2.
+namespace fanout::internal {
+
+// The value of grpc-timeout. It is rounded up to three digits, so that calls with much the same
+// time left send the same header, which HPACK then reduces to one byte.
+std::string format_timeout(Duration left);
+
+// grpc-message, percent-decoded. What is not a valid escape is kept.
+std::string decode_status_message(std::string_view text);
+
+// From the values of grpc-status and grpc-message.
+absl::Status parse_status(std::string_view code, std::string_view message);
+
+// For a response that has no grpc-status.
+absl::Status status_of_http(int http_status, std::string_view content_type);
+
+absl::Status status_of_reset(std::uint32_t http2_error);
+
+// The value of a "-bin" header, and the way back. A header may hold several, between commas.
+std::string encode_binary(std::string_view bytes);
+absl::Status add_received(Metadata& metadata, std::string_view key, std::string_view value);
+
+}  // namespace fanout::internal

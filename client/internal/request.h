@@ -1,0 +1,126 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <google/protobuf/message_lite.h>
+
+#include <memory>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "fanout/client/method.h"
+#include "fanout/proxy/proxy.h"
+
+namespace fanout::internal {
+
+// Fills the places of the arguments that a call does not have.
+struct NoArgument {};
+
+struct Request;
+
+// A request with arguments that are proxies.
+class DeferredRequest {
+ public:
+  virtual ~DeferredRequest() = default;
+  virtual std::vector<Handle> arguments() const = 0;
+
+  // Once all of those have succeeded.
+  virtual Request complete() = 0;
+};
+
+// A call's request: its bytes, or why it has none, or how to get them later.
+struct Request {
+  std::string bytes;
+  absl::Status status;
+  std::unique_ptr<DeferredRequest> deferred;
+};
+
+// `message` as a request, unless making it gave an error.
+Request serialize(const google::protobuf::MessageLite& message, absl::Status status = {});
+
+template <class M, class... Args>
+class Deferred final : public DeferredRequest {
+ public:
+  explicit Deferred(Args&&... args) : proxies_(keep(args)...) {
+    if constexpr (!(AnyProxy<Args> && ...)) {
+      status_ = bind_arguments<M>(message_, if_plain(std::forward<Args>(args))...);
+    }
+  }
+
+  std::vector<Handle> arguments() const override {
+    std::vector<Handle> handles;
+    std::apply([&](const auto&... kept) { (add(handles, kept), ...); }, proxies_);
+    return handles;
+  }
+
+  Request complete() override {
+    std::apply(
+        [&](const auto&... kept) { status_.Update(bind_arguments<M>(message_, value(kept)...)); },
+        proxies_);
+    return serialize(message_, status_);
+  }
+
+ private:
+  // Plain arguments are bound at once and proxies later, each time with `unset` for the others.
+  template <class Arg>
+  static auto keep(const Arg& arg) {
+    if constexpr (AnyProxy<Arg>) {
+      return Proxy<ValueOf<Arg>>(arg);
+    } else {
+      return unset;
+    }
+  }
+
+  template <class Arg>
+  static decltype(auto) if_plain(Arg&& arg) {
+    if constexpr (AnyProxy<Arg>) {
+      return (unset);
+    } else {
+      return std::forward<Arg>(arg);
+    }
+  }
+
+  template <class T>
+  static const T& value(const Proxy<T>& proxy) {
+    return *proxy;
+  }
+  static Unset value(Unset /*plain*/) { return {}; }
+
+  template <class T>
+  static void add(std::vector<Handle>& handles, const Proxy<T>& proxy) {
+    (void)proxy.ready();  // Throws if it is empty.
+    handles.push_back(Access::handle(proxy));
+  }
+  static void add(std::vector<Handle>& /*handles*/, Unset /*plain*/) {}
+
+  typename M::Request message_;
+  absl::Status status_;
+  std::tuple<decltype(keep(std::declval<Args>()))...> proxies_;
+};
+
+template <class M, class... Args>
+Request make_request_of(Args&&... args) {
+  if constexpr ((AnyProxy<Args> || ...)) {
+    return {{}, {}, std::make_unique<Deferred<M, Args...>>(std::forward<Args>(args)...)};
+  } else if constexpr (kIsWholeMessage<M, Args...>) {
+    return serialize(args...);
+  } else {
+    typename M::Request message;
+    absl::Status status = bind_arguments<M>(message, std::forward<Args>(args)...);
+    return serialize(message, std::move(status));
+  }
+}
+
+// The request of a call of M, from arguments padded with NoArgument.
+template <class M, class... Padded>
+Request make_request(Padded&&... padded) {
+  constexpr std::size_t kCount = (std::size_t{!std::is_same_v<Padded, NoArgument>} + ...);
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    [[maybe_unused]] auto all = std::forward_as_tuple(std::forward<Padded>(padded)...);
+    return make_request_of<M>(std::get<I>(std::move(all))...);
+  }(std::make_index_sequence<kCount>());
+}
+
+}  // namespace fanout::internal

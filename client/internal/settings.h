@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "fanout/client/call_options.h"
+#include "fanout/client/service_options.h"
+
+namespace fanout::internal {
+
+inline constexpr auto kDefaultTimeout = std::chrono::seconds(10);
+
+// Options by the path of a method ("/pkg.Service/Method"), of a service ("/pkg.Service/"), or "".
+using OptionsByPath = std::map<std::string, CallOptions, std::less<>>;
+
+// Throw Error(INVALID_ARGUMENT), naming an option that cannot work.
+void validate(const CallOptions& options);
+void validate(const ServiceOptions& options);
+
+// Sets in `base` what is set in `over`.
+void override_options(CallOptions& base, CallOptions over);
+
+// What holds for one method of a service, before with().
+class MethodSettings {
+ public:
+  MethodSettings(std::string_view path, const ServiceOptions& options,
+                 const OptionsByPath& service_config);
+
+  // `per_call` may be null. For a timeout or a limit, the smaller of the code's and the service
+  // config's holds; for anything else the code's. Pointers refer into this or `per_call`.
+  template <class T>
+  const T* find(std::optional<T> CallOptions::* option, const CallOptions* per_call) const {
+    for (const CallOptions* level : {per_call, &code_, &config_}) {
+      if (level != nullptr && level->*option) return &*(level->*option);
+    }
+    return nullptr;
+  }
+  template <class T>
+  T limit(std::optional<T> CallOptions::* option, const CallOptions* per_call, T otherwise) const {
+    const T* found = find(option, per_call);
+    if (found == nullptr) return otherwise;
+    return config_.*option ? std::min(*found, *(config_.*option)) : *found;
+  }
+
+  // The innermost level that sets a retry or a hedge policy decides both.
+  const CallOptions* repetition(const CallOptions* per_call) const;
+
+  const CallOptions& code() const { return code_; }
+
+  // Whether the service config gives this very method or its service a retry or hedging policy.
+  bool declared_repeatable() const { return declared_repeatable_; }
+
+ private:
+  CallOptions code_;
+  CallOptions config_;
+  bool declared_repeatable_ = false;
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,32 @@
+#include "fanout/client/service.h"
+
+#include "fanout/client/internal/channel_set.h"
+#include "fanout/client/internal/http2/transport.h"
+#include "fanout/client/internal/settings.h"
+#include "fanout/client/internal/warm_up.h"
+
+namespace fanout {
+
+Service::Service(std::string_view target, ServiceOptions options)
+    : Service(internal::bind(internal::http2_backend(target, options), std::move(options))) {}
+
+Service Service::with(CallOptions options) const {
+  internal::validate(options);
+  auto merged = binding_.options ? std::make_shared<CallOptions>(*binding_.options)
+                                 : std::make_shared<CallOptions>();
+  internal::override_options(*merged, std::move(options));
+  return Service(internal::Binding{binding_.channels, std::move(merged)});
+}
+
+Proxy<void> Service::connect(Place place) const {
+  return internal::Access::proxy<void>(internal::warm_up(binding_, place));
+}
+
+ConnectionState Service::state() const {
+  if (const auto& own = binding_.channels->config().backend.own_state)
+    return own(/*connect=*/false);
+  const internal::Channel* channel = binding_.channels->find(internal::loop_for_calls());
+  return channel != nullptr ? channel->state() : ConnectionState::kIdle;
+}
+
+}  // namespace fanout

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "fanout/client/call_options.h"
+#include "fanout/client/interceptor.h"
+#include "fanout/client/resolver.h"
+#include "fanout/loop/clock.h"
+
+namespace fanout {
+
+// No encryption and no authentication of the server.
+struct Plaintext {};
+
+// TLS 1.2 or newer, with the server's chain and name verified. The files are PEM; each new
+// connection reads them again if they have changed.
+struct Tls {
+  std::string roots_file = {};        // In place of the system's roots.
+  std::string certificate_file = {};  // With key_file: the client's own chain, for mutual TLS.
+  std::string key_file = {};
+  std::string server_name = {};  // What to verify and ask for, in place of the target's host.
+
+  bool operator==(const Tls&) const = default;
+};
+
+enum class Balancing : std::uint8_t {
+  kRoundRobin,
+  kPowerOfTwoChoices,  // The better of two random replicas, by latency and load.
+};
+
+// Stops sending after failures in a row, then lets one call through now and then, until one
+// succeeds. A failure is a code that blames the server or the network, not the request.
+struct BreakerPolicy {
+  int failures = 5;
+  Duration pause = std::chrono::seconds(1);  // Doubles with each probe, up to max_pause.
+  Duration max_pause = std::chrono::seconds(30);
+};
+
+// Keeps retries and hedges from multiplying an outage. Each failure takes a token and each success
+// gives back `token_ratio`; at or below half of `max_tokens`, nothing is repeated.
+struct RetryBudget {
+  double max_tokens = 10;
+  double token_ratio = 0.1;
+};
+
+// Each loop has its own connections, and counts by itself towards every limit and budget here.
+struct ServiceOptions {
+  std::variant<Tls, Plaintext> security = {};
+
+  // For every call, and over those, for "pkg.Service" or "pkg.Service/Method" (or a Method's path).
+  CallOptions calls = {};
+  std::map<std::string, CallOptions> methods = {};
+
+  // gRPC's service config, as JSON.
+  std::string service_config = {};
+
+  std::vector<std::shared_ptr<Interceptor>> interceptors = {};
+
+  // Finds the replicas in place of DNS. Either is asked again after a failure, and when a call
+  // finds the answer older than resolve_interval.
+  std::shared_ptr<Resolver> resolver = {};
+  Duration resolve_interval = std::chrono::seconds(30);
+
+  Balancing balancing = Balancing::kRoundRobin;
+
+  // A breaker for each replica. While all are ejected, all are used.
+  std::optional<BreakerPolicy> ejection = BreakerPolicy{};
+
+  // Use only replicas that report this service as SERVING by grpc.health.v1; "" is the whole
+  // server.
+  std::optional<std::string> health_check = {};
+
+  // A breaker for the whole service. While it is open, calls fail at once with UNAVAILABLE.
+  std::optional<BreakerPolicy> circuit_breaker = {};
+
+  RetryBudget retry_budget = {};
+
+  // Calls above max_calls_in_flight wait their turn, as do calls that have no connection or no
+  // stream yet. One that finds max_queued_calls waiting fails at once with RESOURCE_EXHAUSTED.
+  std::optional<std::size_t> max_calls_in_flight = {};
+  std::size_t max_queued_calls = 100'000;
+
+  // To one replica. Another is opened only when the server's limit on streams is reached.
+  std::size_t max_connections = 16;
+
+  // A connection is replaced after this many. The default is the most that HTTP/2 can number.
+  std::size_t max_calls_per_connection = std::size_t{1} << 30;
+
+  // For TCP, TLS and the server's first frame together.
+  Duration connect_timeout = std::chrono::seconds(5);
+
+  // A connection with calls that has been silent for keepalive_interval is pinged. It is dead when
+  // a ping, or any data, goes unacknowledged for keepalive_timeout.
+  Duration keepalive_interval = std::chrono::minutes(5);
+  Duration keepalive_timeout = std::chrono::seconds(20);
+};
+
+}  // namespace fanout
