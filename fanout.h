@@ -2,7 +2,11 @@
 
 // All of fanout but the headers that bring in Asio, grpc++ or Beast, and the fakes for tests.
 // IWYU pragma: begin_exports
+#include "fanout/client/deduplicate.h"
+#include "fanout/client/dynamic_method.h"
 #include "fanout/client/method.h"
+#include "fanout/client/reply.h"
+#include "fanout/client/service.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
 #include "fanout/loop/event.h"
