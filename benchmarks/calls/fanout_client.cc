@@ -1,0 +1,93 @@
+// The workload as a user of fanout would write it, with default options.
+
+#include <absl/flags/flag.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "benchmarks/calls/bench.fanout.h"
+#include "benchmarks/calls/grpc_channel.h"
+#include "benchmarks/calls/meter.h"
+#include "fanout/client/grpc.h"
+#include "fanout/client/service.h"
+#include "fanout/loop/loop.h"
+#include "fanout/proxy/task_group.h"
+
+ABSL_FLAG(bool, grpc_channel, false, "go through grpc_service(channel)");
+
+namespace bench {
+namespace {
+
+fanout::Service connect(const Workload& workload, const std::string& target) {
+  if (absl::GetFlag(FLAGS_grpc_channel)) {
+    return fanout::grpc_service(grpc_channel(workload, target, /*retries=*/false));
+  }
+  fanout::ServiceOptions options;
+  options.security = fanout::Plaintext{};
+  if (workload.tls())
+    options.security = fanout::Tls{.roots_file = workload.certificates + "/ca.pem"};
+  options.calls.max_receive_bytes = SIZE_MAX;  // As for the peers, so that any size can be tried.
+  if (workload.messages > 0) options.calls.timeout = kDeadline;
+  return fanout::Service(target, options);
+}
+
+// Starts a page's calls with `start`, then reads each with `finish`, page after page.
+template <class Start, class Finish>
+void fetch_pages(const Workload& workload, std::span<const fanout::Service> services, Lane& lane,
+                 Start start, Finish finish) {
+  Request request = workload.request();
+  std::vector<std::pair<std::uint32_t, decltype(start(services[0], request))>> calls;
+  while (lane.next_page()) {
+    for (int i = 0; i < workload.calls; ++i) {
+      request.set_id(lane.next_id());
+      calls.emplace_back(request.id(), start(services[i % services.size()], request));
+    }
+    for (auto& [id, call] : calls) finish(call, id);
+    calls.clear();
+  }
+}
+
+void run_lane(const Workload& workload, std::span<const fanout::Service> services, Lane& lane) {
+  if (workload.messages == 0) {
+    return fetch_pages(
+        workload, services, lane,
+        [](const auto& service, const auto& request) {
+          return service.async(bench_rpc::get, request);
+        },
+        [&](const auto& reply, std::uint32_t id) { workload.check(*reply, id); });
+  }
+  fetch_pages(
+      workload, services, lane,
+      [](const auto& service, const auto& request) {
+        return service.stream(bench_rpc::watch, request);
+      },
+      [&](auto& replies, std::uint32_t id) {
+        int count = 0;
+        for (const Reply& reply : replies) {
+          workload.check(reply, id);
+          ++count;
+        }
+        if (count != workload.messages) fail("a stream has the wrong number of messages");
+      });
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  const auto workload = bench::Workload::from_command_line(argc, argv);
+  std::vector<fanout::Service> services;
+  services.reserve(workload.targets.size());
+  for (const auto& target : workload.targets) services.push_back(bench::connect(workload, target));
+
+  fanout::Loop loop;
+  bench::measure(workload, [&](std::span<bench::Lane> lanes) {
+    if (workload.threads) return bench::run_lane(workload, services, lanes.front());
+    loop.run([&] {
+      fanout::TaskGroup pages;
+      for (auto& lane : lanes) pages.async([&] { bench::run_lane(workload, services, lane); });
+      pages.wait();
+    });
+  });
+}
