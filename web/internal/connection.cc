@@ -31,7 +31,7 @@ Connection::Connection(Worker& worker, Socket socket)
       scheduler_(*worker.scheduler_),
       socket_(std::move(socket)),
       buffer_(kFirstBufferBytes, '\0'),
-      input_(buffer_.data(), 0),
+      input_(std::string_view(buffer_).substr(0, 0)),
       parser_(request_, site_.options.max_header_bytes, site_.options.max_body_bytes) {}
 
 void Connection::start() {

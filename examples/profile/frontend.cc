@@ -1,0 +1,20 @@
+// The profile site in fanout's own server. It serves until SIGTERM or SIGINT.
+
+#include <fanout/web/server.h>
+
+#include <iostream>
+
+#include "examples/profile/flags.h"
+#include "examples/profile/site.h"
+
+int main(int argc, char** argv) try {
+  const demo::Flags flags = demo::parse_flags(argc, argv);
+  const fanout::Service service(flags.backend, {.security = fanout::Plaintext{}});
+  fanout::web::Server server({.port = flags.port});
+  demo::add_routes(server, service);
+  demo::announce(server.port());
+  server.run();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

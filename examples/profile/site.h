@@ -1,0 +1,11 @@
+#pragma once
+
+#include <fanout/client/service.h>
+#include <fanout/web/router.h>
+
+namespace demo {
+
+// The profile site. The same routes run in fanout's Server and in the servers of examples/hosts.
+void add_routes(fanout::web::Router& router, const fanout::Service& service);
+
+}  // namespace demo
