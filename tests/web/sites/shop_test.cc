@@ -1,0 +1,178 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <list>
+#include <thread>
+
+#include "examples/shop/backend/backends.h"
+#include "tests/support/subprocess.h"
+#include "tests/web/sites/gates.h"
+#include "tests/web/sites/visible.h"
+#include "tests/web/support/http.h"
+
+namespace fanout::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// Crawlers get each page in order, which is easier to read here.
+const std::string kInOrder = "User-Agent: bot\r\n";
+
+class Shop : public ::testing::Test {
+ protected:
+  void open(const std::vector<std::string>& flags = {}) {
+    std::vector<std::string> command = {"examples/shop/frontend", "--port=0",
+                                        "--backend=" + backends_.address()};
+    command.insert(command.end(), flags.begin(), flags.end());
+    port_ = frontend_.emplace(command).read_port();
+  }
+
+  void TearDown() override {
+    gates_.open_all();
+    EXPECT_EQ(frontend_->stop(SIGTERM), 0);
+  }
+
+  HttpReply get(const std::string& target) { return http_get(port_, target, cookie_ + kInOrder); }
+
+  HttpReply post(const std::string& target, const std::string& form) {
+    HttpClient client(port_);
+    client.post(target, form, cookie_);
+    const HttpReply reply = client.read_reply();
+    if (const std::string set(reply.headers.get("Set-Cookie")); !set.empty()) {
+      cookie_ = "Cookie: " + set.substr(0, set.find(';')) + "\r\n";
+    }
+    return reply;
+  }
+
+  // Fills a cart, and returns its checkout form as a buyer would fill it in.
+  std::string checkout_form() {
+    post("/cart", "product=longjing&quantity=2");
+    post("/cart", "product=assam&quantity=1");
+    const std::string page = get("/checkout").body;
+    constexpr std::string_view kField = R"(name="cart" value=")";
+    const std::size_t id = page.find(kField) + kField.size();
+    order_ = page.substr(id, page.find('"', id) - id);
+    return "cart=" + order_ + "&name=Li+%3CJie%3E&address=1+West+Lake";
+  }
+
+  Gates gates_;
+  shop::BackendServer backends_{0, [this](const std::string& method) { gates_.pass(method); }};
+  std::optional<Subprocess> frontend_;
+  int port_ = 0;
+  std::string cookie_;
+  std::string order_;
+};
+
+TEST_F(Shop, SendsItsShellBeforeAnyBackendAnswers) {
+  open();
+  for (const char* method : {"ListProducts", "GetCart", "GetAd"}) gates_.hold(method);
+  HttpClient browser(port_);
+  browser.get("/");
+  EXPECT_GT(visible_characters(browser.read_until("<main>").body), 200);
+  gates_.open_all();
+  EXPECT_THAT(browser.read_reply().body, HasSubstr("<b>$8.90</b>Rooibos &amp; Vanilla"));
+  EXPECT_EQ(get("/static/shop.css").status, 200);
+  EXPECT_THAT(get("/products/coffee").body, HasSubstr("no such page"));
+}
+
+TEST_F(Shop, TheProductPageMakesElevenCallsInTwoRoundTrips) {
+  open();
+  const std::vector<std::string> first = {"GetProduct", "GetStock", "GetRating",
+                                          "GetCart",    "GetAd",    "GetRelated"};
+  for (const std::string& method : first) gates_.hold(method);
+  gates_.hold("GetPrice");
+  HttpClient browser(port_);
+  browser.get("/products/longjing", kInOrder);
+  for (const std::string& method : first) gates_.await(method);
+
+  // Every other call goes out on these two answers alone.
+  gates_.open("GetRelated");
+  gates_.await("GetProduct", 5);
+  gates_.open("GetProduct");
+  gates_.await("GetPrice");
+  gates_.open_all();
+  EXPECT_THAT(browser.read_reply().body, AllOf(HasSubstr("$18.50"), HasSubstr("42 in stock")));
+  EXPECT_EQ(gates_.arrivals("GetProduct"), 5);
+}
+
+TEST_F(Shop, PagesArriveWithFallbacksWhenAdsAndRecommendationsHangOrDie) {
+  Subprocess marketing({"examples/shop/backend/backend", "--delay_ms=3600000"});
+  open({"--marketing=127.0.0.1:" + std::to_string(marketing.read_port())});
+  for (int round = 0; round < 2; ++round) {
+    const HttpReply product = http_get(port_, "/products/assam");
+    EXPECT_TRUE(product.complete);
+    EXPECT_THAT(product.body, AllOf(HasSubstr("Add to cart"), HasSubstr("No suggestions"),
+                                    HasSubstr("forty cups")));
+    EXPECT_THAT(get("/").body, AllOf(HasSubstr("forty cups"), HasSubstr("</footer>")));
+    marketing.stop(SIGKILL);
+  }
+}
+
+TEST_F(Shop, SellsOnceToTheSessionThatOwnsTheCart) {
+  open();
+  const std::string form = checkout_form();
+  EXPECT_THAT(get("/cart").body, AllOf(HasSubstr("$48.50"), HasSubstr("'count'>3<")));
+  for (int click = 0; click < 2; ++click) {
+    EXPECT_EQ(post("/checkout", form).headers.get("Location"), "/orders/" + order_);
+  }
+  EXPECT_EQ(gates_.arrivals("Charge"), 1);
+  EXPECT_THAT(get("/orders/" + order_).body, HasSubstr("Thank you, Li &lt;Jie&gt;"));
+  EXPECT_EQ(http_get(port_, "/orders/" + order_).status, 404);
+}
+
+TEST_F(Shop, ChargesNothingForWhatItCannotSell) {
+  open();
+  EXPECT_EQ(post("/cart", "product=puerh&quantity=-1").status, 400);
+  EXPECT_EQ(post("/cart", "product=coffee&quantity=1").status, 404);
+  post("/cart", "product=puerh&quantity=4");
+  EXPECT_EQ(post("/checkout", checkout_form()).headers.get("Location"), "/cart?short=1");
+  EXPECT_EQ(gates_.arrivals("Charge"), 0);
+  post("/cart/remove", "product=puerh");
+  EXPECT_THAT(get("/cart").body, AllOf(HasSubstr("Golden Assam"), Not(HasSubstr("Pu-erh"))));
+}
+
+TEST_F(Shop, ClosingTheConnectionDuringCheckoutLeavesTheOrderWhole) {
+  open();
+  const std::string form = checkout_form();
+  gates_.hold("Charge");
+  HttpClient browser(port_);
+  browser.post("/checkout", form, cookie_);
+  gates_.await("Charge");
+  browser.close();
+  EXPECT_EQ(get("/orders/" + order_).status, 404);  // By now the front end has noticed.
+  gates_.open("Charge");
+  gates_.await("EmptyCart");
+  EXPECT_THAT(get("/orders/" + order_).body, HasSubstr("for $48.50 is on its way"));
+  EXPECT_THAT(get("/products/longjing").body, HasSubstr("40 in stock"));
+}
+
+TEST_F(Shop, SigtermUnderLoadLosesNoAcceptedRequest) {
+  constexpr int kClients = 16;
+  open({"--threads=2"});
+  std::atomic<int> lost = 0;
+  std::list<HttpClient> clients;
+  std::vector<std::jthread> threads;
+  while (clients.size() < kClients) {
+    // Each keeps asking until it is told that the connection closes.
+    threads.emplace_back([&, &client = clients.emplace_back(port_)] {
+      HttpReply reply;
+      for (int n = 0; n < 10'000 && reply.headers.get("Connection") != "close"; ++n) {
+        client.get("/products/assam");
+        reply = client.read_reply();
+        if (reply.status == 200 && reply.complete) continue;
+        ++lost;
+        break;
+      }
+      client.close();
+    });
+  }
+  gates_.await("GetPrice", 10 * kClients);
+  EXPECT_EQ(frontend_->stop(SIGTERM), 0);
+  threads.clear();
+  EXPECT_EQ(lost, 0);
+}
+
+}  // namespace
+}  // namespace fanout::test
