@@ -7,8 +7,12 @@
 namespace fanout {
 namespace {
 
-absl::Status never_ok(const absl::Status& status) {
-  return status.ok() ? absl::UnknownError("an OK status was given as a failure") : status;
+absl::Status own_failure(const absl::Status& status) {
+  if (status.ok()) return absl::UnknownError("an OK status was given as a failure");
+  absl::Status copy(status.code(), status.message());
+  status.ForEachPayload(
+      [&](absl::string_view type, const absl::Cord& payload) { copy.SetPayload(type, payload); });
+  return copy;
 }
 
 std::string describe(const absl::Status& status, std::string_view where) {
@@ -20,9 +24,15 @@ std::string describe(const absl::Status& status, std::string_view where) {
 }  // namespace
 
 Error::Error(const absl::Status& status, std::string_view where, bool maybe_executed)
-    : std::runtime_error(describe(never_ok(status), where)),
-      status_(never_ok(status)),
+    : std::runtime_error(describe(status.ok() ? own_failure(status) : status, where)),
+      status_(own_failure(status)),
       maybe_executed_(maybe_executed) {}
+
+// NOLINTNEXTLINE(bugprone-copy-constructor-init): the base's own would share the text.
+Error::Error(const Error& other)
+    : std::runtime_error(other.what()),
+      status_(own_failure(other.status_)),
+      maybe_executed_(other.maybe_executed_) {}
 
 Error internal::current_error() {
   try {

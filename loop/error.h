@@ -14,6 +14,13 @@ class Error : public std::runtime_error {
   explicit Error(const absl::Status& status, std::string_view where = {},
                  bool maybe_executed = false);
 
+  // Copies share no memory. Abseil and libstdc++ count references where ThreadSanitizer cannot see
+  // it, so it would report a race whenever two threads had read one failure.
+  Error(const Error& other);
+  Error(Error&&) noexcept = default;
+  Error& operator=(const Error& other) { return *this = Error(other); }
+  Error& operator=(Error&&) noexcept = default;
+
   // The code and the cause alone. For a call that the server failed, exactly what it sent.
   const absl::Status& status() const noexcept { return status_; }
 

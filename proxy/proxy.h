@@ -62,10 +62,14 @@ class [[nodiscard]] Proxy {
   bool ready() const { return handle_->ready(); }
 
   // These wait, and throw neither the failure nor a passed deadline.
-  bool ok() const { return status().ok(); }
+  bool ok() const {
+    const internal::FailurePtr failure = handle_->wait();
+    if (failure) failure->read();
+    return !failure;
+  }
   absl::Status status() const {
     const internal::FailurePtr failure = handle_->wait();
-    return failure ? failure->read().status() : absl::OkStatus();
+    return failure ? Error(failure->read()).status() : absl::OkStatus();
   }
   template <class Fallback = Value>
   Value value_or(Fallback&& fallback) const {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <typeinfo>
 #include <utility>
 
 #include "fanout/loop/log.h"
@@ -17,6 +18,10 @@ FailurePtr Failure::of_current_exception(const std::source_location& origin) {
     throw;
   } catch (const Cancelled&) {
     return expected(current_error());
+  } catch (const Error& error) {
+    // Each reader gets a copy of its own, unless that would slice it.
+    const auto derived = typeid(error) == typeid(Error) ? nullptr : std::current_exception();
+    return std::make_shared<const Failure>(error, derived, origin);
   } catch (...) {
     return std::make_shared<const Failure>(current_error(), std::current_exception(), origin);
   }

@@ -7,7 +7,9 @@
 namespace fanout::internal {
 
 GatherCore::GatherCore(std::vector<Handle> sources, Goal goal, const std::source_location& origin)
-    : Operation(nearest_loop(), origin),
+    // A pack leaves no room for the caller's place, and so its first proxy's stands in.
+    : Operation(nearest_loop(),
+                origin.line() == 0 && !sources.empty() ? sources[0]->origin() : origin),
       inputs_(sources.size()),
       kind_(goal.kind),
       missing_(kind_ == Goal::Kind::kSomeSucceed ? goal.count : sources.size()),

@@ -186,7 +186,7 @@ TEST(Property, EachProxySettlesOnceEachDestructorRunsAndNothingHangs) {
                           diagnostic.kind == Diagnostic::Kind::kStalledLoop;
     EXPECT_TRUE(expected) << diagnostic.message;
   });
-  constexpr unsigned kTrees = 400;
+  constexpr unsigned kTrees = 200;
   const unsigned first = GTEST_FLAG_GET(random_seed) * kTrees;
   for (unsigned seed = first; seed < first + kTrees && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

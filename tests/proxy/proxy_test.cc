@@ -64,6 +64,20 @@ TEST_F(Reading, FailureIsThrownAtEachAccessAndAbsorbedOnRequest) {
   EXPECT_FALSE(failed<int>(absl::OkStatus()).ok());
 }
 
+TEST_F(Reading, ErrorKeepsItsDetailsAndItsTypeThroughATask) {
+  struct Special : Error {
+    using Error::Error;
+  };
+  absl::Status detailed = absl::NotFoundError("gone");
+  detailed.SetPayload("details", absl::Cord("why"));
+  run([&] {
+    const auto plain = async([&] { throw Error(detailed, "Get", /*maybe_executed=*/true); });
+    EXPECT_EQ(plain.status(), detailed);
+    EXPECT_EQ(thrown_by([&] { *plain; }), "Get: gone [NOT_FOUND]");
+    EXPECT_THROW(*async([&] { throw Special(detailed); }), Special);
+  });
+}
+
 TEST_F(Reading, DeadlineEndsTheWaitButNotTheProxyAndSettledOnesStayReadable) {
   run([&] {
     const auto slow = value_in(10, 1);

@@ -315,6 +315,15 @@ TEST_F(Actors, WaitingForALaterMessageOfOnesOwnActorIsACycle) {
   });
 }
 
+TEST_F(Actors, DrainWaitsForMessagesOnTheSharedLoop) {
+  const Promise<void> gate;
+  const auto message = Actor<int>().async([&](int /*object*/) { *gate.proxy(); });
+  EXPECT_FALSE(drain(1ms));
+  gate.set_value();
+  EXPECT_TRUE(drain(1h));
+  EXPECT_TRUE(message.ok());
+}
+
 TEST_F(Actors, TakeMessagesFromManyThreadsAndRefuseThemOnceTheirLoopHasGone) {
   const auto add = [](int& count) { return ++count; };
   const Actor<int> counter(0);
