@@ -35,6 +35,9 @@ class Examples(unittest.TestCase):
     def test_jobs_run_three_at_a_time(self):
         self.assertEqual(lines_of("limited_jobs"), [f"{i // 3} s: job {i + 1}" for i in range(10)])
 
+    def test_tour_of_proxies_prints_what_its_comments_say(self):
+        self.assertEqual(lines_of("proxies"), ["25 18 0", "1 25 625", "15"])
+
     def test_server_answers_one_client_while_another_is_half_way(self):
         server = self.enterContext(
             subprocess.Popen([HERE / "length_prefix_server"], stdout=subprocess.PIPE))
