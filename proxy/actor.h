@@ -14,12 +14,12 @@ namespace fanout {
 
 namespace internal {
 
-struct NoArgument {};
+struct Omitted {};
 
 // A copy of one argument of a message, as a tuple of one or none.
 template <class Argument>
 auto keep_argument(Argument&& argument) {
-  if constexpr (std::is_same_v<Argument, NoArgument>) {
+  if constexpr (std::is_same_v<Argument, Omitted>) {
     return std::tuple<>();
   } else if constexpr (AnyProxy<Argument>) {
     // As an lvalue it converts to its value, for a method that takes one.
@@ -47,7 +47,7 @@ auto pass_argument(Kept& kept) -> std::conditional_t<AnyProxy<Kept>, Kept&, Kept
 // even if its proxy is dropped, and Loop::run finishes it before returning.
 template <class T>
 class Actor {
-  using None = internal::NoArgument;
+  using None = internal::Omitted;
   using Place = std::source_location;
 
  public:
