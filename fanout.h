@@ -4,8 +4,10 @@
 // IWYU pragma: begin_exports
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/dynamic_method.h"
+#include "fanout/client/loader.h"
 #include "fanout/client/method.h"
 #include "fanout/client/reply.h"
+#include "fanout/client/scatter.h"
 #include "fanout/client/service.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
