@@ -61,6 +61,7 @@ Call::Call(Binding binding, const CallSpec& spec, Request request, Context conte
 void Call::start() {
   started_ = loop().now();
   channel_ = &binding_.channels->open(loop());
+  channel_->keep_spares();
   make_plan();
   if (!must_finish_ && context_.scope) {
     follows_scope_ = context_.scope->attach(scope_hook_);
@@ -93,6 +94,7 @@ void Call::make_plan() {
   plan_.hash_key = settings.find(&CallOptions::hash_key, own);
   if (spec_.shape == CallShape::kUnary || spec_.shape == CallShape::kClientStream) {
     plan_.reply_prototype = spec_.reply_prototype;
+    plan_.static_prototype = !spec_.owner;
   }
   if (spec_.effects == Effects::kSideEffects && !settings.declared_repeatable()) return;
   const CallOptions& repetition = *settings.repetition(own);
@@ -298,7 +300,8 @@ void Call::clean_up() {
   if (follows_scope_) context_.scope->detach(scope_hook_);
   if (interceptors_passed_ > 0) tell_interceptors();
   if (must_finish_) loop().pending_writes().remove();
-  request_ = {};
+  spares::give_back(std::move(request_.bytes));
+  request_.deferred.reset();
   plan_.head.metadata = plan_.head.credentials = nullptr;
   context_ = {};
   binding_ = {};

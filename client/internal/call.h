@@ -15,7 +15,7 @@ namespace fanout::internal {
 
 // One call, from the caller's side: it waits for its arguments, passes the interceptors, gets its
 // credentials, and is then dispatched, all under one deadline. By itself it is unary.
-class Call : public Operation, protected Dispatch::Owner {
+class Call : public Operation, public spares::Allocated, protected Dispatch::Owner {
  public:
   // On the caller's thread. `must_finish` is for writes: see Service::async.
   Call(Binding binding, const CallSpec& spec, Request request, Context context, bool must_finish);

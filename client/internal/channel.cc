@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "fanout/client/internal/spares.h"
 #include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
@@ -19,7 +20,21 @@ Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
 }
 
 MethodState& Channel::method(std::string_view path) {
-  return methods_.try_emplace(to_absl(path), path, *config_).first->second;
+  if (last_method_ == nullptr || last_method_->first != path) {
+    last_method_ = &*methods_.try_emplace(to_absl(path), path, *config_).first;
+  }
+  return last_method_->second;
+}
+
+void Channel::keep_spares() {
+  if (loop_->options().virtual_time) return;
+  spares::keep();
+  if (!spares_timer_.armed()) loop_->set_timer(spares_timer_, now() + std::chrono::seconds(5));
+}
+
+void Channel::drop_spares() {
+  spares_timer_.cancel();
+  spares::drop_all();
 }
 
 void Channel::retire(std::shared_ptr<Channel> channel) {
@@ -34,7 +49,9 @@ void Channel::close() {
   shutdown_hook_.unlink();
   close_job_.unlink();
   replicas_.reset();
+  last_method_ = nullptr;
   methods_.clear();
+  drop_spares();
   state_ = ConnectionState::kIdle;
   closed_ = true;
 }

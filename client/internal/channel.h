@@ -39,12 +39,17 @@ class Channel {
   Scheduler& loop() const { return *loop_; }
   const Config& config() const { return *config_; }
   MethodState& method(std::string_view path);
+
+  // Has the thread keep spare memory for a while.
+  void keep_spares();
+
   Replicas& replicas() { return *replicas_; }
   Limiter& limiter() { return limiter_; }
   Breaker& breaker() { return breaker_; }
   Budget& budget() { return budget_; }
 
  private:
+  void drop_spares();
   void loop_closing();
   void close();
   void retire_now();
@@ -54,11 +59,13 @@ class Channel {
   std::atomic<ConnectionState> state_ = ConnectionState::kIdle;
   std::atomic<bool> closed_ = false;
   absl::node_hash_map<std::string, MethodState> methods_;
+  std::pair<const std::string, MethodState>* last_method_ = nullptr;
   std::unique_ptr<Replicas> replicas_;
   Limiter limiter_;
   Breaker breaker_;
   Budget budget_;
   std::shared_ptr<Channel> self_;  // While retire_job_ is queued.
+  Timer spares_timer_{Callback::to<&Channel::drop_spares>(this)};
   Hook shutdown_hook_{Callback::to<&Channel::loop_closing>(this)};
   Hook close_job_{Callback::to<&Channel::close>(this)};
   Hook retire_job_{Callback::to<&Channel::retire_now>(this)};

@@ -10,6 +10,7 @@
 #include <new>
 
 #include "fanout/client/internal/request.h"
+#include "fanout/client/internal/spares.h"
 #include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
@@ -73,9 +74,12 @@ Request serialize(const google::protobuf::MessageLite& message, absl::Status sta
   if (!message.IsInitialized()) {
     request.status = absl::InvalidArgumentError(
         absl::StrCat("the request lacks required fields: ", message.InitializationErrorString()));
-  } else if (!message.AppendPartialToString(&request.bytes)) {
-    request.status =
-        too_large("request of", message.ByteSizeLong(), "protobuf's limit", kLargestMessage);
+  } else if (const std::size_t size = message.ByteSizeLong(); size > kLargestMessage) {
+    request.status = too_large("request of", size, "protobuf's limit", kLargestMessage);
+  } else {
+    request.bytes = spares::take_buffer(size);
+    request.bytes.resize(size);
+    message.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(request.bytes.data()));
   }
   return request;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fanout/client/internal/channel.h"
+#include "fanout/client/internal/spares.h"
 #include "fanout/client/internal/transport.h"
 
 namespace fanout::internal {
@@ -18,6 +19,7 @@ namespace fanout::internal {
 struct Plan {
   Head head;
   const google::protobuf::MessageLite* reply_prototype = nullptr;  // Null if replies stream.
+  bool static_prototype = true;
   MethodState* method = nullptr;
   const std::string* hash_key = nullptr;
   const RetryPolicy* retry = nullptr;  // Both null unless the call may run twice.
@@ -32,7 +34,7 @@ struct Result {
   int attempts = 0;
   Metadata headers;
   Metadata trailers;
-  std::unique_ptr<google::protobuf::MessageLite> reply;
+  spares::MessagePtr reply;
 };
 
 // Gets one call to a replica and its result back: through the circuit breaker and the limit on
@@ -104,7 +106,7 @@ class Dispatch {
     Exchange* exchange_ = nullptr;
     TimePoint started_ = kNever;
     Metadata headers_;
-    std::unique_ptr<google::protobuf::MessageLite> reply_;
+    spares::MessagePtr reply_;
     const int number_;
     std::uint8_t times_passed_over_ = 0;
     bool was_refused_ = false;

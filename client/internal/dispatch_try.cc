@@ -58,7 +58,10 @@ absl::Status Dispatch::Try::message_received(WireMessage message) {
     return {};
   }
   if (reply_) return absl::UnimplementedError("the server sent several replies, not one");
-  reply_.reset(prototype->New());
+  // A compressed message does not tell how large a spare it would leave.
+  reply_ = dispatch_.plan_.static_prototype && message.compression == Compression::kNone
+               ? spares::take_message(*prototype, message.bytes.size())
+               : spares::MessagePtr(prototype->New());
   return parse_reply(message, head().max_receive_bytes, *reply_);
 }
 

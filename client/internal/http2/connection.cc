@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <new>
 
 #include "fanout/client/internal/http2/wire_text.h"
@@ -117,7 +118,19 @@ struct Connection::Callbacks {
     nghttp2_option_set_max_send_header_block_length(options, INT32_MAX);
 
     nghttp2_session* session = nullptr;
-    if (nghttp2_session_client_new2(&session, callbacks, &connection, options) != 0) {
+    nghttp2_mem memory{
+        .mem_user_data = nullptr,
+        .malloc = [](std::size_t bytes, void*) { return spares::allocate(bytes); },
+        .free = [](void* block, void*) { spares::release(block); },
+        .calloc =
+            [](std::size_t count, std::size_t each, void*) {
+              void* block = spares::allocate(count * each);
+              return block != nullptr ? std::memset(block, 0, count * each) : nullptr;
+            },
+        .realloc = [](void* block, std::size_t bytes,
+                      void*) { return spares::reallocate(block, bytes); },
+    };
+    if (nghttp2_session_client_new3(&session, callbacks, &connection, options, &memory) != 0) {
       throw std::bad_alloc();
     }
     return session;

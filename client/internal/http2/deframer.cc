@@ -2,7 +2,10 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <utility>
+
 #include "fanout/client/internal/codec.h"
+#include "fanout/client/internal/spares.h"
 
 namespace fanout::internal {
 
@@ -32,14 +35,17 @@ absl::Status Deframer::feed(std::string_view bytes, std::size_t max_receive_byte
     std::string_view message = bytes.substr(0, size - partial_.size());
     bytes.remove_prefix(message.size());
     if (message.size() < size) {
-      if (partial_.empty()) partial_.reserve(size);
+      if (partial_.empty()) {
+        partial_ = spares::take_buffer(size);
+        partial_.clear();
+      }
       message = partial_.append(message);
       if (message.size() < size) break;
     }
     absl::Status status = deliver(message, prefix_[0] == 1);
     if (!status.ok()) return status;
     prefix_size_ = 0;
-    partial_.clear();
+    if (!partial_.empty()) spares::give_back(std::exchange(partial_, {}));
   }
   return {};
 }

@@ -46,8 +46,14 @@ std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint
   return fields_;
 }
 
-void RequestHeaders::add(std::string_view name, std::string_view value, std::uint8_t flags) {
-  fields_.push_back({bytes_of(name), bytes_of(value), name.size(), value.size(), flags});
+inline void RequestHeaders::add(std::string_view name, std::string_view value, std::uint8_t flags) {
+  // Field by field: copying a whole one that was just written stalls the processor.
+  nghttp2_nv& field = fields_.emplace_back();
+  field.name = bytes_of(name);
+  field.value = bytes_of(value);
+  field.namelen = name.size();
+  field.valuelen = value.size();
+  field.flags = flags;
 }
 
 void RequestHeaders::add_all(const Metadata* metadata, std::uint8_t flags) {

@@ -9,6 +9,7 @@
 
 #include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/http2/response_reader.h"
+#include "fanout/client/internal/spares.h"
 #include "fanout/client/internal/transport.h"
 
 namespace fanout::internal {
@@ -17,7 +18,7 @@ class Connection;
 
 // An attempt on HTTP/2. It waits in its transport's queue until a connection opens it, and that
 // connection deletes it when nghttp2 closes the stream, which may be after the attempt has ended.
-class Http2Stream final : public Exchange, public Link {
+class Http2Stream final : public Exchange, public Link, public spares::Allocated {
  public:
   // `queued` counts it while it waits.
   Http2Stream(Attempt& attempt, std::size_t& queued) : attempt_(&attempt), queued_(queued) {
