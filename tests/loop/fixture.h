@@ -15,7 +15,7 @@
 namespace fanout::test {
 
 // A loop in virtual time, and the log. A test fails if it leaves a diagnostic that it did not take.
-class LoopTest : public testing::Test {
+class LoopTest : public ::testing::Test {
  protected:
   LoopTest() {
     set_log_hook([this](const Diagnostic& diagnostic) {
@@ -67,12 +67,13 @@ inline std::string thrown_by(const std::function<void()>& body) {
   return "nothing";
 }
 
-inline testing::AssertionResult contains(const std::string& text, const std::string& part) {
-  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << '"' << text << "\" lacks \"" << part << '"';
+inline ::testing::AssertionResult contains(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << '"' << text << "\" lacks \"" << part << '"';
 }
 
-inline testing::AssertionResult throws(const std::string& part, const std::function<void()>& body) {
+inline ::testing::AssertionResult throws(const std::string& part,
+                                         const std::function<void()>& body) {
   return contains(thrown_by(body), part);
 }
 
