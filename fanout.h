@@ -2,13 +2,19 @@
 
 // All of fanout but the headers that bring in Asio, grpc++ or Beast, and the fakes for tests.
 // IWYU pragma: begin_exports
+#include "fanout/client/call_options.h"
+#include "fanout/client/connection_state.h"
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/dynamic_method.h"
+#include "fanout/client/interceptor.h"
 #include "fanout/client/loader.h"
 #include "fanout/client/method.h"
 #include "fanout/client/reply.h"
+#include "fanout/client/resolver.h"
 #include "fanout/client/scatter.h"
 #include "fanout/client/service.h"
+#include "fanout/client/service_options.h"
+#include "fanout/client/stream.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
 #include "fanout/loop/event.h"

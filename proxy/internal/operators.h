@@ -26,23 +26,29 @@ auto operand(const Operand& value) {
 
 }  // namespace internal
 
-#define FANOUT_NUMBER_OPERATOR(result, op)                           \
+#define FANOUT_NUMBER_OPERATOR(op)                                   \
   template <class A, class B>                                        \
     requires internal::NumberOperands<A, B>                          \
-  result operator op(const A& a, const B& b) {                       \
+  auto operator op(const A& a, const B& b) {                         \
     return internal::operand<A, B>(a) op internal::operand<A, B>(b); \
   }
-FANOUT_NUMBER_OPERATOR(auto, +)
-FANOUT_NUMBER_OPERATOR(auto, -)
-FANOUT_NUMBER_OPERATOR(auto, *)
-FANOUT_NUMBER_OPERATOR(auto, /)
-FANOUT_NUMBER_OPERATOR(auto, %)
-FANOUT_NUMBER_OPERATOR(bool, ==)
-FANOUT_NUMBER_OPERATOR(bool, <)
-FANOUT_NUMBER_OPERATOR(bool, <=)
-FANOUT_NUMBER_OPERATOR(bool, >)
-FANOUT_NUMBER_OPERATOR(bool, >=)
+FANOUT_NUMBER_OPERATOR(+)
+FANOUT_NUMBER_OPERATOR(-)
+FANOUT_NUMBER_OPERATOR(*)
+FANOUT_NUMBER_OPERATOR(/)
+FANOUT_NUMBER_OPERATOR(%)
+FANOUT_NUMBER_OPERATOR(<)
+FANOUT_NUMBER_OPERATOR(<=)
+FANOUT_NUMBER_OPERATOR(>)
+FANOUT_NUMBER_OPERATOR(>=)
 #undef FANOUT_NUMBER_OPERATOR
+
+// It must be declared to return bool, for != to be derived from it.
+template <class A, class B>
+  requires internal::NumberOperands<A, B>
+bool operator==(const A& a, const B& b) {
+  return internal::operand<A, B>(a) == internal::operand<A, B>(b);
+}
 
 // The wait comes before the stream is touched, so a failure throws and never only sets badbit.
 template <class T>

@@ -176,7 +176,8 @@ template <class T>
   requires requires { typename T::allocator_type; }
 inline constexpr bool kCopyable<T> = kCopyable<typename T::value_type>;
 template <class... Ts>
-inline constexpr bool kCopyable<std::tuple<Ts...>> = (kCopyable<Ts> && ...);
+inline constexpr bool kCopyable<std::tuple<Ts...>> =
+    std::conjunction_v<std::bool_constant<kCopyable<Ts>>...>;
 template <class A, class B>
 inline constexpr bool kCopyable<std::pair<A, B>> = kCopyable<std::tuple<A, B>>;
 

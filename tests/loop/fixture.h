@@ -19,7 +19,7 @@ class LoopTest : public ::testing::Test {
  protected:
   LoopTest() {
     set_log_hook([this](const Diagnostic& diagnostic) {
-      if (diagnostic.kind == Diagnostic::Kind::kStalledLoop && !hears_stalls) return;
+      if (diagnostic.kind == Diagnostic::Kind::kStalledLoop && !hears_stalls_) return;
       const std::lock_guard lock(mutex_);
       log_.push_back(diagnostic);
     });
@@ -47,7 +47,7 @@ class LoopTest : public ::testing::Test {
     return log_.empty() ? Diagnostic{} : std::exchange(log_, {}).front();
   }
 
-  bool hears_stalls = false;  // A busy machine can cause one anywhere.
+  bool hears_stalls_ = false;  // A busy machine can cause one anywhere.
 
  private:
   std::mutex mutex_;

@@ -138,7 +138,7 @@ TEST_F(Running, SpawnedFailureIsLoggedWithItsLineAndEscaped) {
 }
 
 TEST_F(Running, CoroutineThatHoldsTheLoopIsNamed) {
-  hears_stalls = true;
+  hears_stalls_ = true;
   const auto line = std::source_location::current().line() + 1;
   Loop({.stall_warning = 10ms}).run([] { std::this_thread::sleep_for(50ms); });
   const Diagnostic diagnostic = take_diagnostic();

@@ -65,7 +65,7 @@ class System : public LoopTest {
     wall_clock_offset = 0;
   }
 
-  const std::string path = testing::TempDir() + "fanout-file-" + std::to_string(getpid());
+  const std::string path_ = testing::TempDir() + "fanout-file-" + std::to_string(getpid());
 };
 
 // Touches only the far end of each frame, so it would step over a guard of one page.
@@ -187,16 +187,16 @@ TEST_F(System, ExitUnwindsWhatTheSharedLoopStillRuns) {
 TEST_F(System, FilesAreWrittenAppendedToAndReadBack) {
   run([&] {
     const std::string large = std::string(200'000, 'x') + '\0';
-    write_file(path, large + large);
-    write_file(path, large);
-    File file = File::append(path);
+    write_file(path_, large + large);
+    write_file(path_, large);
+    File file = File::append(path_);
     file.write("end");
     file.sync();
     file.close();
-    EXPECT_TRUE(read_file(path) == large + "end");
+    EXPECT_TRUE(read_file(path_) == large + "end");
 
-    write_file(path, "abcde");
-    file = File::open(path);
+    write_file(path_, "abcde");
+    file = File::open(path_);
     std::array<char, 3> buffer{};
     for (const char* part : {"abc", "de", ""}) EXPECT_EQ(file.read(buffer), part);
   });
@@ -204,21 +204,21 @@ TEST_F(System, FilesAreWrittenAppendedToAndReadBack) {
 
 TEST_F(System, FileErrorsNameThePathAndTheCause) {
   run([&] {
-    EXPECT_TRUE(throws(path + ".no': No such file or directory [NOT_FOUND]",
-                       [&] { read_file(path + ".no"); }));
+    EXPECT_TRUE(throws(path_ + ".no': No such file or directory [NOT_FOUND]",
+                       [&] { read_file(path_ + ".no"); }));
     EXPECT_TRUE(throws("Is a directory", [] { read_file(testing::TempDir()); }));
-    EXPECT_TRUE(throws("holds a NUL", [&] { write_file(path + '\0' + ".txt", ""); }));
-    write_file(path, "kept");
-    EXPECT_TRUE(throws("cannot write", [&] { File::open(path).write("x"); }));
+    EXPECT_TRUE(throws("holds a NUL", [&] { write_file(path_ + '\0' + ".txt", ""); }));
+    write_file(path_, "kept");
+    EXPECT_TRUE(throws("cannot write", [&] { File::open(path_).write("x"); }));
     Scope scope;
     scope.cancel();
-    EXPECT_THROW(write_file(path, "lost"), Cancelled);
+    EXPECT_THROW(write_file(path_, "lost"), Cancelled);
   });
-  EXPECT_EQ(read_file(path), "kept");
+  EXPECT_EQ(read_file(path_), "kept");
 }
 
 TEST_F(System, BlockedFileReadLeavesTheLoopFree) {
-  const std::string pipe = path + ".fifo";
+  const std::string pipe = path_ + ".fifo";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   run([&] {
     const auto reading = async([&] { return read_file(pipe); });

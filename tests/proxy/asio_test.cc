@@ -24,43 +24,43 @@ using BorrowedContext = LoopTest;
 
 class Asio : public LoopTest {
  protected:
-  Asio() { asio::local::connect_pair(near, far); }
+  Asio() { asio::local::connect_pair(near_, far_); }
 
-  void send(std::string_view text) { asio::write(far, asio::buffer(text)); }
+  void send(std::string_view text) { asio::write(far_, asio::buffer(text)); }
 
   std::string read_four() {
     std::string text(4, '\0');
-    asio::async_read(near, asio::buffer(text), use_wait);
+    asio::async_read(near_, asio::buffer(text), use_wait);
     return text;
   }
 
-  Loop loop{{.virtual_time = true}};
-  asio::local::stream_protocol::socket near{loop.io_context()};
-  asio::local::stream_protocol::socket far{loop.io_context()};
+  Loop loop_{{.virtual_time = true}};
+  asio::local::stream_protocol::socket near_{loop_.io_context()};
+  asio::local::stream_protocol::socket far_{loop_.io_context()};
 };
 
 TEST_F(Asio, OperationReadsLikeABlockingCallAndThrowsItsError) {
   EXPECT_TRUE(throws("needs a coroutine", [&] { read_four(); }));
-  loop.run([&] {
+  loop_.run([&] {
     later(1, [&] { send("ab"); });
     later(2, [&] { send("cd"); });
     EXPECT_EQ(read_four(), "abcd");
-    far.close();
+    far_.close();
     EXPECT_THROW(read_four(), boost::system::system_error);
     std::array<char, 1> byte{};
-    const auto [error, size] = near.async_read_some(asio::buffer(byte), asio::as_tuple(use_wait));
+    const auto [error, size] = near_.async_read_some(asio::buffer(byte), asio::as_tuple(use_wait));
     EXPECT_EQ(error, asio::error::eof);
   });
 }
 
 TEST_F(Asio, DeadlineAndCancellationStopTheOperationAndLeaveTheSocketUsable) {
-  loop.run([&] {
+  loop_.run([&] {
     EXPECT_TRUE(throws("DEADLINE_EXCEEDED", [&] {
       const Scope scope({.timeout = 5ms});
       read_four();
     }));
     std::array<char, 4> unused{};
-    const Task<std::size_t> reading = near.async_read_some(asio::buffer(unused), use_task);
+    const Task<std::size_t> reading = near_.async_read_some(asio::buffer(unused), use_task);
     reading.cancel();
     EXPECT_TRUE(absl::IsCancelled(reading.status()));
     send("abcd");
@@ -69,28 +69,28 @@ TEST_F(Asio, DeadlineAndCancellationStopTheOperationAndLeaveTheSocketUsable) {
 }
 
 TEST_F(Asio, BytesReadBeforeACancellationAreNotLost) {
-  loop.run([&] {
+  loop_.run([&] {
     send("abcd");
     std::array<char, 4> bytes{};
-    const auto reading = near.async_read_some(asio::buffer(bytes), use_task);
+    const auto reading = near_.async_read_some(asio::buffer(bytes), use_task);
     reading.cancel();
     EXPECT_EQ(*reading, 4U);
   });
 }
 
 TEST_F(Asio, CancelledCoroutineStartsNoOperation) {
-  loop.run([&] {
+  loop_.run([&] {
     Scope scope;
     scope.cancel();
-    EXPECT_THROW(asio::async_write(far, asio::buffer("x", 1), use_wait), Cancelled);
-    EXPECT_EQ(near.available(), 0U);
+    EXPECT_THROW(asio::async_write(far_, asio::buffer("x", 1), use_wait), Cancelled);
+    EXPECT_EQ(near_.available(), 0U);
   });
 }
 
 TEST_F(Asio, BytesThatCameInTimeWinOverAPassedDeadline) {
   Loop real;
   asio::local::stream_protocol::socket socket(real.io_context(), asio::local::stream_protocol(),
-                                              near.release());
+                                              near_.release());
   real.run([&] {
     std::array<char, 1> byte{};
     const Promise<void> arrived;
@@ -121,19 +121,19 @@ asio::awaitable<int> add(Proxy<int> first, Proxy<std::unique_ptr<int>> second) {
 }
 
 TEST_F(Asio, AwaitableAndCoroutineWaitForEachOther) {
-  loop.run([&] {
+  loop_.run([&] {
     const auto two = [] { return settled(std::make_unique<int>(2)); };
-    EXPECT_EQ(asio::co_spawn(loop.io_context(), add(settled(1), two()), use_wait), 3);
+    EXPECT_EQ(asio::co_spawn(loop_.io_context(), add(settled(1), two()), use_wait), 3);
     EXPECT_TRUE(throws("down", [&] {
-      asio::co_spawn(loop.io_context(), add(failure_in(1, "down"), two()), use_wait);
+      asio::co_spawn(loop_.io_context(), add(failure_in(1, "down"), two()), use_wait);
     }));
   });
 }
 
 TEST_F(Asio, CancellationReachesThroughAnAwaitableToARead) {
-  loop.run([&] {
+  loop_.run([&] {
     EndlessRead read;
-    const auto task = asio::co_spawn(loop.io_context(), add(read.start(), {}), use_task);
+    const auto task = asio::co_spawn(loop_.io_context(), add(read.start(), {}), use_task);
     sleep(1ms);
     task.cancel();
     EXPECT_TRUE(absl::IsCancelled(task.status()));

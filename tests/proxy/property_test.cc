@@ -49,7 +49,7 @@ class World {
   }
 
   void wait_for_observed() {
-    for (std::size_t i = 0; i < observed_.size(); ++i) (void)observed_[i].proxy.ok();
+    for (const Observed& entry : observed_) (void)entry.proxy.ok();
     yield();
   }
 

@@ -27,8 +27,8 @@ TEST_F(Tasks, RunAtOnceUpToTheFirstSuspensionAndReadAsProxies) {
     int steps = 0;
     const auto task = async([&] { return ++steps, yield(), ++steps; });
     EXPECT_EQ(steps, 1);
-    const Proxy<int> copy = task;
-    EXPECT_EQ(copy + task, 4);
+    const Proxy<int>& proxy = task;
+    EXPECT_EQ(proxy + task, 4);
   });
 }
 
@@ -119,7 +119,7 @@ TEST_F(Tasks, InnerFallbackWinsAtASharedDeadline) {
 TEST_F(Tasks, CanBeCancelledAndJoinedFromAnotherThread) {
   Loop().run([] {
     auto task = async(nap);
-    const Proxy<void> result = task;
+    const Proxy<void> result = task;  // NOLINT(cppcoreguidelines-slicing): it owns nothing.
     const std::jthread other([task = std::move(task)] { task.cancel(); });
     EXPECT_TRUE(absl::IsCancelled(result.status()));
   });
@@ -127,6 +127,7 @@ TEST_F(Tasks, CanBeCancelledAndJoinedFromAnotherThread) {
 
 TEST_F(Tasks, OneThatCannotBeWaitedForIsCancelledWithAWarning) {
   Loop loop;
+  // NOLINTNEXTLINE(cppcoreguidelines-slicing): the Task is meant to go.
   const Proxy<void> result = loop.run([] { return async(nap); });
   EXPECT_EQ(take_diagnostic().kind, Diagnostic::Kind::kWarning);
   EXPECT_TRUE(absl::IsCancelled(loop.run([&] { return result.status(); })));
