@@ -47,11 +47,11 @@ void Coroutine::run() {
 void Coroutine::resume() {
   ThreadState& thread = this_thread();
   const ThreadState resumer = thread;
-  scheduler_.end_slice(resumer.coroutine);
+  const Duration begun = scheduler_.begin_slice();
   thread = {&scheduler_, this, &context_};
   const bool returned = fiber_.enter();
   thread = resumer;
-  scheduler_.end_slice(this);
+  scheduler_.end_slice(*this, begun);
   if (!returned) return;
 
   Scheduler& scheduler = scheduler_;

@@ -129,14 +129,16 @@ void Scheduler::trim_stacks() {
   if (stacks_->has_surplus()) set_timer(trim_timer_, now() + kTrimInterval);
 }
 
-void Scheduler::end_slice(const Coroutine* runner) {
-  const Duration time = coarse_clock();
-  const Duration held = time - std::exchange(slice_start_, time);
-  if (runner == nullptr || held < options_.stall_warning) return;
+Duration Scheduler::begin_slice() const { return coarse_clock() - reported_stalls_; }
+
+void Scheduler::end_slice(const Coroutine& runner, Duration begun) {
+  const Duration held = begin_slice() - begun;
+  if (held < options_.stall_warning) return;
+  reported_stalls_ += held;
   report(Diagnostic::Kind::kStalledLoop,
          absl::StrCat("the coroutine started here held its loop for ", to_string(held),
                       "; move blocking or long work to fanout::offload"),
-         runner->place());
+         runner.place());
 }
 
 void Scheduler::request_turn() {

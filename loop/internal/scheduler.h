@@ -69,7 +69,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // For Coroutine.
   std::span<std::byte> acquire_stack();
   void release_stack(std::span<std::byte> stack);
-  void end_slice(const Coroutine* runner);
+  Duration begin_slice() const;
+  void end_slice(const Coroutine& runner, Duration begun);
 
   // While one lives, the calling thread is the loop's, and runs it by calling run_one().
   class Driver {
@@ -126,7 +127,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool turn_requested_ = false;
   std::size_t work_ = 0;
   std::size_t coroutines_ = 0;
-  Duration slice_start_{};
+  Duration reported_stalls_{};  // Slices nest, and a stall is laid to the innermost alone.
 
   TimerHeap timers_;
   Timer trim_timer_{Callback::to<&Scheduler::trim_stacks>(this)};

@@ -146,6 +146,17 @@ TEST_F(Running, CoroutineThatHoldsTheLoopIsNamed) {
   EXPECT_EQ(diagnostic.place.line(), line);
 }
 
+TEST_F(Running, StartingTasksDoesNotHideAStall) {
+  std::vector<unsigned> lines;
+  set_log_hook([&](const Diagnostic& stall) { lines.push_back(stall.place.line()); });
+  const auto line = std::source_location::current().line() + 1;
+  Loop({.stall_warning = 30ms}).run([] {
+    for (int i = 0; i < 50; ++i) *async([] {}), std::this_thread::sleep_for(1ms);
+  });
+  ASSERT_FALSE(lines.empty());
+  EXPECT_EQ(lines.back(), line);
+}
+
 TEST_F(Running, DestroyingALoopUnwindsAThousandStalledCoroutines) {
   const Promise<int> never;
   std::vector<Proxy<int>> derived;
