@@ -38,14 +38,17 @@ void Headers::add(std::string_view name, std::string_view value) {
     throw std::invalid_argument('"' + absl::CHexEscape(std::string(name)) +
                                 "\" is not a header name");
   }
-  if (std::ranges::any_of(value, is_control)) {
+  if (std::ranges::any_of(value, [](char c) { return is_control(c); })) {
     throw std::invalid_argument("the value of header " + std::string(name) +
                                 " holds CR, LF or another control character");
   }
+  constexpr std::size_t kFirstBytes = 240;
+  lines_.reserve(kFirstBytes);
   lines_.append(name).append(": ").append(value).append("\r\n");
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
+  if (get(name).data() == nullptr) return add(name, value);
   Headers result;
   for (const Header header : *this) {
     if (!internal::equal_ignoring_case(header.name, name)) result.add(header.name, header.value);

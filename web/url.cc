@@ -1,22 +1,15 @@
 #include "fanout/web/url.h"
 
-#include <array>
 #include <charconv>
 
 #include "fanout/web/internal/escape.h"
+#include "fanout/web/internal/text.h"
 
 namespace fanout::web {
 namespace {
 
-using ByteSet = std::array<bool, 256>;
-
-constexpr ByteSet alphanumerics_and(std::string_view others) {
-  ByteSet set{};
-  for (int c = 'a'; c <= 'z'; ++c) set[c] = set[c - 'a' + 'A'] = true;
-  for (int c = '0'; c <= '9'; ++c) set[c] = true;
-  for (const char c : others) set[static_cast<unsigned char>(c)] = true;
-  return set;
-}
+using internal::alphanumerics_and;
+using internal::ByteSet;
 
 constexpr ByteSet kUnreserved = alphanumerics_and("-._~");
 constexpr ByteSet kUrlBytes = alphanumerics_and("-._~:/?#[]@!$&'()*+,;=%");

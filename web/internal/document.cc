@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "fanout/web/internal/buffer_loan.h"
 #include "fanout/web/internal/fill.h"
 
 namespace fanout::web::internal {
@@ -11,6 +12,10 @@ namespace {
 using Delivery = Part::Delivery;
 using Kind = Part::Kind;
 using Progress = Part::Progress;
+
+// Room for a small part, so that it need not grow step by step.
+constexpr std::size_t kFirstTextBytes = 240;
+constexpr std::size_t kFirstPieces = 8;
 
 // Whether `part`, and all that goes out with it, has come at least as far as `least`.
 bool has_reached(const Part& part, Progress least) {
@@ -90,6 +95,8 @@ Part& Document::add(Part& parent, Kind kind, std::string_view placeholder,
                                          .placeholder = placeholder,
                                          .fallback = fallback,
                                          .id = ++last_id_});
+  part.text.reserve(kFirstTextBytes);
+  parent.pieces.reserve(kFirstPieces);
   parent.pieces.push_back({edit(parent), &part});
   parent.text.clear();
   return part;
@@ -125,12 +132,16 @@ bool Document::fail(Part& part) {
 void Document::note_change(Part& part) {
   Part* deferred = &part;
   while (deferred != nullptr && deferred->kind != Kind::kDeferred) deferred = deferred->parent;
-  if (deferred != nullptr) changed_.push_back(deferred);
+  if (deferred == nullptr) return;
+  changed_.reserve(kFirstPieces);
+  changed_.push_back(deferred);
 }
 
 void Document::take(std::string& out, std::string_view nonce) {
   stream(root_, out);
+  if (changed_.empty()) return;
   std::string html;
+  const BufferLoan loan(html);
   for (Part* part : changed_) {
     if (part->delivery != Delivery::kMarked || !part->is_stale || !can_show(*part) ||
         is_inside_failure(*part)) {

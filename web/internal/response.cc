@@ -119,7 +119,6 @@ const std::string& Response::nonce() {
 void Response::begin_html() {
   if (content_ == Content::kBody) throw std::logic_error("a page cannot have HTML after body()");
   content_ = Content::kHtml;
-  document_.root().text.reserve(1000);
 }
 
 void Response::write_body(std::string_view content_type, std::string_view bytes) {

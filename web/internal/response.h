@@ -11,6 +11,7 @@
 
 #include "fanout/loop/internal/hook.h"
 #include "fanout/loop/scope.h"
+#include "fanout/web/internal/buffer_loan.h"
 #include "fanout/web/internal/document.h"
 #include "fanout/web/internal/output.h"
 #include "fanout/web/page.h"
@@ -86,6 +87,8 @@ class Response {
   std::string nonce_;
   std::optional<std::string> fill_nonce_;  // Set once a part has been deferred.
   std::string outgoing_;
+  BufferLoan outgoing_loan_{outgoing_};
+  BufferLoan text_loan_{document_.root().text};
   std::size_t unpaced_bytes_ = 0;
   Hook flush_{fanout::internal::Callback::to<&Response::flush>(this)};
 

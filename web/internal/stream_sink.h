@@ -9,6 +9,7 @@
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/web/internal/buffer_loan.h"
 #include "fanout/web/internal/http1.h"
 #include "fanout/web/sink.h"
 
@@ -37,7 +38,6 @@ class StreamSink final : public Sink {
   Http1Framer& framer() { return framer_; }
 
   void start(int status, const Headers& headers, std::optional<std::size_t> length) override {
-    queued_.reserve(1000);
     framer_.head(queued_, status, headers, length);
   }
 
@@ -122,6 +122,7 @@ class StreamSink final : public Sink {
   State state_ = State::kIdle;
   std::string sending_;
   std::string queued_;
+  BufferLoan loan_{queued_};
   fanout::internal::Timer timer_{fanout::internal::Callback::to<&StreamSink::close>(this)};
   fanout::internal::List<fanout::internal::Hook> on_sent_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 // Helpers for header values. Debian's Abseil has a string_view of its own, which does not convert.
@@ -37,12 +38,21 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
   return taken;
 }
 
+using ByteSet = std::array<bool, 256>;
+
+constexpr ByteSet alphanumerics_and(std::string_view others) {
+  ByteSet set{};
+  for (int c = 'a'; c <= 'z'; ++c) set[c] = set[c - 'a' + 'A'] = true;
+  for (int c = '0'; c <= '9'; ++c) set[c] = true;
+  for (const char c : others) set[static_cast<unsigned char>(c)] = true;
+  return set;
+}
+
 // Whether `text` can be the name of a header or cookie.
-constexpr bool is_token(std::string_view text) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
-    return is_letter(c) || is_digit(c) ||
-           std::string_view("-!#$%&'*+.^_`|~").find(c) != std::string_view::npos;
-  });
+inline bool is_token(std::string_view text) {
+  static constexpr ByteSet kAllowed = alphanumerics_and("-!#$%&'*+.^_`|~");
+  return !text.empty() &&
+         std::all_of(text.begin(), text.end(), [](unsigned char c) { return kAllowed[c]; });
 }
 
 }  // namespace fanout::web::internal
