@@ -1,6 +1,6 @@
 // The benchmark's page from Beast and grpc++, written for speed: one thread for HTTP, one for the
-// completion queue, one hand-off for each page, and buffers and zlib's state used again. It does
-// less than fanout: it sends each page whole, in one write.
+// completion queue, one hand-off for each page, and buffers and zlib's state used again. With
+// --stream it does not compress.
 
 #include <absl/flags/parse.h>
 #include <grpcpp/grpcpp.h>
@@ -13,6 +13,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
+#include <charconv>
 #include <chrono>
 #include <deque>
 #include <iostream>
@@ -33,6 +34,8 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 
+constexpr std::string_view kHead = "HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n";
+
 struct Site {
   asio::io_context io{1};
   grpc::CompletionQueue queue;
@@ -40,6 +43,7 @@ struct Site {
   std::string shell = read_shell();
   unsigned calls = absl::GetFlag(FLAGS_calls);
   bool callback = absl::GetFlag(FLAGS_callback);
+  bool stream = absl::GetFlag(FLAGS_stream);
   z_stream gzip{};
 };
 
@@ -64,7 +68,9 @@ class Session : public std::enable_shared_from_this<Session> {
     request_ = {};
     http::async_read(socket_, input_, request_,
                      [self = shared_from_this()](error_code error, std::size_t /*size*/) {
-                       if (!error) self->start_calls();
+                       if (error) return;
+                       self->start_calls();
+                       self->start_page();
                      });
   }
 
@@ -102,11 +108,28 @@ class Session : public std::enable_shared_from_this<Session> {
     }
   }
 
-  bool render() {
+  // The socket is idle, so this small write does not block.
+  void start_page() {
     body_.assign(site_.shell).append("<h1>");
     const std::string_view target = request_.target();
     append_escaped(body_, target.substr(target.rfind('/') + 1));
     body_ += "</h1>";
+    if (!site_.stream) return;
+    output_.assign(kHead).append("Transfer-Encoding: chunked\r\n\r\n");
+    append_chunk();
+    error_code seen_by_the_next_write;
+    asio::write(socket_, asio::buffer(output_), seen_by_the_next_write);
+  }
+
+  void append_chunk() {
+    std::array<char, 16> digits{};
+    output_.append(digits.begin(),
+                   std::to_chars(digits.begin(), digits.end(), body_.size(), 16).ptr);
+    output_.append("\r\n").append(body_).append("\r\n");
+    body_.clear();
+  }
+
+  bool finish_page() {
     for (const Call& call : calls_) {
       if (!call.status.ok() || call.reply.id() != call.request.id()) return false;
       body_.append("<section><h2>Part ").append(std::to_string(call.reply.id()));
@@ -131,13 +154,19 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Writing the head by hand is quicker than Beast's serializer.
   void respond() {
-    if (!render()) return;
-    const bool gzip = request_[http::field::accept_encoding].find("gzip") != std::string::npos;
-    if (gzip) compress();
-    output_ = "HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n";
-    if (gzip) output_ += "Content-Encoding: gzip\r\n";
-    output_.append("Content-Length: ").append(std::to_string(body_.size())).append("\r\n\r\n");
-    asio::async_write(socket_, asio::buffer(output_ += body_),
+    if (!finish_page()) return;
+    if (site_.stream) {
+      output_.clear();
+      append_chunk();
+      output_ += "0\r\n\r\n";
+    } else {
+      const bool gzip = request_[http::field::accept_encoding].find("gzip") != std::string::npos;
+      if (gzip) compress();
+      output_.assign(kHead).append(gzip ? "Content-Encoding: gzip\r\n" : "");
+      output_.append("Content-Length: ").append(std::to_string(body_.size())).append("\r\n\r\n");
+      output_ += body_;
+    }
+    asio::async_write(socket_, asio::buffer(output_),
                       [self = shared_from_this()](error_code error, std::size_t /*size*/) {
                         if (!error) self->read();
                       });

@@ -13,6 +13,7 @@
 ABSL_FLAG(std::string, backend, "", "the responder's address");
 ABSL_FLAG(std::string, shell, "", "a file with the top of the page");
 ABSL_FLAG(int, calls, 5, "calls in a page");
+ABSL_FLAG(bool, stream, true, "send the top of the page before the replies have come");
 
 namespace bench {
 

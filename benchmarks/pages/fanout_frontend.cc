@@ -11,6 +11,7 @@
 #include "fanout/proxy/task_group.h"
 #include "fanout/web/server.h"
 
+ABSL_FLAG(int, deferred, 0, "how many of the page's parts are deferred");
 ABSL_FLAG(int, rows, 10'000, "rows of /table, each with two holes");
 
 namespace bench {
@@ -28,8 +29,7 @@ class Site {
     }
   }
 
-  // The shell goes out at once, and the rest when the replies have come.
-  void profile(const fanout::web::Request& request, Page& page, bool deferred) const {
+  void profile(const fanout::web::Request& request, Page& page) const {
     std::vector<Proxy<Reply>> replies;
     replies.reserve(calls_);
     for (unsigned id = 1; id <= calls_; ++id) {
@@ -41,11 +41,12 @@ class Site {
       part.html("<section><h2>Part {}</h2><p>{}</p></section>", id, reply.payload());
     };
 
+    if (!stream_) page.hold();
     page.unsafe_raw(shell_);
     page.html("<h1>{}</h1>", request.param("name"));
     fanout::TaskGroup parts;
     for (unsigned id = 1; id <= calls_; ++id) {
-      if (deferred) {
+      if (id <= deferred_) {
         parts.add(page.defer({.placeholder = "<p>Loading</p>"},
                              [&, id](Page& part) { write_section(part, id); }));
       } else {
@@ -65,6 +66,8 @@ class Site {
   fanout::Service service_{absl::GetFlag(FLAGS_backend), {.security = fanout::Plaintext{}}};
   std::string shell_ = read_shell();
   unsigned calls_ = absl::GetFlag(FLAGS_calls);
+  unsigned deferred_ = absl::GetFlag(FLAGS_deferred);
+  bool stream_ = absl::GetFlag(FLAGS_stream);
   std::vector<std::pair<std::string, std::string>> rows_;
 };
 
@@ -77,12 +80,8 @@ int main(int argc, char** argv) {
   absl::ParseCommandLine(argc, argv);
   const bench::Site site;
   fanout::web::Server server({.port = 0});
-  server.get("/users/{name}", [&](const Request& request, Page& page) {
-    site.profile(request, page, /*deferred=*/false);
-  });
-  server.get("/deferred/{name}", [&](const Request& request, Page& page) {
-    site.profile(request, page, /*deferred=*/true);
-  });
+  server.get("/users/{name}",
+             [&](const Request& request, Page& page) { site.profile(request, page); });
   server.get("/table", [&](const Request& /*request*/, Page& page) { site.table(page); });
   std::cout << "listening on 127.0.0.1:" << server.port() << '\n' << std::flush;
   server.run();

@@ -1,6 +1,5 @@
 // The benchmark's pages from net/http and grpc-go. The five-call page is written for speed, by hand
-// into pooled buffers, and does less than fanout's: it goes out whole, in one write. The table is
-// html/template's.
+// into pooled buffers; with --stream it does not compress. The table is html/template's.
 package main
 
 import (
@@ -29,6 +28,7 @@ var (
 	backend   = flag.String("backend", "", "the responder's address")
 	shellFile = flag.String("shell", "", "a file with the top of the page")
 	calls     = flag.Int("calls", 5, "calls in a page")
+	stream    = flag.Bool("stream", true, "send the top of the page before the replies have come")
 	rowCount  = flag.Int("rows", 10000, "rows of /table, each with two holes")
 
 	client  BenchClient
@@ -68,16 +68,20 @@ func callAll(parent context.Context) []*Reply {
 }
 
 func profile(w http.ResponseWriter, r *http.Request) {
-	replies := callAll(r.Context())
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	body := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(body)
 	body.Reset()
 	body.Write(shell)
 	body.WriteString("<h1>" + html.EscapeString(path.Base(r.URL.Path)) + "</h1>")
-	for i, reply := range replies {
+	if *stream {
+		w.Write(body.Bytes())
+		w.(http.Flusher).Flush()
+		body.Reset()
+	}
+	for i, reply := range callAll(r.Context()) {
 		if reply.GetId() != uint32(i+1) {
-			http.Error(w, "wrong reply", http.StatusInternalServerError)
-			return
+			panic(http.ErrAbortHandler)
 		}
 		body.WriteString("<section><h2>Part ")
 		body.WriteString(strconv.Itoa(i + 1))
@@ -98,8 +102,9 @@ func profile(w http.ResponseWriter, r *http.Request) {
 		body = zipped
 		w.Header().Set("Content-Encoding", "gzip")
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	if !*stream {
+		w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	}
 	w.Write(body.Bytes())
 }
 
