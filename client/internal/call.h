@@ -50,6 +50,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void start() final;
   void input_settled(std::size_t index) final;
   void dispatch_ended() final;
+  TimePoint remote_deadline() const final { return remote_deadline_; }
 
   void await(Stage stage, std::vector<Handle> handles);
   void make_plan();
@@ -69,6 +70,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   const CallSpec spec_;
   Request request_;
   Context context_;
+  const TimePoint remote_deadline_ = Scheduler::current() == &loop() ? kNever : context_.deadline();
   Handle shared_;  // The identical call whose result this took.
   Channel* channel_ = nullptr;
   Plan plan_;

@@ -5,6 +5,7 @@
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/loop/scope.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
@@ -89,17 +90,25 @@ bool State::stranded() {
   return !ready() && home_->left_by_this_thread();
 }
 
+void State::refuse_if_stranded() {
+  if (!stranded()) return;
+  throw std::logic_error(
+      "fanout: this proxy would never settle, since its Loop is not running; read it inside "
+      "Loop::run");
+}
+
+Wake State::wait_on(Waiter& waiter) const {
+  const TimePoint own = remote_deadline();
+  return own != kNever && own <= current_deadline() ? waiter.wait_past_deadline() : waiter.wait();
+}
+
 FailurePtr State::wait_slowly() {
   Waiter waiter;
-  if (stranded()) {
-    throw std::logic_error(
-        "fanout: this proxy would never settle, since its Loop is not running; read it inside "
-        "Loop::run");
-  }
+  refuse_if_stranded();
   const WaitEdge edge(*this, waiter);
   if (edge.cycle()) return edge.cycle();
   if (!subscribe(waiter)) return failure_;
-  const Wake wake = waiter.wait();
+  const Wake wake = wait_on(waiter);
   if (wake != Wake::kSignalled) unsubscribe(waiter);
   if (wake == Wake::kCancelled) throw Cancelled();
   return ready() ? failure_ : Failure::expected(deadline_error());

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/loop/clock.h"
 #include "fanout/loop/internal/hook.h"
 #include "fanout/loop/internal/spin_lock.h"
 #include "fanout/proxy/internal/failure.h"
@@ -16,6 +17,8 @@ namespace fanout::internal {
 
 class Scheduler;
 class State;
+class Waiter;
+enum class Wake : std::uint8_t;
 
 // What stands for the value of a proxy of void.
 struct Nothing {};
@@ -115,6 +118,16 @@ class State {
 
   // Whether the result is up to a loop that only the caller could run.
   bool stranded();
+
+  // Throws std::logic_error if stranded().
+  void refuse_if_stranded();
+
+  // Waits under the caller's scope, but leaves its deadline to this state if that will fail by it,
+  // so that the caller gets the error that says more.
+  Wake wait_on(Waiter& waiter) const;
+
+  // When another thread is sure to settle this, at the latest.
+  virtual TimePoint remote_deadline() const { return kNever; }
 
   // Another handle, for a caller that holds only a reference. Not if abandon() is overridden.
   Handle new_handle();
