@@ -65,7 +65,8 @@ void Call::start() {
   make_plan();
   if (!must_finish_ && context_.scope) {
     follows_scope_ = context_.scope->attach(scope_hook_);
-    if (!follows_scope_) return stop(Stop::kScopeCancelled);
+    if (!follows_scope_) stop(Stop::kScopeCancelled);  // Which a finished client stream ignores.
+    if (settling()) return;
   }
   if (!request_.deferred) return prepare();
 
