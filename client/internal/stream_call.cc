@@ -22,7 +22,7 @@ class StreamCall final : public Call {
   using Call::Call;
 
   bool read(google::protobuf::MessageLite& reply) {
-    if (!unreadable_.ok()) throw Error(unreadable_, spec().path.substr(1), true);
+    if (!unreadable_.ok()) fail_reading();
     if (reading_.empty()) {
       std::unique_lock lock(mutex_);
       if (!await(lock, [&] { return !received_.empty(); })) return lock.unlock(), conclude();
@@ -30,11 +30,8 @@ class StreamCall final : public Call {
       reading_.refill_from(received_);
     }
     unreadable_ = parse_reply(reading_.pop(), plan().head.max_receive_bytes, reply);
-    if (unreadable_.ok()) return true;
-    const std::lock_guard lock(mutex_);
-    fault_ = unreadable_;
-    poke();
-    throw Error(unreadable_, spec().path.substr(1), true);
+    if (!unreadable_.ok()) fail_reading();
+    return true;
   }
 
   bool write(const google::protobuf::MessageLite& message) {
@@ -66,15 +63,32 @@ class StreamCall final : public Call {
     return headers_.value_or(Metadata());
   }
 
+  absl::Status fault() {
+    const std::lock_guard lock(mutex_);
+    return fault_;
+  }
+
  private:
+  // Ends the call, which may have ended otherwise while its replies waited to be read.
+  [[noreturn]] void fail_reading() {
+    std::unique_lock lock(mutex_);
+    fault_ = unreadable_;
+    poke();
+    lock.unlock();
+    const FailurePtr failure = wait();
+    if (failure && failure->read().status() == unreadable_) failure->raise();
+    throw Error(unreadable_, spec().path.substr(1), /*maybe_executed=*/true);
+  }
+
   // Waits until `condition` holds or the call has ended, and returns whether it holds.
   template <class Condition>
   bool await(std::unique_lock<std::mutex>& lock, Condition condition) {
     while (!condition() && !ended_) {
       Waiter waiter;
+      refuse_if_stranded();
       waiters_.push_back(waiter);
       lock.unlock();
-      const Wake wake = waiter.wait();
+      const Wake wake = wait_on(waiter);
       lock.lock();
       waiter.unlink();
       if (wake == Wake::kCancelled || (!condition() && !ended_)) throw_if_interrupted(wake);
@@ -212,6 +226,10 @@ Metadata StreamHandle::headers() const { return call().headers(); }
 
 Metadata StreamHandle::trailers() const { return trailers_of(call_); }
 
-absl::Status StreamHandle::status() const { return Access::proxy<void>(call_).status(); }
+absl::Status StreamHandle::status() const {
+  const absl::Status status = Access::proxy<void>(call_).status();
+  const absl::Status fault = call().fault();
+  return fault.ok() ? status : fault;
+}
 
 }  // namespace fanout::internal
