@@ -20,7 +20,8 @@ namespace fanout {
 // the channel's, and the options for those have no effect.
 //
 // Make the channel with GRPC_ARG_ENABLE_RETRIES set to 0. Otherwise its retries multiply those of
-// the service, and grpc++ 1.51 aborts the process on a reply that has no grpc-status.
+// the service, and grpc++ 1.51 aborts the process on a reply that has no grpc-status. The channel's
+// own limits on sizes hold beside those of CallOptions.
 //
 // Errors call the peer `name`, since a channel does not tell its target.
 Service grpc_service(const std::shared_ptr<grpc::Channel>& channel, ServiceOptions options = {},

@@ -73,6 +73,9 @@ grpc::ByteBuffer to_buffer(std::string_view message) {
 }
 
 // What both kinds of exchange share: grpc++'s threads raise events, and the loop handles them.
+//
+// It outlives its attempt until grpc++ is done, keeps the loop open until then, and is deleted
+// there: it may hold the last reference to the channel, whose destructor joins grpc++'s threads.
 class GrpcExchange : public Exchange {
  public:
   GrpcExchange(const GrpcExchange&) = delete;
@@ -80,18 +83,17 @@ class GrpcExchange : public Exchange {
 
   bool cancel() final {
     give_up();
-    release();
     return true;
   }
 
  protected:
   static constexpr unsigned kDone = 1;
 
-  GrpcExchange(Scheduler& loop, Attempt& attempt)
-      : loop_(loop.shared_from_this()), attempt_(&attempt) {
+  GrpcExchange(Scheduler& loop, Attempt& attempt) : loop_(loop), attempt_(&attempt) {
     fill_context(context_, attempt);
+    loop_.add_work();
   }
-  virtual ~GrpcExchange() = default;
+  virtual ~GrpcExchange() { loop_.remove_work(); }
 
   // On the loop, while there is an attempt.
   virtual void handle(unsigned events) = 0;
@@ -101,30 +103,24 @@ class GrpcExchange : public Exchange {
 
   // From any thread.
   void raise(unsigned event) {
-    if (events_.fetch_or(event) != 0) return;
-    ++references_;
-    // The loop may delete this as soon as the job is queued, but not while the caller's own
-    // reference lasts.
-    if (!loop_->schedule(job_)) release();
+    if (events_.fetch_or(event) == 0) (void)loop_.schedule(job_);
   }
 
   // grpc++'s last word.
   void done(grpc::Status status) {
     status_ = std::move(status);
     raise(kDone);
-    release();
   }
 
   // These return whether the attempt goes on.
-  bool deliver_headers() {
+  bool deliver_headers(bool even_if_empty) {
     Metadata headers;
     if (!check(copy_metadata(context_.GetServerInitialMetadata(),
                              attempt_->head().max_metadata_bytes, headers))) {
       return false;
     }
-    // grpc++ does not say whether a reply was of trailers only, which alone may be retried.
-    if (!headers.empty()) attempt_->headers_received(std::move(headers));
-    has_headers_ = !context_.GetServerInitialMetadata().empty();
+    has_headers_ = even_if_empty || !headers.empty();
+    if (has_headers_) attempt_->headers_received(std::move(headers));
     return true;
   }
 
@@ -144,7 +140,7 @@ class GrpcExchange : public Exchange {
                              attempt_->head().max_metadata_bytes, outcome.trailers))) {
       return;
     }
-    end(*std::exchange(attempt_, nullptr), std::move(outcome));
+    std::exchange(attempt_, nullptr)->ended(std::move(outcome));
   }
 
   Attempt& attempt() const { return *attempt_; }
@@ -154,16 +150,16 @@ class GrpcExchange : public Exchange {
 
  private:
   void take_events() {
-    const unsigned events = events_.exchange(0);
+    const unsigned events = events_.fetch_and(kDone);  // After that one, no job is queued again.
     if (attempt_ != nullptr) handle(events);
-    release();
+    if ((events & kDone) != 0) delete this;
   }
 
   bool check(absl::Status status) {
     if (status.ok()) return true;
     Attempt& attempt = *attempt_;
     give_up();
-    end(attempt, {std::move(status)});
+    attempt.ended({std::move(status)});
     return false;
   }
 
@@ -173,20 +169,9 @@ class GrpcExchange : public Exchange {
     let_go();
   }
 
-  // Only within take_events(), whose reference outlasts it.
-  void end(Attempt& attempt, Outcome outcome) {
-    --references_;
-    attempt.ended(std::move(outcome));
-  }
-
-  void release() {
-    if (--references_ == 0) delete this;
-  }
-
-  const std::shared_ptr<Scheduler> loop_;
+  Scheduler& loop_;
   Attempt* attempt_;
   bool has_headers_ = false;
-  std::atomic<int> references_ = 2;  // The attempt's and grpc++'s; the job's while it is queued.
   std::atomic<unsigned> events_ = 0;
   Hook job_{Callback::to<&GrpcExchange::take_events>(this)};
 };
@@ -205,8 +190,9 @@ class UnaryExchange final : public GrpcExchange {
   void pause_receiving(bool /*paused*/) override {}
 
   void handle(unsigned /*events*/) override {
-    if (deliver_headers() && (!status_.ok() || !reply_.Valid() || deliver(reply_)))
-      deliver_status();
+    // grpc++ does not say whether this reply was of trailers only, which alone may be retried.
+    if (!deliver_headers(/*even_if_empty=*/false)) return;
+    if (!status_.ok() || !reply_.Valid() || deliver(reply_)) deliver_status();
   }
 
   grpc::ByteBuffer request_;
@@ -249,7 +235,7 @@ class StreamExchange final : public GrpcExchange,
   }
 
   void handle(unsigned events) override {
-    if ((events & kHeaders) != 0 && !deliver_headers()) return;
+    if ((events & kHeaders) != 0 && !deliver_headers(/*even_if_empty=*/true)) return;
     if ((events & kRead) != 0 && !deliver(incoming_)) return;
     if ((events & kDone) != 0) return deliver_status();
     if ((events & kNoMoreReads) != 0) let_go();

@@ -38,20 +38,25 @@ struct ServerScope::Watch {
     std::shared_ptr<Watch> last;
     const std::lock_guard lock(mutex);
     // grpc++ reports a passed deadline as a cancellation too, but here that is an error of waits.
-    const bool watching = context != nullptr && now() + kPollInterval < deadline;
+    const bool watching = context != nullptr && now() + kPollInterval < deadline && !loop.closing();
+    timer.cancel();
+    shutdown.unlink();
     if (watching && !context->IsCancelled()) {
-      return internal::shared_loop().set_timer(timer, now() + kPollInterval);
+      loop.on_shutdown(shutdown);
+      return loop.set_timer(timer, now() + kPollInterval);
     }
     if (watching) scope->cancel();
     last = std::move(self);
   }
 
+  internal::Scheduler& loop = internal::shared_loop();
   std::mutex mutex;
   const grpc::ServerContextBase* context = nullptr;  // Null once the scope has ended.
   Scope* scope = nullptr;
   TimePoint deadline;
   std::shared_ptr<Watch> self;  // While the loop uses it.
   internal::Hook start{internal::Callback::to<&Watch::poll>(this)};
+  internal::Hook shutdown{internal::Callback::to<&Watch::poll>(this)};
   internal::Timer timer{internal::Callback::to<&Watch::poll>(this)};
 };
 
@@ -62,7 +67,7 @@ ServerScope::ServerScope(const grpc::ServerContextBase& context,
   watch_->scope = &scope_;
   watch_->deadline = current_deadline();
   watch_->self = watch_;
-  if (!internal::shared_loop().schedule(watch_->start)) watch_->self.reset();
+  if (!watch_->loop.schedule(watch_->start)) watch_->self.reset();
 }
 
 ServerScope::~ServerScope() {
