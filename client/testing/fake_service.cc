@@ -81,7 +81,10 @@ class FakeExchange final : public Exchange, FakeCall {
   absl::Status call_handler() {
     try {
       const auto handler = server_->handler(arrival_.method);
-      if (!handler) return absl::UnimplementedError("the FakeService has no handler for it");
+      if (!handler) {
+        if (const auto message = attempt().next_outgoing().message) record_request(*message);
+        return absl::UnimplementedError("the FakeService has no handler for it");
+      }
       (*handler)(*this);
       return {};
     } catch (...) {
@@ -98,6 +101,10 @@ class FakeExchange final : public Exchange, FakeCall {
 
   void record_status(const absl::Status& status) {
     server_->with_records([&](auto& records) { records[index_].status = status; });
+  }
+
+  void record_request(std::string_view bytes) {
+    server_->with_records([&](auto& records) { records[index_].requests.emplace_back(bytes); });
   }
 
   // Suspends until the client does something.
@@ -137,9 +144,8 @@ class FakeExchange final : public Exchange, FakeCall {
       const Outgoing next = attempt().next_outgoing();
       read_all_ = next.last;
       if (next.message) {
-        const std::string bytes(*next.message);
-        server_->with_records([&](auto& records) { records[index_].requests.push_back(bytes); });
-        return request.ParseFromString(bytes);
+        record_request(*next.message);
+        return request.ParseFromString(std::string(*next.message));
       }
       if (!read_all_) await_client();
     }
