@@ -240,6 +240,8 @@ void Connection::pipe_failed(std::string_view cause) {
     absl::StrAppend(
         &message, "; if the server speaks ", options_.tls ? "plaintext" : "TLS",
         ", set ServiceOptions::security to fanout::", options_.tls ? "Plaintext{}" : "Tls{}");
+  } else if (phase_ == Phase::kOpening && pipe_.certificate_requested()) {
+    message += "; the server asked for a certificate that it trusts: see Tls::certificate_file";
   }
   close(absl::UnavailableError(message));
 }

@@ -31,6 +31,8 @@ class Pipe final : Socket::Listener {
   // Whether the socket has connected, and yet nothing shows that the server agrees about TLS.
   bool security_in_doubt() const { return connected_ && !(tls_ && heard_); }
 
+  bool certificate_requested() const { return tls_ && tls_->certificate_requested(); }
+
   // Whether flush() would hand anything to the socket.
   bool writable() const {
     return socket_ && connected_ && !blocked_ && (!tls_ || tls_->established());

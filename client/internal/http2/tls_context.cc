@@ -112,7 +112,9 @@ SslPtr TlsContext::new_connection() {
   const std::string name = server_name_.substr(0, server_name_.find_last_not_of('.') + 1);
   X509_VERIFY_PARAM* expected = SSL_get0_param(ssl.get());
   if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) != 1) {
-    if (name.empty() || X509_VERIFY_PARAM_set1_host(expected, name.data(), name.size()) != 1) {
+    // To OpenSSL, one that begins with a dot stands for every name in that domain.
+    if (name.empty() || name.starts_with('.') ||
+        X509_VERIFY_PARAM_set1_host(expected, name.data(), name.size()) != 1) {
       throw Error(
           absl::InvalidArgumentError(absl::StrCat("cannot verify the name \"", name, "\"")));
     }

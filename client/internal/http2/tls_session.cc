@@ -36,6 +36,11 @@ TlsSession::TlsSession(TlsContext& context, std::string& wire)
   BIO_set_data(bio, this);
   BIO_set_init(bio, 1);
   SSL_set_bio(ssl_.get(), bio, bio);
+  const auto note_request = [](SSL* /*ssl*/, void* session) noexcept {
+    static_cast<TlsSession*>(session)->certificate_requested_ = true;
+    return 1;
+  };
+  SSL_set_cert_cb(ssl_.get(), note_request, this);
   shake_hands().IgnoreError();  // A failure here recurs with the first bytes received.
 }
 

@@ -19,6 +19,9 @@ class TlsSession {
 
   bool established() const { return established_; }
 
+  // Whether the server has asked for the client's own certificate.
+  bool certificate_requested() const { return certificate_requested_; }
+
   // Takes bytes from the server. `deliver` gets what they decrypt to, and returns whether to go on.
   absl::Status receive(std::string_view bytes, absl::FunctionRef<bool(std::string_view)> deliver);
 
@@ -35,6 +38,7 @@ class TlsSession {
   std::string_view unread_;
   SslPtr ssl_;
   bool established_ = false;
+  bool certificate_requested_ = false;
 };
 
 }  // namespace fanout::internal
