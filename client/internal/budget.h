@@ -17,6 +17,15 @@ class Budget {
   }
   void record_failure() { tokens_ = std::max(tokens_ - 1, 0.0); }
 
+  // A replica that dies fails all its calls at once. That is one failure: were it many, the budget
+  // would be gone just when the other replicas could take those calls.
+  void record_lost_connection() {
+    const TimePoint time = now();
+    if (time < same_loss_until_) return;
+    same_loss_until_ = time + std::chrono::milliseconds(100);
+    record_failure();
+  }
+
   bool allows_retry() const { return tokens_ > policy_.max_tokens / 2; }
 
   // A backend that is slow but does not fail takes no tokens, so hedges are rationed as well: in
@@ -33,6 +42,7 @@ class Budget {
   const RetryBudget policy_;
   double tokens_;
   double hedges_ = kHedgeBurst;
+  TimePoint same_loss_until_;
 };
 
 }  // namespace fanout::internal

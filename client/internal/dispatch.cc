@@ -97,7 +97,10 @@ Dispatch::Sequel Dispatch::plan_repeat(const Outcome& outcome) {
   const auto& codes = plan_.retry != nullptr ? plan_.retry->codes : plan_.hedge->non_fatal_codes;
   const bool listed = std::ranges::count(codes, outcome.status.code()) > 0;
   const std::optional<Duration> pushback = pushback_of(outcome.trailers);
-  if (listed || pushback == Duration::max()) channel_->budget().record_failure();
+  if (listed || pushback == Duration::max()) {
+    Budget& budget = channel_->budget();
+    outcome.connection_lost ? budget.record_lost_connection() : budget.record_failure();
+  }
 
   Duration delay = Duration::zero();
   if (pushback) {

@@ -50,6 +50,7 @@ struct Outcome {
   absl::Status status;
   Reach reach = Reach::kMaybeExecuted;
   Metadata trailers = {};
+  bool connection_lost = false;
 };
 
 // What an attempt has to send next.

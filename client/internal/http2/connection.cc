@@ -314,7 +314,7 @@ void Connection::close(const absl::Status& cause) {
   enter(Phase::kClosed, cause);
   // The session is not used again. Ending one attempt may cancel another, which stays listed.
   while (Http2Stream* stream = streams_.pop_front()) {
-    std::unique_ptr<Http2Stream>(stream)->end({cause});
+    std::unique_ptr<Http2Stream>(stream)->end({.status = cause, .connection_lost = true});
   }
 }
 
