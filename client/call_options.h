@@ -17,6 +17,13 @@ namespace fanout {
 
 enum class Compression : std::uint8_t { kNone, kGzip, kDeflate };
 
+// For one request of a stream.
+struct WriteOptions {
+  // False sends it as it is, whatever the call's compression: for bytes that are compressed
+  // already, or that hold a secret which their compressed size might give away.
+  bool compress = true;
+};
+
 // Tries again after a failure. Only methods that are idempotent or have no side effects are ever
 // retried, and only until the server has begun its reply.
 struct RetryPolicy {

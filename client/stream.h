@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "fanout/client/call_options.h"
 #include "fanout/client/internal/stream_handle.h"
 #include "fanout/client/method.h"
 #include "fanout/loop/metadata.h"
@@ -82,7 +83,9 @@ class [[nodiscard]] ClientStream {
 
   // Queues a request, and waits while the server is behind. Throws Error if the call has failed.
   // False if the server has ended it well, and so wants no more.
-  bool write(const Request& request) const { return handle_.write(request); }
+  bool write(const Request& request, WriteOptions options = {}) const {
+    return handle_.write(request, options);
+  }
 
   // Ends the requests and gives the reply, without waiting. From here on the call behaves as a
   // unary one does, and no longer needs this object.
@@ -101,7 +104,9 @@ class [[nodiscard]] BidiStream : public ServerStream<Reply> {
   using ServerStream<Reply>::ServerStream;
 
   // As ClientStream::write.
-  bool write(const Request& request) const { return this->handle().write(request); }
+  bool write(const Request& request, WriteOptions options = {}) const {
+    return this->handle().write(request, options);
+  }
 
   // Tells the server that no more requests will come. Never waits.
   void close_writes() const { this->handle().close_writes(); }

@@ -253,7 +253,9 @@ class StreamExchange final : public GrpcExchange,
     wrote_last_ = next.last;
     if (!next.message) return StartWritesDone();
     outgoing_ = to_buffer(*next.message);
-    next.last ? StartWriteLast(&outgoing_, {}) : StartWrite(&outgoing_);
+    grpc::WriteOptions options;
+    if (!next.compress) options.set_no_compression();
+    next.last ? StartWriteLast(&outgoing_, options) : StartWrite(&outgoing_, options);
   }
 
   void let_go() override {

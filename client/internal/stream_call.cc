@@ -34,14 +34,15 @@ class StreamCall final : public Call {
     return true;
   }
 
-  bool write(const google::protobuf::MessageLite& message) {
+  bool write(const google::protobuf::MessageLite& message, WriteOptions options) {
     const Request request = serialize(message);
     if (!request.status.ok()) throw Error(request.status, spec().path.substr(1));
     std::unique_lock lock(mutex_);
     if (writes_closed_) throw std::logic_error("fanout: write() after close_writes()");
     await(lock, [&] { return written_.bytes() < kBufferBytes; });
     if (ended_) return lock.unlock(), conclude();
-    written_.push({request.bytes});
+    // Only the loop knows the call's algorithm, so here any stands for it.
+    written_.push({request.bytes, options.compress ? Compression::kGzip : Compression::kNone});
     largest_written_ = std::max(largest_written_, request.bytes.size());
     poke();
     return true;
@@ -152,8 +153,9 @@ class StreamCall final : public Call {
     }
     if (sending_.empty()) return {std::nullopt, sending_last_};
     sent_some_ = true;
-    const std::string_view message = sending_.pop().bytes;
-    return {message, sending_last_ && sending_.empty()};
+    const WireMessage message = sending_.pop();
+    return {message.bytes, sending_last_ && sending_.empty(),
+            message.compression != Compression::kNone};
   }
 
   bool can_resend() const override { return !sent_some_; }
@@ -211,8 +213,8 @@ StreamCall& StreamHandle::call() const { return static_cast<StreamCall&>(*call_)
 
 bool StreamHandle::read(google::protobuf::MessageLite& reply) const { return call().read(reply); }
 
-bool StreamHandle::write(const google::protobuf::MessageLite& request) const {
-  return call().write(request);
+bool StreamHandle::write(const google::protobuf::MessageLite& request, WriteOptions options) const {
+  return call().write(request, options);
 }
 
 void StreamHandle::close_writes() const { call().close_writes(); }

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "fanout/client/call_options.h"
 #include "fanout/loop/metadata.h"
 #include "fanout/proxy/internal/state.h"
 
@@ -22,7 +23,7 @@ class StreamHandle {
   ~StreamHandle() = default;
 
   bool read(google::protobuf::MessageLite& reply) const;
-  bool write(const google::protobuf::MessageLite& request) const;
+  bool write(const google::protobuf::MessageLite& request, WriteOptions options) const;
   void close_writes() const;
   Handle finish();
 

@@ -57,6 +57,7 @@ struct Outcome {
 struct Outgoing {
   std::optional<std::string_view> message;  // Valid until the next is asked for, or the end.
   bool last = false;                        // Nothing will follow.
+  bool compress = true;                     // If the head asks for it.
 };
 
 // One try of a call, as a transport sees it. The transport calls the last three functions from

@@ -38,7 +38,8 @@ bool Http2Stream::take_next_message() {
   last_taken_ = outgoing.last;
   if (!outgoing.message) return false;
   message_left_ = *outgoing.message;
-  const Compression compression = attempt_->head().compression;
+  const Compression compression =
+      outgoing.compress ? attempt_->head().compression : Compression::kNone;
   if (compression != Compression::kNone) {
     message_left_ = compressed_ = compress(message_left_, compression);
   }
