@@ -275,6 +275,10 @@ void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
   receiving_ = nullptr;
   if (stream.attempt() == nullptr) return;
   Outcome outcome{status_of_reset(error)};
+  // Servers cancel a call at its deadline, and sockets are read before timers fire.
+  if (error == NGHTTP2_CANCEL && stream.attempt()->head().deadline <= loop_.now()) {
+    outcome.status = absl::DeadlineExceededError("the server reset the call at its deadline");
+  }
   if (error == NGHTTP2_REFUSED_STREAM && !stream.reply_begun()) {
     outcome.reach = stream.id() > last_processed_id_ ? Reach::kPassedOver : Reach::kRefused;
   }
