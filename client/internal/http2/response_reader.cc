@@ -2,7 +2,9 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "fanout/client/internal/http2/wire_text.h"
@@ -19,10 +21,20 @@ bool is_grpc_content_type(std::string_view type) {
          (type.size() == kGrpc.size() || type[kGrpc.size()] == '+' || type[kGrpc.size()] == ';');
 }
 
+std::string describe_content(const std::string& type) {
+  if (type.empty()) return "no content-type";
+  if (absl::StartsWithIgnoreCase(type, "text/html")) {
+    return "an HTML page, perhaps a proxy's error page";
+  }
+  return absl::StrCat("content-type \"", type, "\"");
+}
+
 }  // namespace
 
 void ResponseReader::header(const Attempt& attempt, std::string_view name, std::string_view value) {
   block_bytes_ += entry_bytes(name, value);
+  // Each comma makes another entry, with a copy of the key.
+  if (is_binary_key(name)) block_bytes_ += std::ranges::count(value, ',') * entry_bytes(name, {});
   if (block_bytes_ > attempt.head().max_metadata_bytes) return;
   if (name == ":status") {
     if (!in_body_ && !absl::SimpleAtoi(to_absl(value), &http_status_)) http_status_ = 0;
@@ -31,7 +43,8 @@ void ResponseReader::header(const Attempt& attempt, std::string_view name, std::
     is_grpc_ = is_grpc_content_type(value);
     if (!is_grpc_) other_content_type_ = value;
   } else if (name == "grpc-status") {
-    grpc_status_ = value;
+    // Of several, a failure stands.
+    if (!grpc_status_ || *grpc_status_ == "0") grpc_status_ = value;
   } else if (name == "grpc-message") {
     grpc_message_ = value;
   } else if (name == "grpc-encoding") {
@@ -61,6 +74,8 @@ std::optional<Outcome> ResponseReader::headers_ended(Attempt& attempt, bool end_
 std::optional<Outcome> ResponseReader::data(Attempt& attempt, std::string_view bytes) {
   if (!in_body_) return Outcome{absl::InternalError("the reply has data before its headers")};
   if (http_status_ != 200) return std::nullopt;  // An error's body; trailers may still explain it.
+  // A status among the headers cannot vouch for messages that follow it.
+  if (grpc_status_ && parse_status(*grpc_status_, {}).ok()) grpc_status_.reset();
   absl::Status status = deframer_.feed(
       bytes, attempt.head().max_receive_bytes, [&](std::string_view message, bool compressed) {
         if (!compressed) return attempt.message_received({message});
@@ -86,8 +101,11 @@ Outcome ResponseReader::conclude() {
     outcome.status = absl::InternalError("the reply has no valid :status");
   } else if (deframer_.inside_message()) {
     outcome.status = absl::InternalError("the reply ends in the middle of a message");
-  } else if (!grpc_status_ || !is_grpc_ || http_status_ != 200) {
-    outcome.status = status_of_http(http_status_, other_content_type_);
+  } else if (!is_grpc_) {
+    outcome.status = status_of_http(http_status_, describe_content(other_content_type_));
+  } else if (!grpc_status_ || http_status_ != 200) {
+    outcome.status =
+        status_of_http(http_status_, grpc_status_ ? "grpc-status 0" : "no grpc-status");
   }
   return outcome;
 }

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <nghttp2/nghttp2.h>
@@ -104,14 +103,9 @@ absl::Status parse_status(std::string_view code, std::string_view message) {
                                 : decode_status_message(message));
 }
 
-absl::Status status_of_http(int http_status, std::string_view content_type) {
-  std::string what = absl::StrCat("content-type \"", to_absl(content_type), "\"");
-  if (content_type.empty()) what = "no grpc-status";
-  if (absl::StartsWithIgnoreCase(to_absl(content_type), "text/html")) {
-    what = "an HTML page, perhaps a proxy's error page";
-  }
-  return {code_of_http(http_status),
-          absl::StrCat("the reply is not gRPC: HTTP status ", http_status, " with ", what)};
+absl::Status status_of_http(int http_status, std::string_view what) {
+  return {code_of_http(http_status), absl::StrCat("the reply is not gRPC: HTTP status ",
+                                                  http_status, " with ", to_absl(what))};
 }
 
 absl::Status status_of_reset(std::uint32_t http2_error) {

@@ -22,8 +22,8 @@ std::string decode_status_message(std::string_view text);
 // From the values of grpc-status and grpc-message.
 absl::Status parse_status(std::string_view code, std::string_view message);
 
-// For a response that has no grpc-status.
-absl::Status status_of_http(int http_status, std::string_view content_type);
+// For a response that is not gRPC. `what` tells what it came with.
+absl::Status status_of_http(int http_status, std::string_view what);
 
 absl::Status status_of_reset(std::uint32_t http2_error);
 
