@@ -69,8 +69,15 @@ bool is_host_name(Text host) {
   });
 }
 
+// The system also reads "50051" and "10.1" as addresses, and "10.0.0.010" as 10.0.0.8.
+bool is_mistyped_ipv4(const Target& target) {
+  if (absl::StrContains(target.host, ':')) return false;
+  return target.addresses.empty() ? target.host.find_first_not_of("0123456789.") == Text::npos
+                                  : target.addresses.front().name != target.name;
+}
+
 absl::StatusOr<Target> parse_host_port(Text text, std::uint16_t default_port = kDefaultPort) {
-  Text host = absl::StripAsciiWhitespace(text);
+  Text host = absl::StripAsciiWhitespace(absl::StripSuffix(text, "/"));
   Text port;
   const std::size_t colon = host.rfind(':');
   const bool bracketed = absl::StartsWith(host, "[");
@@ -91,13 +98,22 @@ absl::StatusOr<Target> parse_host_port(Text text, std::uint16_t default_port = k
   Target target;
   target.host = absl::AsciiStrToLower(host);
   target.port = static_cast<std::uint16_t>(number);
-  target.name = target.authority = join_host_port(target.host, target.port);
+  target.name = join_host_port(target.host, target.port);
+  // Proxies route by the authority, and expect a port there only if one was given.
+  target.authority = has_port ? target.name : target.name.substr(0, target.name.rfind(':'));
+  // The system lets any bytes pass in the name of an interface, after a colon.
+  const Text zone = host.substr(std::min(host.find('%'), host.size() - 1) + 1);
   if (auto literal = get_addresses(target.host, target.port, AI_NUMERICHOST);
-      literal.ok() && !absl::StrContains(host, '\0')) {
+      literal.ok() && is_host_name(zone) && !absl::StrContains(host, '\0')) {
     target.addresses = *std::move(literal);
   } else if (!is_host_name(host)) {
     return absl::InvalidArgumentError(
         absl::StrCat("\"", host, "\" is neither a host name nor an IP address"));
+  }
+  if (is_mistyped_ipv4(target)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "\"", host,
+        "\" is no host: an IPv4 address is four numbers to 255, without leading zeros"));
   }
   return target;
 }
@@ -123,7 +139,11 @@ absl::StatusOr<Target> parse_ip_list(Text text) {
 }
 
 absl::StatusOr<Target> parse_unix(Text path, bool abstract) {
+  path = absl::StripLeadingAsciiWhitespace(path);
   if (!abstract) absl::ConsumePrefix(&path, "//");
+  if (!abstract && absl::StrContains(path, '\0')) {
+    return absl::InvalidArgumentError("a path may not hold a zero byte");
+  }
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
   if (path.empty() || path.size() >= sizeof(address.sun_path)) {
@@ -141,8 +161,8 @@ absl::StatusOr<Target> parse_unix(Text path, bool abstract) {
 }
 
 absl::StatusOr<Target> parse_url(Text rest, Target::Scheme scheme) {
-  absl::ConsumeSuffix(&rest, "/");
-  if (absl::StrContains(rest, '/')) return absl::InvalidArgumentError("a URL may have no path");
+  if (absl::StrContains(absl::StripSuffix(rest, "/"), '/'))
+    return absl::InvalidArgumentError("a URL may have no path");
   auto target = parse_host_port(rest, scheme == Target::Scheme::kHttp ? 80 : kDefaultPort);
   if (target.ok()) target->scheme = scheme;
   return target;
@@ -165,7 +185,7 @@ absl::StatusOr<Target> parse_any(Text text) {
       consume_scheme(rest, "dns:") && !std::ranges::all_of(rest, absl::ascii_isdigit)) {
     return parse_host_port(rest);
   }
-  return parse_host_port(text);
+  return absl::StrContains(text, ',') ? parse_ip_list(text) : parse_host_port(text);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <utility>
@@ -118,6 +119,7 @@ class Http2Transport final : public Transport, Connection::Owner {
       loop_.set_timer(timer_, loop_.now() + reconnect_backoff(++failures_));
     } else {
       failures_ = 0;
+      timer_.cancel();  // Another connection's back-off must not cut short the next try.
     }
     if (count(Phase::kOpen) > 0) return;
     if (count(Phase::kOpening) > 0) return enter(ConnectionState::kConnecting);
@@ -167,10 +169,16 @@ Target read_target(std::string_view text, const ServiceOptions& options) {
     // The name is the resolver's to understand. Its last part is what a certificate would show.
     const std::string name(absl::StripAsciiWhitespace(to_absl(text)));
     if (!target.ok()) target = parse_target(name.substr(name.rfind('/') + 1));
-    if (target.ok()) {
-      target->name = name;
-      target->addresses.clear();
+    if (!target.ok()) {
+      const Tls* tls = std::get_if<Tls>(&options.security);
+      if (tls != nullptr && tls->server_name.empty()) {
+        throw Error(absl::InvalidArgumentError(absl::StrCat(
+            "\"", name, "\" does not end in a host name to verify: set Tls::server_name")));
+      }
+      target = parse_target("localhost");
     }
+    target->name = name;
+    target->addresses.clear();
   }
   if (!target.ok()) throw Error(target.status());
   return *std::move(target);
@@ -192,10 +200,12 @@ const Tls* tls_for(const Target& target, const ServiceOptions& options) {
 Backend http2_backend(std::string_view target_text, const ServiceOptions& options) {
   Target target = read_target(target_text, options);
   const Tls* tls = tls_for(target, options);
+  // The final dot of an absolute name is for DNS: certificates have none.
+  const std::string host(absl::StripSuffix(target.host, "."));
   auto shared = std::make_shared<const Http2Options>(Http2Options{
       .authority =
           tls != nullptr && !tls->server_name.empty() ? tls->server_name : target.authority,
-      .tls = tls != nullptr ? std::make_shared<TlsContext>(*tls, target.host) : nullptr,
+      .tls = tls != nullptr ? std::make_shared<TlsContext>(*tls, host) : nullptr,
       .max_connections = options.max_connections,
       .max_queued_calls = options.max_queued_calls,
       .max_calls_per_connection = options.max_calls_per_connection,
