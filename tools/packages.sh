@@ -14,8 +14,9 @@ declare -A packages=(
   [test]="chromium:chromium $web_libraries grpc-proto openssl:openssl"
   [interop]="grpc-proto openssl:openssl nginx-light:nginx nodejs:node npm:npm
              $go_packages"
+  [fuzz]="clang-19 libclang-rt-19-dev"
   [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages"
-  [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19"
+  [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )
 
 is_present() {
