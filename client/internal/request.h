@@ -119,7 +119,8 @@ Request make_request(Padded&&... padded) {
   constexpr std::size_t kCount = (std::size_t{!std::is_same_v<Padded, NoArgument>} + ...);
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     [[maybe_unused]] auto all = std::forward_as_tuple(std::forward<Padded>(padded)...);
-    return make_request_of<M>(std::get<I>(std::move(all))...);
+    return make_request_of<M>(
+        std::forward<std::tuple_element_t<I, decltype(all)>>(std::get<I>(all))...);
   }(std::make_index_sequence<kCount>());
 }
 

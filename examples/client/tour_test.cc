@@ -51,7 +51,10 @@ TEST(Tour, PrintsTheProfileTheMailsAndTheSums) {
     print_profile(service, out);
     print_mails(service, out);
     EXPECT_EQ(out.str(), "lijie: 7 points, 0 unread\n");
-    EXPECT_EQ(total_points({service, service, fanout::testing::FakeService()}), 14);
+    const fanout::testing::FakeService broken;
+    std::vector<fanout::Service> shards(2, service);
+    shards.push_back(broken);
+    EXPECT_EQ(total_points(shards), 14);
     EXPECT_EQ(cities_of_friends(service), "a b ");
   });
 }

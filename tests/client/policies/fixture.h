@@ -18,8 +18,8 @@ using testing::FakeService;
 using Code = absl::StatusCode;
 using Number = google::protobuf::Int64Value;
 
-inline constexpr Method<Number, Number> put{"/test.Store/Put"};
-inline constexpr auto get = Method<Number, Number>("/test.Store/Get").no_side_effects();
+inline constexpr Method<Number, Number> kPut{"/test.Store/Put"};
+inline constexpr auto kGet = Method<Number, Number>("/test.Store/Get").no_side_effects();
 
 inline Number number(std::int64_t value) {
   Number message;

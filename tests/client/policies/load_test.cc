@@ -24,7 +24,7 @@ auto with_replica_zero(std::function<void()> mischief) {
 void fetch_pages(const Service& service, int pages) {
   for (int page = 0; page < pages; ++page) {
     std::vector<Proxy<Number>> calls(20);
-    for (auto& call : calls) call = service.async(put);
+    for (auto& call : calls) call = service.async(kPut);
     for (const auto& call : calls) (void)call.ok();
   }
 }
@@ -32,8 +32,8 @@ void fetch_pages(const Service& service, int pages) {
 TEST_F(Balance, RoundRobinIsEven) {
   run([] {
     FakeService fake({}, 3);
-    fake.on(get, echo_after(1ms));
-    EXPECT_EQ(failures_of(30, fake, get), 0);
+    fake.on(kGet, echo_after(1ms));
+    EXPECT_EQ(failures_of(30, fake, kGet), 0);
     EXPECT_THAT(shares(fake, 3), Each(10));
   });
 }
@@ -41,10 +41,10 @@ TEST_F(Balance, RoundRobinIsEven) {
 TEST_F(Balance, TwoChoicesShunASlowReplicaAndTakeItBack) {
   run([] {
     FakeService fake({.balancing = Balancing::kPowerOfTwoChoices}, 3);
-    fake.on(put, with_replica_zero([] { sleep(95ms); }));
+    fake.on(kPut, with_replica_zero([] { sleep(95ms); }));
     fetch_pages(fake, 21);
     EXPECT_THAT(shares(fake, 3, 20), ElementsAre(0, Gt(150), Gt(150)));
-    fake.on(put, echo_after(5ms));
+    fake.on(kPut, echo_after(5ms));
     for (int second = 0; second < 30; ++second) fetch_pages(fake, 1), sleep(1s);
     const std::size_t before = fake.calls().size();
     fetch_pages(fake, 15);
@@ -55,7 +55,7 @@ TEST_F(Balance, TwoChoicesShunASlowReplicaAndTakeItBack) {
 TEST_F(Balance, AReplicaThatFailsFastAttractsNothingEvenIfItIsNotEjected) {
   run([] {
     FakeService fake({.balancing = Balancing::kPowerOfTwoChoices, .ejection = std::nullopt}, 3);
-    fake.on(put, with_replica_zero(unavailable));
+    fake.on(kPut, with_replica_zero(unavailable));
     fetch_pages(fake, 11);
     EXPECT_EQ(shares(fake, 3, 20)[0], 0);
   });
@@ -64,17 +64,17 @@ TEST_F(Balance, AReplicaThatFailsFastAttractsNothingEvenIfItIsNotEjected) {
 TEST_F(Balance, AFailingReplicaIsEjectedAndProbedBack) {
   run([] {
     FakeService fake({}, 3);
-    fake.on(put, with_replica_zero(unavailable));
-    EXPECT_EQ(failures_of(60, fake, put), 5);
+    fake.on(kPut, with_replica_zero(unavailable));
+    EXPECT_EQ(failures_of(60, fake, kPut), 5);
     sleep(1s);
-    EXPECT_EQ(failures_of(60, fake, put), 1);
+    EXPECT_EQ(failures_of(60, fake, kPut), 1);
     sleep(1s);
-    EXPECT_EQ(failures_of(60, fake, put), 0);  // The pause has doubled.
-    fake.on(put, echo_after(5ms));
+    EXPECT_EQ(failures_of(60, fake, kPut), 0);  // The pause has doubled.
+    fake.on(kPut, echo_after(5ms));
     sleep(1s);
-    EXPECT_EQ(failures_of(1, fake, put), 0);
+    EXPECT_EQ(failures_of(1, fake, kPut), 0);
     const std::size_t before = fake.calls().size();
-    EXPECT_EQ(failures_of(30, fake, put), 0);
+    EXPECT_EQ(failures_of(30, fake, kPut), 0);
     EXPECT_THAT(shares(fake, 3, before), Each(10));
   });
 }
@@ -82,10 +82,10 @@ TEST_F(Balance, AFailingReplicaIsEjectedAndProbedBack) {
 TEST_F(Balance, TheRequestsOwnErrorsEjectNobodyAndIfAllAreEjectedAllAreUsed) {
   run([] {
     FakeService fake({}, 3);
-    fake.on(put, with_replica_zero([] { throw Error(absl::NotFoundError("no such user")); }));
-    EXPECT_EQ(failures_of(60, fake, put), 20);
-    fake.fail(put, absl::InternalError("bug"));
-    EXPECT_EQ(failures_of(90, fake, put), 90);
+    fake.on(kPut, with_replica_zero([] { throw Error(absl::NotFoundError("no such user")); }));
+    EXPECT_EQ(failures_of(60, fake, kPut), 20);
+    fake.fail(kPut, absl::InternalError("bug"));
+    EXPECT_EQ(failures_of(90, fake, kPut), 90);
     EXPECT_THAT(shares(fake, 3, 120), Each(10));
   });
 }
@@ -94,10 +94,10 @@ TEST_F(Balance, AKeyKeepsItsReplicaAndOnlyALostReplicasKeysMove) {
   run([] {
     const auto homes = [](std::size_t replicas) {
       FakeService fake({}, replicas);
-      fake.on(get, with_replica_zero([] {}));
+      fake.on(kGet, with_replica_zero([] {}));
       std::vector<std::int64_t> found(200);
       for (std::size_t key = 0; key < found.size(); ++key) {
-        found[key] = fake.with({.hash_key = std::to_string(key)}).async(get).wait().value();
+        found[key] = fake.with({.hash_key = std::to_string(key)}).async(kGet).wait().value();
       }
       EXPECT_THAT(shares(fake, static_cast<int>(replicas)), Each(Gt(30)));
       return found;
@@ -112,11 +112,11 @@ TEST_F(Balance, AKeyKeepsItsReplicaAndOnlyALostReplicasKeysMove) {
 
 TEST_F(Balance, HealthChecksTakeAReplicaOutAndBringItBack) {
   run([] {
-    constexpr Method<google::protobuf::StringValue, Number, CallShape::kServerStream> watch{
+    constexpr Method<google::protobuf::StringValue, Number, CallShape::kServerStream> kWatch{
         "/grpc.health.v1.Health/Watch"};
     FakeService fake({.health_check = "test.Store"}, 2);
-    fake.on(get, with_replica_zero([] {}));
-    fake.on(watch, [](const auto& request, auto& stream, FakeCall& call) {
+    fake.on(kGet, with_replica_zero([] {}));
+    fake.on(kWatch, [](const auto& request, auto& stream, FakeCall& call) {
       EXPECT_EQ(request.value(), "test.Store");
       stream.write(number(call.replica() == 0 ? 2 : 1));
       sleep(1s);
@@ -126,43 +126,43 @@ TEST_F(Balance, HealthChecksTakeAReplicaOutAndBringItBack) {
       sleep(1h);
     });
     for (const int serving : {1, 0}) {
-      for (int i = 0; i < 4; ++i) EXPECT_EQ(fake.async(get).wait().value(), serving);
+      for (int i = 0; i < 4; ++i) EXPECT_EQ(fake.async(kGet).wait().value(), serving);
       sleep(1s);
     }
-    EXPECT_TRUE(throws("health check does not say SERVING", [&] { fake.async(get).wait(); }));
+    EXPECT_TRUE(throws("health check does not say SERVING", [&] { fake.async(kGet).wait(); }));
   });
 }
 
 TEST_F(Balance, AServerWithoutTheHealthServiceCountsAsHealthy) {
   run([] {
     FakeService fake({.health_check = ""});
-    fake.on(get, echo_after(1ms));
-    EXPECT_EQ(failures_of(1, fake, get), 0);
+    fake.on(kGet, echo_after(1ms));
+    EXPECT_EQ(failures_of(1, fake, kGet), 0);
   });
 }
 
 TEST_F(CircuitBreaker, OpensFailsFastProbesAndCloses) {
   run([] {
     FakeService fake({.circuit_breaker = BreakerPolicy{.failures = 3}});
-    fake.fail(put, absl::InternalError("bug"));
-    EXPECT_EQ(failures_of(10, fake, put), 10);
+    fake.fail(kPut, absl::InternalError("bug"));
+    EXPECT_EQ(failures_of(10, fake, kPut), 10);
     EXPECT_EQ(fake.calls().size(), 3);
-    EXPECT_TRUE(throws("circuit_breaker is open", [&] { fake.async(put).wait(); }));
+    EXPECT_TRUE(throws("circuit_breaker is open", [&] { fake.async(kPut).wait(); }));
     sleep(1s);
-    EXPECT_EQ(failures_of(10, fake, put), 10);
+    EXPECT_EQ(failures_of(10, fake, kPut), 10);
     EXPECT_EQ(fake.calls().size(), 4);
-    fake.on(put, echo_after(1ms));
+    fake.on(kPut, echo_after(1ms));
     sleep(2s);
-    EXPECT_EQ(failures_of(10, fake, put), 0);
+    EXPECT_EQ(failures_of(10, fake, kPut), 0);
   });
 }
 
 TEST_F(CircuitBreaker, CallsThatRunOutOfTimeCountAndThoseThatHadNoneDoNot) {
   run([] {
     FakeService fake({.circuit_breaker = BreakerPolicy{.failures = 2}});
-    fake.on(put, echo_after(50ms));
-    EXPECT_EQ(failures_of(5, fake.with({.timeout = 0ms}), put), 5);
-    EXPECT_EQ(failures_of(5, fake.with({.timeout = 10ms}), put), 5);
+    fake.on(kPut, echo_after(50ms));
+    EXPECT_EQ(failures_of(5, fake.with({.timeout = 0ms}), kPut), 5);
+    EXPECT_EQ(failures_of(5, fake.with({.timeout = 10ms}), kPut), 5);
     EXPECT_EQ(fake.calls().size(), 2);
   });
 }
@@ -170,29 +170,29 @@ TEST_F(CircuitBreaker, CallsThatRunOutOfTimeCountAndThoseThatHadNoneDoNot) {
 TEST_F(Limit, CallsWaitInOrderAndPastTheQueueFailAtOnce) {
   run([&] {
     FakeService fake({.max_calls_in_flight = 2, .max_queued_calls = 3});
-    fake.on(put, echo_after(10ms));
+    fake.on(kPut, echo_after(10ms));
     std::vector<Proxy<Number>> calls(5);
-    for (int i = 0; i < 5; ++i) calls[i] = fake.async(put, number(i));
-    const auto refused = fake.async(put);
+    for (int i = 0; i < 5; ++i) calls[i] = fake.async(kPut, number(i));
+    const auto refused = fake.async(kPut);
     EXPECT_TRUE(throws("max_calls_in_flight (2) have reached max_queued_calls (3)",
                        [&] { refused.wait(); }));
     EXPECT_EQ(refused.status().code(), Code::kResourceExhausted);
     EXPECT_EQ(elapsed(), 0);
     EXPECT_TRUE(all(calls).ok());
     EXPECT_THAT(arrivals(fake), ElementsAre(0, 0, 10, 10, 20));
-    EXPECT_EQ(fake.requests(put).back().value(), 4);
+    EXPECT_EQ(fake.requests(kPut).back().value(), 4);
   });
 }
 
 TEST_F(Limit, ACallThatEndsInTheQueueIsNeverSentAndFreesItsPlace) {
   run([] {
     FakeService fake({.max_calls_in_flight = 1, .max_queued_calls = 1});
-    fake.on(put, echo_after(10ms));
-    const auto first = fake.async(put);
+    fake.on(kPut, echo_after(10ms));
+    const auto first = fake.async(kPut);
     EXPECT_TRUE(throws("waited for max_calls_in_flight",
-                       [&] { fake.with({.timeout = 2ms}).async(put).wait(); }));
-    fake.async(put).cancel();
-    EXPECT_EQ(failures_of(1, fake, put), 0);
+                       [&] { fake.with({.timeout = 2ms}).async(kPut).wait(); }));
+    fake.async(kPut).cancel();
+    EXPECT_EQ(failures_of(1, fake, kPut), 0);
     EXPECT_THAT(arrivals(fake), ElementsAre(0, 10));
   });
 }

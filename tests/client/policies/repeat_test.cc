@@ -24,8 +24,8 @@ auto scripted(std::function<void(int, FakeCall&)> script) {
 TEST_F(Retry, AReadGetsOneRetryByDefaultOnAnotherReplica) {
   run([] {
     FakeService fake({}, 2);
-    fake.fail(get, absl::UnavailableError("down"));
-    EXPECT_EQ(fake.async(get).status().code(), Code::kUnavailable);
+    fake.fail(kGet, absl::UnavailableError("down"));
+    EXPECT_EQ(fake.async(kGet).status().code(), Code::kUnavailable);
     EXPECT_THAT(shares(fake, 2), ElementsAre(1, 1));
     EXPECT_EQ(fake.calls()[1].previous_attempts, 1);
   });
@@ -34,8 +34,8 @@ TEST_F(Retry, AReadGetsOneRetryByDefaultOnAnotherReplica) {
 TEST_F(Retry, OtherCodesAreNotRetried) {
   run([] {
     FakeService fake;
-    fake.fail(get, absl::InternalError("bug"));
-    EXPECT_EQ(fake.async(get).status().code(), Code::kInternal);
+    fake.fail(kGet, absl::InternalError("bug"));
+    EXPECT_EQ(fake.async(kGet).status().code(), Code::kInternal);
     EXPECT_EQ(fake.calls().size(), 1);
   });
 }
@@ -46,10 +46,10 @@ TEST_F(Retry, NoPolicyRunsAWriteTwice) {
          {CallOptions{}, CallOptions{.retry = RetryPolicy{.max_attempts = 5}},
           CallOptions{.hedge = HedgePolicy{.delay = 1ms, .max_attempts = 5}}}) {
       FakeService fake({.calls = policy, .methods = {{"test.Store/Put", policy}}}, 3);
-      fake.fail(put, absl::UnavailableError("down"), 50ms);
-      EXPECT_FALSE(fake.with(policy).async(put).ok());
+      fake.fail(kPut, absl::UnavailableError("down"), 50ms);
+      EXPECT_FALSE(fake.with(policy).async(kPut).ok());
       EXPECT_EQ(fake.calls().size(), 1);
-      EXPECT_FALSE(fake.async(put.idempotent()).ok());
+      EXPECT_FALSE(fake.async(kPut.idempotent()).ok());
       EXPECT_GT(fake.calls().size(), 2);
     }
   });
@@ -58,8 +58,8 @@ TEST_F(Retry, NoPolicyRunsAWriteTwice) {
 TEST_F(Retry, BacksOffWithJitterForAtMostFiveAttempts) {
   run([] {
     FakeService fake({.calls = {.retry = RetryPolicy{9, 100ms, 300ms, 2}}, .retry_budget = {100}});
-    fake.fail(get, absl::UnavailableError("down"));
-    EXPECT_FALSE(fake.async(get).ok());
+    fake.fail(kGet, absl::UnavailableError("down"));
+    EXPECT_FALSE(fake.async(kGet).ok());
     std::vector<double> pauses = arrivals(fake);
     std::adjacent_difference(pauses.begin(), pauses.end(), pauses.begin());
     EXPECT_THAT(pauses, ElementsAre(0, DoubleNear(100, 20), DoubleNear(200, 40),
@@ -70,8 +70,8 @@ TEST_F(Retry, BacksOffWithJitterForAtMostFiveAttempts) {
 TEST_F(Retry, OneDeadlineCoversAllAttempts) {
   run([&] {
     FakeService fake({.calls = {.timeout = 100ms, .retry = RetryPolicy{.max_attempts = 5}}});
-    fake.fail(get, absl::UnavailableError("down"), 60ms);
-    EXPECT_EQ(fake.async(get).status().code(), Code::kDeadlineExceeded);
+    fake.fail(kGet, absl::UnavailableError("down"), 60ms);
+    EXPECT_EQ(fake.async(kGet).status().code(), Code::kDeadlineExceeded);
     EXPECT_EQ(elapsed(), 100);
     EXPECT_EQ(fake.calls().size(), 2);
   });
@@ -80,8 +80,8 @@ TEST_F(Retry, OneDeadlineCoversAllAttempts) {
 TEST_F(Retry, ResponseHeadersCommitTheCall) {
   run([] {
     FakeService fake;
-    fake.on(get, scripted([](int, FakeCall& call) { call.send_headers({}), unavailable(); }));
-    EXPECT_FALSE(fake.async(get).ok());
+    fake.on(kGet, scripted([](int, FakeCall& call) { call.send_headers({}), unavailable(); }));
+    EXPECT_FALSE(fake.async(kGet).ok());
     EXPECT_EQ(fake.calls().size(), 1);
   });
 }
@@ -90,11 +90,11 @@ TEST_F(Retry, ObeysPushback) {
   run([] {
     const auto arrivals_with = [](const std::string& pushback) {
       FakeService fake;
-      fake.on(get, scripted([&](int, FakeCall& call) {
+      fake.on(kGet, scripted([&](int, FakeCall& call) {
                 call.trailers().add("grpc-retry-pushback-ms", pushback);
                 unavailable();
               }));
-      EXPECT_EQ(fake.async(get).status().code(), Code::kUnavailable);
+      EXPECT_EQ(fake.async(kGet).status().code(), Code::kUnavailable);
       return arrivals(fake);
     };
     EXPECT_THAT(arrivals_with("700"), ElementsAre(0, 700));
@@ -107,26 +107,26 @@ TEST_F(Retry, ObeysPushback) {
 TEST_F(Retry, TheBudgetStopsAnOutageFromMultiplyingAndRefills) {
   run([] {
     FakeService fake;
-    fake.fail(get, absl::UnavailableError("down"));
-    EXPECT_EQ(failures_of(100, fake, get), 100);
+    fake.fail(kGet, absl::UnavailableError("down"));
+    EXPECT_EQ(failures_of(100, fake, kGet), 100);
     EXPECT_EQ(fake.calls().size(), 102);
-    fake.on(get, echo_after(1ms));
-    EXPECT_EQ(failures_of(100, fake, get), 0);
-    fake.on(get, scripted([](int n, FakeCall&) { n == 0 ? unavailable() : void(); }));
-    EXPECT_EQ(failures_of(1, fake, get), 0);
+    fake.on(kGet, echo_after(1ms));
+    EXPECT_EQ(failures_of(100, fake, kGet), 0);
+    fake.on(kGet, scripted([](int n, FakeCall&) { n == 0 ? unavailable() : void(); }));
+    EXPECT_EQ(failures_of(1, fake, kGet), 0);
   });
 }
 
 TEST_F(Retry, AServerStreamIsRetriedOnlyBeforeItsFirstMessage) {
   run([] {
-    constexpr auto watch =
+    constexpr auto kWatch =
         Method<Number, Number, CallShape::kServerStream>("/test.Store/Watch").no_side_effects();
     FakeService fake({.calls = {.retry = RetryPolicy{.max_attempts = 5}}});
-    fake.on(watch, [attempt = 0](const Number& request, auto& stream) mutable {
+    fake.on(kWatch, [attempt = 0](const Number& request, auto& stream) mutable {
       if (attempt++ > 0) stream.write(request);
       unavailable();
     });
-    auto stream = fake.stream(watch, number(7));
+    auto stream = fake.stream(kWatch, number(7));
     EXPECT_EQ(stream.read().value_or(Number()).value(), 7);
     EXPECT_THROW(stream.read(), Error);
     EXPECT_EQ(fake.calls().size(), 2);
@@ -146,9 +146,9 @@ TEST_F(Retry, TheInnermostLevelSetsThePolicy) {
       return fake.calls().size() - before;
     };
     EXPECT_EQ(count(fake, Method<Number, Number>("/test.Other/Get").idempotent()), 1);
-    EXPECT_EQ(count(fake, put.idempotent()), 3);
-    EXPECT_EQ(count(fake, get), 4);
-    EXPECT_EQ(count(fake.with(attempts(5)), get), 5);
+    EXPECT_EQ(count(fake, kPut.idempotent()), 3);
+    EXPECT_EQ(count(fake, kGet), 4);
+    EXPECT_EQ(count(fake.with(attempts(5)), kGet), 5);
   });
 }
 
@@ -159,8 +159,8 @@ ServiceOptions hedged(int max_attempts = 2) {
 TEST_F(Hedge, CopiesGoToOtherReplicasAndTheFirstSuccessCancelsTheRest) {
   run([&] {
     FakeService fake(hedged(3), 3);
-    fake.on(get, scripted([](int n, FakeCall&) { sleep(n < 2 ? 200ms : 5ms); }));
-    EXPECT_EQ(fake.async(get).wait().value(), 2);
+    fake.on(kGet, scripted([](int n, FakeCall&) { sleep(n < 2 ? 200ms : 5ms); }));
+    EXPECT_EQ(fake.async(kGet).wait().value(), 2);
     EXPECT_EQ(elapsed(), 25);
     EXPECT_THAT(shares(fake, 3), ElementsAre(1, 1, 1));
     EXPECT_EQ(fake.calls()[0].status.value_or(absl::Status()).code(), Code::kCancelled);
@@ -171,8 +171,8 @@ TEST_F(Hedge, CopiesGoToOtherReplicasAndTheFirstSuccessCancelsTheRest) {
 TEST_F(Hedge, AQuickCallIsNotCopied) {
   run([] {
     FakeService fake(hedged());
-    fake.on(get, echo_after(9ms));
-    EXPECT_EQ(failures_of(10, fake, get), 0);
+    fake.on(kGet, echo_after(9ms));
+    EXPECT_EQ(failures_of(10, fake, kGet), 0);
     EXPECT_EQ(fake.calls().size(), 10);
   });
 }
@@ -180,11 +180,11 @@ TEST_F(Hedge, AQuickCallIsNotCopied) {
 TEST_F(Hedge, ANonFatalFailureSendsTheCopyAtOnceAndAFatalOneEndsTheCall) {
   run([] {
     FakeService fake(hedged());
-    fake.fail(get, absl::UnavailableError("down"), 2ms);
-    EXPECT_FALSE(fake.async(get).ok());
+    fake.fail(kGet, absl::UnavailableError("down"), 2ms);
+    EXPECT_FALSE(fake.async(kGet).ok());
     EXPECT_THAT(arrivals(fake), ElementsAre(0, 2));
-    fake.fail(get, absl::NotFoundError("gone"), 2ms);
-    EXPECT_EQ(fake.async(get).status().code(), Code::kNotFound);
+    fake.fail(kGet, absl::NotFoundError("gone"), 2ms);
+    EXPECT_EQ(fake.async(kGet).status().code(), Code::kNotFound);
     EXPECT_EQ(fake.calls().size(), 3);
   });
 }
@@ -194,12 +194,12 @@ TEST_F(Hedge, ACopyThatFailsNeverFailsTheFirstAttempt) {
     for (const Code code : {Code::kUnavailable, Code::kInternal, Code::kResourceExhausted}) {
       for (const bool after_headers : {false, true}) {
         FakeService fake(hedged(3));
-        fake.on(get, scripted([&](int n, FakeCall& call) {
+        fake.on(kGet, scripted([&](int n, FakeCall& call) {
                   if (n == 0) return sleep(100ms);
                   if (after_headers) call.send_headers({});
                   throw Error(absl::Status(code, "the copy failed"));
                 }));
-        EXPECT_EQ(fake.async(get).value_or(number(-1)).value(), 0);
+        EXPECT_EQ(fake.async(kGet).value_or(number(-1)).value(), 0);
         EXPECT_GE(fake.calls().size(), 2);
       }
     }
@@ -211,10 +211,10 @@ TEST_F(Hedge, ACopyThatCannotStartNeverFailsTheFirstAttempt) {
     ServiceOptions options = hedged();
     options.retry_budget.max_tokens = 1;
     FakeService fake(options);
-    fake.fail(get, absl::UnavailableError("down"));
-    EXPECT_EQ(failures_of(1, fake, get), 1);
-    fake.on(get, echo_after(100ms));
-    EXPECT_EQ(failures_of(1, fake, get), 0);
+    fake.fail(kGet, absl::UnavailableError("down"));
+    EXPECT_EQ(failures_of(1, fake, kGet), 1);
+    fake.on(kGet, echo_after(100ms));
+    EXPECT_EQ(failures_of(1, fake, kGet), 0);
     EXPECT_EQ(fake.calls().size(), 2);
   });
 }
@@ -222,10 +222,10 @@ TEST_F(Hedge, ACopyThatCannotStartNeverFailsTheFirstAttempt) {
 TEST_F(Hedge, ABackendThatIsSlowThroughoutGetsLittleExtraLoad) {
   run([] {
     FakeService fake(hedged());
-    fake.on(get, echo_after(50ms));
-    EXPECT_EQ(failures_of(150, fake, get), 0);
+    fake.on(kGet, echo_after(50ms));
+    EXPECT_EQ(failures_of(150, fake, kGet), 0);
     const std::size_t before = fake.calls().size();
-    EXPECT_EQ(failures_of(100, fake, get), 0);
+    EXPECT_EQ(failures_of(100, fake, kGet), 0);
     EXPECT_NEAR(fake.calls().size() - before, 110, 1);
   });
 }
@@ -233,11 +233,11 @@ TEST_F(Hedge, ABackendThatIsSlowThroughoutGetsLittleExtraLoad) {
 TEST_F(Hedge, WithoutADelayItFollowsTheMethodsLatency) {
   run([&] {
     FakeService fake({.calls = {.hedge = HedgePolicy{.percentile = 90}}});
-    fake.on(get, scripted([](int n, FakeCall&) { sleep(n == 100 ? 900ms : 7ms); }));
-    EXPECT_EQ(failures_of(20, fake, get), 0);
+    fake.on(kGet, scripted([](int n, FakeCall&) { sleep(n == 100 ? 900ms : 7ms); }));
+    EXPECT_EQ(failures_of(20, fake, kGet), 0);
     EXPECT_EQ(fake.calls().size(), 20);
-    fake.on(get, scripted([](int n, FakeCall&) { sleep(n == 0 ? 900ms : 3ms); }));
-    EXPECT_EQ(failures_of(1, fake, get), 0);
+    fake.on(kGet, scripted([](int n, FakeCall&) { sleep(n == 0 ? 900ms : 3ms); }));
+    EXPECT_EQ(failures_of(1, fake, kGet), 0);
     EXPECT_EQ(elapsed(), (20 * 7) + 7 + 3);
   });
 }
@@ -256,11 +256,11 @@ TEST_F(ServiceConfig, APolicyThatNamesAMethodOrServiceDeclaresItSafeToRepeat) {
       EXPECT_FALSE(fake.async(method).ok());
       return fake.calls().size();
     };
-    EXPECT_EQ(attempts(R"({"service": "test.Store", "method": "Put"})", put), 3);
-    EXPECT_EQ(attempts(R"({"service": "test.Store"})", put), 3);
-    EXPECT_EQ(attempts(R"({"service": "test.Other"})", put), 1);
-    EXPECT_EQ(attempts("{}", put), 1);
-    EXPECT_EQ(attempts("{}", get), 3);
+    EXPECT_EQ(attempts(R"({"service": "test.Store", "method": "Put"})", kPut), 3);
+    EXPECT_EQ(attempts(R"({"service": "test.Store"})", kPut), 3);
+    EXPECT_EQ(attempts(R"({"service": "test.Other"})", kPut), 1);
+    EXPECT_EQ(attempts("{}", kPut), 1);
+    EXPECT_EQ(attempts("{}", kGet), 3);
   });
 }
 
@@ -275,12 +275,12 @@ TEST_F(ServiceConfig, MethodBeatsServiceBeatsDefaultAndTheSmallerTimeoutHolds) {
       EXPECT_FALSE(service.async(method).ok());
       return fake.calls().back().deadline - fake.calls().back().started;
     };
-    EXPECT_EQ(timeout(fake, get), 3s);
-    EXPECT_EQ(timeout(fake, put), 2s);
+    EXPECT_EQ(timeout(fake, kGet), 3s);
+    EXPECT_EQ(timeout(fake, kPut), 2s);
     EXPECT_EQ(timeout(fake, Method<Number, Number>("/test.Other/Get")), 30s);
-    EXPECT_EQ(timeout(fake.with({.timeout = 1s}), get), 1s);
-    EXPECT_EQ(timeout(fake.with({.timeout = 9s}), get), 3s);
-    EXPECT_EQ(fake.async(put, number(1000)).status().code(), Code::kResourceExhausted);
+    EXPECT_EQ(timeout(fake.with({.timeout = 1s}), kGet), 1s);
+    EXPECT_EQ(timeout(fake.with({.timeout = 9s}), kGet), 3s);
+    EXPECT_EQ(fake.async(kPut, number(1000)).status().code(), Code::kResourceExhausted);
   });
 }
 
@@ -290,8 +290,8 @@ TEST_F(ServiceConfig, GivesHedgingAndThrottling) {
         "loadBalancingConfig": [{"grpclb": {}}, {"round_robin": {}}],
         "methodConfig": [{"name": [{"service": "test.Store"}], "hedgingPolicy": {"maxAttempts": 3,
             "hedgingDelay": "0.02s", "nonFatalStatusCodes": ["unavailable"]}}]})"});
-    fake.fail(get, absl::UnavailableError("down"), 50ms);
-    EXPECT_EQ(failures_of(2, fake, get), 2);
+    fake.fail(kGet, absl::UnavailableError("down"), 50ms);
+    EXPECT_EQ(failures_of(2, fake, kGet), 2);
     EXPECT_THAT(arrivals(fake), ElementsAre(0, 20, 40, 90));
   });
 }

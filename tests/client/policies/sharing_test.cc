@@ -18,7 +18,7 @@ using Batching = LoopTest;
 std::vector<FakeService> shards(std::initializer_list<int> delays) {
   std::vector<FakeService> fakes;
   for (const int delay : delays) {
-    fakes.emplace_back().on(get,
+    fakes.emplace_back().on(kGet,
                             [=](const Number&) { return echo_after(delay * 1ms)(number(delay)); });
   }
   return fakes;
@@ -27,22 +27,22 @@ std::vector<FakeService> shards(std::initializer_list<int> delays) {
 TEST_F(Scatter, WorksWithAllQuorumAndAsCompleted) {
   run([&] {
     const auto fakes = shards({30, 10, 20});
-    EXPECT_EQ(all(scatter(fakes, get, number(1))).wait()[0].value(), 30);
-    EXPECT_EQ(quorum(2, scatter(fakes, get, number(2))).wait()[1].value(), 20);
+    EXPECT_EQ(all(scatter(fakes, kGet, number(1))).wait()[0].value(), 30);
+    EXPECT_EQ(quorum(2, scatter(fakes, kGet, number(2))).wait()[1].value(), 20);
     EXPECT_EQ(elapsed(), 30 + 20);
     std::vector<std::int64_t> order;
-    for (const auto& reply : as_completed(scatter(fakes, get, number(3))))
+    for (const auto& reply : as_completed(scatter(fakes, kGet, number(3))))
       order.push_back(reply->value());
     EXPECT_THAT(order, ElementsAre(10, 20, 30));
-    for (const auto& fake : fakes) EXPECT_EQ(fake.requests(get).at(2).value(), 3);
+    for (const auto& fake : fakes) EXPECT_EQ(fake.requests(kGet).at(2).value(), 3);
   });
 }
 
 TEST_F(Scatter, GatherGivesPartialResultsAndCancelsTheLate) {
   run([&] {
     auto fakes = shards({10, 500, 20});
-    fakes[2].fail(get, absl::InternalError("bug"));
-    const auto partial = gather(scatter(fakes, get, number(1)), 50ms);
+    fakes[2].fail(kGet, absl::InternalError("bug"));
+    const auto partial = gather(scatter(fakes, kGet, number(1)), 50ms);
     EXPECT_EQ(partial->at(0)->value(), 10);
     EXPECT_EQ(partial->at(1).status().code(), Code::kDeadlineExceeded);
     EXPECT_EQ(partial->at(2).status().code(), Code::kInternal);
@@ -56,7 +56,7 @@ TEST_F(Scatter, TheScopesDeadlineGivesPartialResultsToo) {
   run([] {
     const auto fakes = shards({10, 500});
     const Scope scope({.timeout = 50ms});
-    const auto partial = gather(scatter(fakes, get, number(1)), 1s);
+    const auto partial = gather(scatter(fakes, kGet, number(1)), 1s);
     EXPECT_TRUE(partial->at(0).ok());
     EXPECT_FALSE(partial->at(1).ok());
   });
@@ -64,8 +64,8 @@ TEST_F(Scatter, TheScopesDeadlineGivesPartialResultsToo) {
 
 FakeService echo(ServiceOptions options = {}) {
   FakeService fake(std::move(options));
-  fake.on(get, echo_after(10ms));
-  fake.on(put, echo_after(10ms));
+  fake.on(kGet, echo_after(10ms));
+  fake.on(kPut, echo_after(10ms));
   return fake;
 }
 
@@ -74,13 +74,13 @@ TEST_F(Deduplication, IdenticalReadsOfOneRequestShareOneCall) {
     const FakeService fake = echo();
     {
       const Deduplicate once;
-      const auto first = fake.async(get, number(1));
-      const auto in_task = async([&] { return *fake.async(get, number(1)); });
-      EXPECT_EQ(fake.async(get, number(2)).wait().value(), 2);
-      EXPECT_EQ(first->value() + in_task->value() + fake.async(get, number(1)).wait().value(), 3);
+      const auto first = fake.async(kGet, number(1));
+      const auto in_task = async([&] { return *fake.async(kGet, number(1)); });
+      EXPECT_EQ(fake.async(kGet, number(2)).wait().value(), 2);
+      EXPECT_EQ(first->value() + in_task->value() + fake.async(kGet, number(1)).wait().value(), 3);
       EXPECT_EQ(fake.calls().size(), 2);
     }
-    EXPECT_EQ(failures_of(2, fake, get), 0);
+    EXPECT_EQ(failures_of(2, fake, kGet), 0);
     EXPECT_EQ(fake.calls().size(), 4);
   });
 }
@@ -90,7 +90,7 @@ TEST_F(Deduplication, RequestsShareNothingWithEachOther) {
     const FakeService fake = echo();
     const auto request = [&] {
       const Deduplicate once;
-      return failures_of(3, fake, get);
+      return failures_of(3, fake, kGet);
     };
     const auto first = async(request);
     const auto second = async(request);
@@ -109,11 +109,11 @@ TEST_F(Deduplication, MetadataCredentialsAndTheServiceAreInTheKey) {
     for (int twice = 0; twice < 2; ++twice) {
       for (const char* name : {"ann", "bob"}) {
         user = name;
-        EXPECT_EQ(failures_of(1, fake, get), 0);
+        EXPECT_EQ(failures_of(1, fake, kGet), 0);
         const Scope scope({.metadata = {{"x-language", "fr"}}});
-        EXPECT_EQ(failures_of(1, fake, get), 0);
+        EXPECT_EQ(failures_of(1, fake, kGet), 0);
       }
-      EXPECT_EQ(failures_of(1, other, get), 0);
+      EXPECT_EQ(failures_of(1, other, kGet), 0);
     }
     EXPECT_EQ(fake.calls().size(), 4);
     EXPECT_EQ(other.calls().size(), 1);
@@ -124,9 +124,9 @@ TEST_F(Deduplication, AWriteEndsTheSharingAndIsNeverShared) {
   run([] {
     const FakeService fake = echo();
     const Deduplicate once;
-    EXPECT_EQ(failures_of(2, fake, get), 0);
-    EXPECT_EQ(failures_of(2, fake, put), 0);
-    EXPECT_EQ(failures_of(2, fake, get), 0);
+    EXPECT_EQ(failures_of(2, fake, kGet), 0);
+    EXPECT_EQ(failures_of(2, fake, kPut), 0);
+    EXPECT_EQ(failures_of(2, fake, kGet), 0);
     EXPECT_EQ(fake.calls().size(), 1 + 2 + 2);
   });
 }
@@ -135,10 +135,10 @@ TEST_F(Deduplication, OneCallersDeadlineOrCancellationSpoilsNoOther) {
   run([] {
     const FakeService fake = echo();
     const Deduplicate once;
-    const auto hasty = fake.with({.timeout = 2ms}).async(get, number(1));
-    const auto patient = fake.async(get, number(1));
-    const auto cancelled = fake.async(get, number(2));
-    const auto kept = fake.async(get, number(2));
+    const auto hasty = fake.with({.timeout = 2ms}).async(kGet, number(1));
+    const auto patient = fake.async(kGet, number(1));
+    const auto cancelled = fake.async(kGet, number(2));
+    const auto kept = fake.async(kGet, number(2));
     cancelled.cancel();
     EXPECT_FALSE(hasty.ok());
     EXPECT_EQ(patient->value() + kept->value(), 3);
@@ -148,10 +148,10 @@ TEST_F(Deduplication, OneCallersDeadlineOrCancellationSpoilsNoOther) {
 TEST_F(Deduplication, AFailureIsSharedInFlightButNotRemembered) {
   run([] {
     FakeService fake;
-    fake.fail(get, absl::InternalError("bug"), 5ms);
+    fake.fail(kGet, absl::InternalError("bug"), 5ms);
     const Deduplicate once;
-    const auto first = fake.async(get);
-    EXPECT_EQ(failures_of(2, fake, get), 2);
+    const auto first = fake.async(kGet);
+    EXPECT_EQ(failures_of(2, fake, kGet), 2);
     EXPECT_EQ(fake.calls().size(), 2);
   });
 }
