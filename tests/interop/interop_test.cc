@@ -108,8 +108,8 @@ class InteropTest : public testing::TestWithParam<std::tuple<std::string, bool>>
   // Only grpc++ lets a handler see how a request came, and choose how each reply goes.
   static bool controls_compression() { return is("Cpp") || is("Nginx"); }
 
-  const Service service = connect();
-  const Service gzip = service.with({.compression = Compression::kGzip});
+  const Service service_ = connect();
+  const Service gzip_ = service_.with({.compression = Compression::kGzip});
 };
 
 INSTANTIATE_TEST_SUITE_P(Servers, InteropTest,
@@ -121,26 +121,26 @@ INSTANTIATE_TEST_SUITE_P(Servers, InteropTest,
                          });
 
 TEST_P(InteropTest, EmptyUnary) {
-  EXPECT_EQ(service.async(rpc::empty_call).status(), absl::OkStatus());
+  EXPECT_EQ(service_.async(rpc::empty_call).status(), absl::OkStatus());
 }
 
 TEST_P(InteropTest, LargeUnary) {
-  EXPECT_EQ(zeros_in(*service.async(rpc::unary_call, large_request())), kLargeReply);
+  EXPECT_EQ(zeros_in(*service_.async(rpc::unary_call, large_request())), kLargeReply);
 }
 
 TEST_P(InteropTest, ClientCompressedUnary) {
   auto request = large_request();
   request.mutable_expect_compressed()->set_value(true);
   if (controls_compression()) {
-    EXPECT_EQ(service.async(rpc::unary_call, request).status().code(), Code::kInvalidArgument);
+    EXPECT_EQ(service_.async(rpc::unary_call, request).status().code(), Code::kInvalidArgument);
   }
-  EXPECT_EQ(zeros_in(*gzip.async(rpc::unary_call, request)), kLargeReply);
+  EXPECT_EQ(zeros_in(*gzip_.async(rpc::unary_call, request)), kLargeReply);
   if (!is("Go")) {  // It has no deflate.
-    const Service deflate = service.with({.compression = Compression::kDeflate});
+    const Service deflate = service_.with({.compression = Compression::kDeflate});
     EXPECT_EQ(zeros_in(*deflate.async(rpc::unary_call, request)), kLargeReply);
   }
   request.mutable_expect_compressed()->set_value(false);
-  EXPECT_EQ(zeros_in(*service.async(rpc::unary_call, request)), kLargeReply);
+  EXPECT_EQ(zeros_in(*service_.async(rpc::unary_call, request)), kLargeReply);
 }
 
 TEST_P(InteropTest, ServerCompressedUnary) {
@@ -149,7 +149,7 @@ TEST_P(InteropTest, ServerCompressedUnary) {
     auto request = large_request();
     request.mutable_response_compressed()->set_value(compressed);
     // grpc-go compresses a reply when its request was.
-    const Service& caller = compressed && is("Go") ? gzip : service;
+    const Service& caller = compressed && is("Go") ? gzip_ : service_;
     EXPECT_EQ(zeros_in(*caller.async(rpc::unary_call, request)), kLargeReply);
 
     // How the reply came shows in how it exceeds a limit.
@@ -160,7 +160,7 @@ TEST_P(InteropTest, ServerCompressedUnary) {
 }
 
 TEST_P(InteropTest, ClientStreaming) {
-  auto stream = service.stream(rpc::streaming_input_call);
+  auto stream = service_.stream(rpc::streaming_input_call);
   for (const int size : kRequestSizes)
     EXPECT_TRUE(stream.write(with_payload<messages::StreamingInputCallRequest>(size)));
   EXPECT_EQ((*stream.finish()).aggregated_payload_size(), 74922);
@@ -173,11 +173,11 @@ TEST_P(InteropTest, ClientCompressedStreaming) {
     return request;
   };
   if (controls_compression()) {
-    auto probe = service.stream(rpc::streaming_input_call);
+    auto probe = service_.stream(rpc::streaming_input_call);
     probe.write(expecting(true, 27182));
     EXPECT_EQ(probe.finish().status().code(), Code::kInvalidArgument);
   }
-  auto stream = gzip.stream(rpc::streaming_input_call);
+  auto stream = gzip_.stream(rpc::streaming_input_call);
   stream.write(expecting(true, 27182));
   stream.write(expecting(false, 45904), {.compress = false});
   EXPECT_EQ((*stream.finish()).aggregated_payload_size(), 73086);
@@ -186,7 +186,7 @@ TEST_P(InteropTest, ClientCompressedStreaming) {
 TEST_P(InteropTest, ServerStreaming) {
   OutputRequest request;
   for (const int size : kReplySizes) request.add_response_parameters()->set_size(size);
-  auto stream = service.stream(rpc::streaming_output_call, request);
+  auto stream = service_.stream(rpc::streaming_output_call, request);
   EXPECT_EQ(sizes_in(stream), std::vector(kReplySizes.begin(), kReplySizes.end()));
 }
 
@@ -194,12 +194,12 @@ TEST_P(InteropTest, ServerCompressedStreaming) {
   OutputRequest request = asking_for(31415, 1000);
   request.mutable_response_parameters(0)->mutable_compressed()->set_value(true);
   request.add_response_parameters()->set_size(92653);
-  auto stream = (is("Go") ? gzip : service).stream(rpc::streaming_output_call, request);
+  auto stream = (is("Go") ? gzip_ : service_).stream(rpc::streaming_output_call, request);
   EXPECT_EQ(sizes_in(stream), (std::vector{31415, 92653}));
 }
 
 TEST_P(InteropTest, PingPong) {
-  auto stream = service.stream(rpc::full_duplex_call);
+  auto stream = service_.stream(rpc::full_duplex_call);
   for (std::size_t i = 0; i < kReplySizes.size(); ++i) {
     stream.write(asking_for(kReplySizes[i], kRequestSizes[i]));
     EXPECT_EQ(zeros_in(stream.read().value()), kReplySizes[i]);
@@ -209,7 +209,7 @@ TEST_P(InteropTest, PingPong) {
 }
 
 TEST_P(InteropTest, EmptyStream) {
-  auto stream = service.stream(rpc::full_duplex_call);
+  auto stream = service_.stream(rpc::full_duplex_call);
   stream.close_writes();
   EXPECT_FALSE(stream.read());
 }
@@ -217,7 +217,7 @@ TEST_P(InteropTest, EmptyStream) {
 TEST_P(InteropTest, CustomMetadata) {
   const std::string initial = "x-grpc-test-echo-initial";
   const std::string trailing = "x-grpc-test-echo-trailing-bin";
-  const Service tagged = service.with(
+  const Service tagged = service_.with(
       {.metadata = {{initial, "test_initial_metadata_value"}, {trailing, "\xab\xab\xab"}}});
   const auto call = tagged.async(rpc::unary_call, large_request());
   EXPECT_EQ(zeros_in(*call), kLargeReply);
@@ -233,9 +233,9 @@ TEST_P(InteropTest, CustomMetadata) {
 
 TEST_P(InteropTest, StatusCodeAndMessage) {
   const absl::Status status = absl::UnknownError("test status message");
-  EXPECT_EQ(service.async(rpc::unary_call, failing_with<messages::SimpleRequest>(status)).status(),
+  EXPECT_EQ(service_.async(rpc::unary_call, failing_with<messages::SimpleRequest>(status)).status(),
             status);
-  auto stream = service.stream(rpc::full_duplex_call);
+  auto stream = service_.stream(rpc::full_duplex_call);
   stream.write(failing_with<OutputRequest>(status));
   stream.close_writes();
   EXPECT_EQ(stream.status(), status);
@@ -244,41 +244,41 @@ TEST_P(InteropTest, StatusCodeAndMessage) {
 TEST_P(InteropTest, SpecialStatusMessage) {
   const absl::Status status =
       absl::UnknownError("\t\ntest with whitespace\r\nand Unicode BMP ☺ and non-BMP 😈\t\n");
-  EXPECT_EQ(service.async(rpc::unary_call, failing_with<messages::SimpleRequest>(status)).status(),
+  EXPECT_EQ(service_.async(rpc::unary_call, failing_with<messages::SimpleRequest>(status)).status(),
             status);
 }
 
 TEST_P(InteropTest, UnimplementedMethod) {
-  EXPECT_EQ(service.async(rpc::unimplemented_call).status().code(), Code::kUnimplemented);
+  EXPECT_EQ(service_.async(rpc::unimplemented_call).status().code(), Code::kUnimplemented);
 }
 
 TEST_P(InteropTest, UnimplementedService) {
-  EXPECT_EQ(service.async(messages::unimplemented_service_rpc::unimplemented_call).status().code(),
+  EXPECT_EQ(service_.async(messages::unimplemented_service_rpc::unimplemented_call).status().code(),
             Code::kUnimplemented);
 }
 
 TEST_P(InteropTest, CancelAfterBegin) {
-  service.connect().wait();
-  auto stream = service.stream(rpc::streaming_input_call);
+  service_.connect().wait();
+  auto stream = service_.stream(rpc::streaming_input_call);
   // Once a later call is answered, the server has seen this one begin.
-  service.async(rpc::empty_call).wait();
+  service_.async(rpc::empty_call).wait();
   stream.cancel();
   EXPECT_EQ(stream.finish().status().code(), Code::kCancelled);
-  EXPECT_TRUE(service.async(rpc::empty_call).ok());
+  EXPECT_TRUE(service_.async(rpc::empty_call).ok());
 }
 
 TEST_P(InteropTest, CancelAfterFirstResponse) {
-  auto stream = service.stream(rpc::full_duplex_call);
+  auto stream = service_.stream(rpc::full_duplex_call);
   stream.write(asking_for(31415, 27182));
   EXPECT_EQ(zeros_in(stream.read().value()), 31415);
   stream.cancel();
   EXPECT_EQ(stream.status().code(), Code::kCancelled);
-  EXPECT_TRUE(service.async(rpc::empty_call).ok());
+  EXPECT_TRUE(service_.async(rpc::empty_call).ok());
 }
 
 TEST_P(InteropTest, TimeoutOnSleepingServer) {
-  service.connect().wait();
-  auto stream = service.with({.timeout = 1ms}).stream(rpc::full_duplex_call);
+  service_.connect().wait();
+  auto stream = service_.with({.timeout = 1ms}).stream(rpc::full_duplex_call);
   EXPECT_TRUE(throws("DEADLINE_EXCEEDED", [&] {
     stream.write(with_payload<OutputRequest>(27182));
     stream.read();
@@ -288,7 +288,7 @@ TEST_P(InteropTest, TimeoutOnSleepingServer) {
 // More than any of the servers' windows, or nginx's limit on streams, lets through at once.
 TEST_P(InteropTest, ConcurrentLargeUnary) {
   std::vector<Proxy<messages::SimpleResponse>> calls;
-  for (int i = 0; i < 200; ++i) calls.push_back(service.async(rpc::unary_call, large_request()));
+  for (int i = 0; i < 200; ++i) calls.push_back(service_.async(rpc::unary_call, large_request()));
   for (const auto& call : calls) EXPECT_EQ(call->payload().body().size(), kLargeReply);
 }
 

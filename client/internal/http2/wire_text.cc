@@ -53,6 +53,7 @@ absl::StatusCode code_of_reset(std::uint32_t http2_error) {
 // Whether all of `text` is a number.
 bool read_number(std::string_view text, unsigned& number, int base) {
   const char* end = text.data() + text.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `end` bounds it.
   const auto [stop, error] = std::from_chars(text.data(), end, number, base);
   return error == std::errc() && stop == end;
 }

@@ -33,14 +33,14 @@ class ConnectionTest : public LoopTest {
   void with(ServiceOptions options, const std::function<void()>& script) {
     options.security = Plaintext{};
     run([&] {
-      service.emplace(peer->target(), options);
+      service_.emplace(peer_->target(), options);
       script();
-      service.reset();
+      service_.reset();
     });
   }
 
   Proxy<Text> start(const std::string& value, const CallOptions& options = {}) const {
-    return service->with(options).async(kEcho, text(value));
+    return service_->with(options).async(kEcho, text(value));
   }
 
   Calls start_numbered(int count) const {
@@ -55,26 +55,26 @@ class ConnectionTest : public LoopTest {
   }
 
   PeerConnection& connect(const Settings& values = {}) {
-    const auto connected = service->connect();
-    PeerConnection& connection = peer->accept(values);
+    const auto connected = service_->connect();
+    PeerConnection& connection = peer_->accept(values);
     connected.wait();
     return connection;
   }
 
   void expect_new_connection_works() {
     const auto call = start("next");
-    peer->accept().echo();
+    peer_->accept().echo();
     EXPECT_EQ(result_of(call), "next");
   }
 
-  std::optional<Peer> peer{std::in_place};
-  std::optional<Service> service;
+  std::optional<Peer> peer_{std::in_place};
+  std::optional<Service> service_;
 };
 
 TEST_F(ConnectionTest, DeadlineResetsTheStream) {
   with({}, [&] {
     const auto call = start("a", {.timeout = 50ms});
-    PeerConnection& connection = peer->accept();
+    PeerConnection& connection = peer_->accept();
     EXPECT_EQ(connection.request().field("grpc-timeout"), "50m");
     connection.send(reply_headers(1) + data(1, message("a")));
     EXPECT_TRUE(ends_with(call.status(), Code::kDeadlineExceeded));
@@ -88,7 +88,7 @@ TEST_F(ConnectionTest, ReplyThatStopsAtAnyByteNeverSucceeds) {
     const std::string whole = reply(1, "a");
     for (std::size_t size = 0; size < whole.size(); ++size) {
       const auto call = start("a", {.timeout = 1s});
-      PeerConnection& connection = peer->accept();
+      PeerConnection& connection = peer_->accept();
       connection.request();
       connection.send(whole.substr(0, size));
       if (size % 2 == 0) connection.close();
@@ -105,7 +105,7 @@ TEST_F(ConnectionTest, ReplyThatStopsAtAnyByteNeverSucceeds) {
 TEST_F(ConnectionTest, BytesMayArriveOneByOne) {
   with({}, [&] {
     const auto call = start("a");
-    PeerConnection& connection = peer->accept();
+    PeerConnection& connection = peer_->accept();
     connection.request();
     for (const char byte : reply_headers(1) + padded_data(1, message("a"), 9) + reply_trailers(1)) {
       connection.send({&byte, 1});
@@ -124,7 +124,7 @@ TEST_F(ConnectionTest, BrokenHttp2FailsItsCallsAtOnceAndTheNextReconnects) {
           frame(NGHTTP2_DATA, NGHTTP2_FLAG_PADDED, 1, "\x7f!"), window_update(0, INT32_MAX),
           settings({{NGHTTP2_SETTINGS_MAX_FRAME_SIZE, 1}}), std::string(100, '\xff')}) {
       const auto call = start("a");
-      PeerConnection& connection = peer->accept();
+      PeerConnection& connection = peer_->accept();
       connection.request();
       connection.send(bytes);
       EXPECT_TRUE(ends_with(call.status(), Code::kUnavailable)) << testing::PrintToString(bytes);
@@ -140,7 +140,7 @@ TEST_F(ConnectionTest, ServerOfAnotherProtocolIsNamed) {
     for (const auto& [greeting, words] : Fields{{"HTTP/1.1 400 Bad Request\r\n\r\n", "HTTP/1"},
                                                 {"SSH-2.0-OpenSSH_9.2\r\n", "cannot connect"}}) {
       const auto call = start("a");
-      peer->accept_silently().send(greeting);
+      peer_->accept_silently().send(greeting);
       EXPECT_TRUE(ends_with(call.status(), Code::kUnavailable, words));
       EXPECT_FALSE(maybe_executed(call));
       sleep(1s);
@@ -151,12 +151,12 @@ TEST_F(ConnectionTest, ServerOfAnotherProtocolIsNamed) {
 TEST_F(ConnectionTest, GoawayLetsEarlierCallsFinishAndResendsTheRest) {
   with({}, [&] {
     Calls calls = start_numbered(3);
-    PeerConnection& old = peer->accept();
+    PeerConnection& old = peer_->accept();
     for (int i = 0; i < 3; ++i) old.request();
     old.send(goaway(INT32_MAX));
     settle();
     calls.push_back(start("3"));
-    PeerConnection& fresh = peer->accept();
+    PeerConnection& fresh = peer_->accept();
     EXPECT_EQ(fresh.echo(), message("3"));
     old.send(goaway(3));
     EXPECT_EQ(fresh.echo(), message("2"));
@@ -171,11 +171,11 @@ TEST_F(ConnectionTest, GoawayLetsEarlierCallsFinishAndResendsTheRest) {
 TEST_F(ConnectionTest, GoawayThenCloseResendsOnlyWhatNeverRan) {
   with({}, [&] {
     const Calls calls = start_numbered(2);
-    PeerConnection& old = peer->accept();
+    PeerConnection& old = peer_->accept();
     for (int i = 0; i < 2; ++i) old.request();
     old.send(goaway(1, NGHTTP2_INTERNAL_ERROR, "out of memory"));
     old.close();
-    EXPECT_EQ(peer->accept().echo(), message("1"));
+    EXPECT_EQ(peer_->accept().echo(), message("1"));
     EXPECT_TRUE(ends_with(calls[0].status(), Code::kUnavailable, "out of memory"));
     EXPECT_TRUE(maybe_executed(calls[0]));
     EXPECT_EQ(result_of(calls[1]), "1");
@@ -186,7 +186,7 @@ TEST_F(ConnectionTest, ServerThatAlwaysPassesACallOverFailsIt) {
   with({}, [&] {
     const auto call = start("a");
     for (int i = 0; i < 100 && !call.ready(); ++i) {
-      PeerConnection& connection = peer->accept();
+      PeerConnection& connection = peer_->accept();
       connection.request();
       connection.send(goaway(0));
       settle();
@@ -219,13 +219,13 @@ TEST_F(ConnectionTest, LostConnectionRepeatsOnlyWhatIsSafeToRepeat) {
   with({}, [&] {
     PeerConnection& lost = connect(stream_limit(2));
     const auto write = start("write");
-    const auto read = service->async(kEcho.idempotent(), text("read"));
+    const auto read = service_->async(kEcho.idempotent(), text("read"));
     for (int i = 0; i < 2; ++i) lost.request();
     lost.close();
     EXPECT_TRUE(ends_with(write.status(), Code::kUnavailable, "the connection was lost"));
     EXPECT_TRUE(maybe_executed(write));
     sleep(20ms);
-    PeerConnection& fresh = peer->accept();
+    PeerConnection& fresh = peer_->accept();
     const Request again = fresh.request();
     EXPECT_EQ(again.body, message("read"));
     EXPECT_EQ(again.field("grpc-previous-rpc-attempts"), "1");
@@ -237,10 +237,10 @@ TEST_F(ConnectionTest, LostConnectionRepeatsOnlyWhatIsSafeToRepeat) {
 TEST_F(ConnectionTest, QueuedCallSurvivesALostConnection) {
   with({.max_connections = 1}, [&] {
     const Calls calls = start_numbered(2);
-    PeerConnection& lost = peer->accept(stream_limit(1));
+    PeerConnection& lost = peer_->accept(stream_limit(1));
     lost.request();
     lost.close();
-    peer->accept().echo();
+    peer_->accept().echo();
     EXPECT_TRUE(ends_with(calls[0].status(), Code::kUnavailable));
     EXPECT_EQ(result_of(calls[1]), "1");
   });
@@ -250,7 +250,7 @@ TEST_F(ConnectionTest, StreamLimitOpensMoreConnectionsThenQueuesThenRefuses) {
   with({.max_queued_calls = 3, .max_connections = 2}, [&] {
     PeerConnection& first = connect(stream_limit(2));
     Calls calls = start_numbered(4);
-    PeerConnection& second = peer->accept(stream_limit(2));
+    PeerConnection& second = peer_->accept(stream_limit(2));
     settle();
     for (const char* value : {"4", "5", "6"}) calls.push_back(start(value));
     const auto excess = start("7");
@@ -259,7 +259,7 @@ TEST_F(ConnectionTest, StreamLimitOpensMoreConnectionsThenQueuesThenRefuses) {
     settle();
     EXPECT_EQ(first.count(NGHTTP2_HEADERS), 2);
     EXPECT_EQ(second.count(NGHTTP2_HEADERS), 2);
-    EXPECT_FALSE(peer->called());
+    EXPECT_FALSE(peer_->called());
     for (int i = 0; i < 5; ++i) first.echo();
     for (int i = 0; i < 2; ++i) second.echo();
     expect_echoed(calls);
@@ -287,7 +287,7 @@ TEST_F(ConnectionTest, CallThatEndsInTheQueueNeverReachesTheServer) {
     PeerConnection& connection = connect(stream_limit(1));
     const auto first = start("first");
     const auto expired = start("expired", {.timeout = 10ms});
-    (void)service->async(kEcho.no_side_effects(), text("dropped"));
+    (void)service_->async(kEcho.no_side_effects(), text("dropped"));
     const auto last = start("last");
     EXPECT_TRUE(ends_with(expired.status(), Code::kDeadlineExceeded));
     EXPECT_FALSE(maybe_executed(expired));
@@ -301,7 +301,7 @@ TEST_F(ConnectionTest, ConnectionIsReplacedAfterItsShareOfCalls) {
   with({.max_calls_per_connection = 2}, [&] {
     const Calls calls = start_numbered(6);
     for (int i = 0; i < 3; ++i) {
-      PeerConnection& connection = peer->accept();
+      PeerConnection& connection = peer_->accept();
       connection.echo();
       connection.echo();
       settle();
@@ -315,7 +315,7 @@ TEST_F(ConnectionTest, ConnectionIsReplacedAfterItsShareOfCalls) {
 TEST_F(ConnectionTest, RequestKeepsToTheServersWindowAndStopsAtAnEarlyReply) {
   with({}, [&] {
     const auto call = start(std::string(100, 'x'));
-    PeerConnection& connection = peer->accept({{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 3}});
+    PeerConnection& connection = peer_->accept({{NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 3}});
     std::string body = connection.take(NGHTTP2_DATA).payload;
     connection.send(window_update(1, 10));
     body += connection.take(NGHTTP2_DATA).payload;
@@ -328,8 +328,8 @@ TEST_F(ConnectionTest, RequestKeepsToTheServersWindowAndStopsAtAnEarlyReply) {
 
 TEST_F(ConnectionTest, SlowReaderHoldsBackItsSenderAndNoOtherCall) {
   with({}, [&] {
-    auto stream = service->stream(kWatch, text(""));
-    PeerConnection& connection = peer->accept();
+    auto stream = service_->stream(kWatch, text(""));
+    PeerConnection& connection = peer_->accept();
     connection.send(reply_headers(connection.request().stream));
     const std::string each = message(std::string(10'000, 'x'));
     const auto size = std::ssize(each);
@@ -351,7 +351,7 @@ TEST_F(ConnectionTest, SlowReaderHoldsBackItsSenderAndNoOtherCall) {
 TEST_F(ConnectionTest, PaddingIsGivenBackToTheWindow) {
   with({}, [&] {
     const auto call = start("a");
-    PeerConnection& connection = peer->accept();
+    PeerConnection& connection = peer_->accept();
     connection.send(reply_headers(connection.request().stream));
     std::string burst;
     for (int i = 0; i < 256; ++i) burst += padded_data(1, "", 255);
@@ -390,7 +390,7 @@ TEST_F(ConnectionTest, DefaultKeepalivePingsNoMoreThanAStockServerAllows) {
     sleep(1h);
     EXPECT_EQ(connection.count(NGHTTP2_PING), 0);
 
-    auto stream = service->stream(kWatch, text(""));
+    auto stream = service_->stream(kWatch, text(""));
     TimePoint last = now();
     int pings = 0;
     for (const TimePoint end = now() + 1h; now() < end; sleep(10s)) {
@@ -408,7 +408,7 @@ TEST_F(ConnectionTest, DefaultKeepalivePingsNoMoreThanAStockServerAllows) {
 TEST_F(ConnectionTest, UnansweredPingEndsTheConnection) {
   with({.keepalive_interval = 10s, .keepalive_timeout = 1s}, [&] {
     PeerConnection& connection = connect();
-    auto stream = service->stream(kWatch, text(""));
+    auto stream = service_->stream(kWatch, text(""));
     EXPECT_TRUE(ends_with(stream.status(), Code::kUnavailable, "keepalive_timeout"));
     EXPECT_EQ(elapsed(), 11'000);
     EXPECT_EQ(connection.count(NGHTTP2_PING), 1);
@@ -423,7 +423,7 @@ TEST_F(ConnectionTest, TooManyPingsDoublesTheInterval) {
       settle();
       connection.bytes_received();  // Acknowledges SETTINGS now, so that silence follows.
       settle();
-      auto stream = service->stream(kWatch, text(""));
+      auto stream = service_->stream(kWatch, text(""));
       sleep(interval - 1ms);
       EXPECT_EQ(connection.count(NGHTTP2_PING), 0);
       sleep(2ms);
@@ -436,10 +436,10 @@ TEST_F(ConnectionTest, TooManyPingsDoublesTheInterval) {
 }
 
 TEST_F(ConnectionTest, KernelGivesUpOnUnacknowledgedDataAfterKeepaliveTimeout) {
-  peer.emplace(Peer::Kind::kTcp);
+  peer_.emplace(Peer::Kind::kTcp);
   Loop().run([&] {
-    service.emplace(peer->target(),
-                    ServiceOptions{.security = Plaintext{}, .keepalive_timeout = 7s});
+    service_.emplace(peer_->target(),
+                     ServiceOptions{.security = Plaintext{}, .keepalive_timeout = 7s});
     int milliseconds = 0;
     socklen_t size = sizeof(milliseconds);
     getsockopt(connect().client_socket(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, &size);
@@ -451,14 +451,14 @@ TEST_F(ConnectionTest, AddressesAreTriedAQuarterSecondApart) {
   Peer second;
   Peer third;
   const auto resolver = std::make_shared<ListResolver>();
-  resolver->targets = {peer->target(), second.target(), third.target()};
+  resolver->targets = {peer_->target(), second.target(), third.target()};
   with({.resolver = resolver}, [&] {
     const auto call = start("a");
     sleep(1ms);
     for (int tried = 1; tried <= 2; ++tried, sleep(2ms)) {
-      EXPECT_EQ(peer->called() + second.called() + third.called(), tried);
+      EXPECT_EQ(peer_->called() + second.called() + third.called(), tried);
       sleep(248ms);
-      EXPECT_EQ(peer->called() + second.called() + third.called(), tried);
+      EXPECT_EQ(peer_->called() + second.called() + third.called(), tried);
     }
     third.accept().echo();
     EXPECT_EQ(result_of(call), "a");
@@ -468,10 +468,10 @@ TEST_F(ConnectionTest, AddressesAreTriedAQuarterSecondApart) {
 TEST_F(ConnectionTest, CallsFailFastWithTheCauseOnceEveryAddressHasFailed) {
   const Peer refusing(Peer::Kind::kRefusing);
   const auto resolver = std::make_shared<ListResolver>();
-  resolver->targets = {refusing.target(), peer->target()};
+  resolver->targets = {refusing.target(), peer_->target()};
   with({.resolver = resolver}, [&] {
     const auto call = start("a");
-    peer->accept_silently().close();
+    peer_->accept_silently().close();
     EXPECT_TRUE(ends_with(call.status(), Code::kUnavailable, "Connection refused"));
     EXPECT_FALSE(maybe_executed(call));
     EXPECT_TRUE(ends_with(start("b").status(), Code::kUnavailable, "none of 2 addresses"));
@@ -487,14 +487,14 @@ TEST_F(ConnectionTest, SilentServerIsGivenUpAfterConnectTimeout) {
 }
 
 TEST_F(ConnectionTest, WaitForReadyOutlastsAnOutageOrNamesIt) {
-  peer.emplace(Peer::Kind::kRefusing);
+  peer_.emplace(Peer::Kind::kRefusing);
   with({.calls = {.wait_for_ready = true}}, [&] {
     const auto patient = start("a", {.timeout = 1min});
     EXPECT_TRUE(ends_with(start("b", {.timeout = 30s}).status(), Code::kDeadlineExceeded,
                           "Connection refused"));
-    peer->listen();
+    peer_->listen();
     sleep(2401ms);
-    peer->accept().echo();
+    peer_->accept().echo();
     EXPECT_EQ(result_of(patient), "a");
   });
 }
@@ -504,14 +504,14 @@ TEST_F(ConnectionTest, ReconnectionBacksOffAlsoFromAServerThatGreetsAndLeaves) {
     const auto call = start("a", {.timeout = 1min, .wait_for_ready = true});
     double pause = 100;
     for (int i = 0; i < 10; ++i, pause = std::min(pause * 1.6, 2000.0)) {
-      PeerConnection& connection = peer->accept_silently();
+      PeerConnection& connection = peer_->accept_silently();
       if (i % 2 == 1) connection.send(settings({}) + goaway(0));
       connection.close();
       const int failed_at = elapsed();
-      while (!peer->called() && !call.ready()) sleep(1ms);
+      while (!peer_->called() && !call.ready()) sleep(1ms);
       EXPECT_NEAR(elapsed() - failed_at, pause, (pause * 0.2) + 2) << i;
     }
-    peer->accept().echo();
+    peer_->accept().echo();
     EXPECT_EQ(result_of(call), "a");
   });
 }
