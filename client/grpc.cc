@@ -1,5 +1,7 @@
 #include "fanout/client/grpc.h"
 
+#include <grpcpp/completion_queue.h>
+
 #include <utility>
 
 #include "fanout/client/internal/channel_set.h"
@@ -21,7 +23,16 @@ class GrpcTransport final : public Transport {
   grpc::GenericStub stub_;
 };
 
+// With no call under way, grpc++ looks at its sockets only every 5 s, or when a queue is asked.
+void serve_sockets() {
+  grpc::CompletionQueue queue;
+  void* tag = nullptr;
+  bool ok = false;
+  queue.AsyncNext(&tag, &ok, gpr_time_0(GPR_CLOCK_MONOTONIC));
+}
+
 ConnectionState state_of(grpc::Channel& channel, bool connect) {
+  if (connect) serve_sockets();
   switch (channel.GetState(connect)) {
     case GRPC_CHANNEL_IDLE:
       return ConnectionState::kIdle;
