@@ -159,7 +159,7 @@ struct Directory : Resolver {
 };
 
 class ResolverTest : public LoopTest {
- protected:
+ public:
   const TestServer old_replica;
   const TestServer new_replica;
   const std::shared_ptr<Directory> directory = std::make_shared<Directory>();

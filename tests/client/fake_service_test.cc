@@ -32,7 +32,7 @@ Reply after_count(const Request& request) {
 }
 
 class FakeServiceTest : public LoopTest {
- protected:
+ public:
   FakeService fake;
 };
 

@@ -52,7 +52,7 @@ inline auto settings(const std::vector<Caller>& callers) {
 
 // A server, and a client of it by the transport under test.
 class ClientTest : public LoopTest, public ::testing::WithParamInterface<Setting> {
- protected:
+ public:
   static bool native() { return GetParam().transport == Transport::kNative; }
 
   // Runs `body` as the caller under test, in real time.

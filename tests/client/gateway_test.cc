@@ -55,7 +55,7 @@ class Gateway : grpc::CallbackGenericService {
 };
 
 class ServerScopeTest : public LoopTest {
- protected:
+ public:
   const TestServer server;
   const Service backend = server.service();
 };
@@ -105,7 +105,7 @@ TEST(GrpcServiceTest, NeedsAChannel) {
 }
 
 class GatewayExampleTest : public LoopTest {
- protected:
+ public:
   void start(const std::string& backend_flag = "--port=0") {
     backend_.emplace(Strings{"examples/profile/backend/backend", backend_flag});
     gateway_.emplace(

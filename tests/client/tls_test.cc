@@ -41,7 +41,7 @@ class Authority : public ScratchFolder {
 };
 
 class TlsTest : public LoopTest {
- protected:
+ public:
   static Proxy<probe::Reply> call(const TestServer& server, Tls tls) {
     return Service(server.target(), {.security = std::move(tls)}).async(rpc::write);
   }
@@ -168,7 +168,7 @@ TEST_F(TlsTest, RotatedRootsAreUsedByNewConnections) {
 }
 
 class CredentialsTest : public TlsTest, public testing::WithParamInterface<Setting> {
- protected:
+ public:
   Service client(Credentials credentials) const {
     return make_service(
         GetParam().transport, server.target(),
