@@ -122,7 +122,12 @@ void Call::input_settled(std::size_t index) {
     result_.status = status;
     return settle_as(std::move(input));
   }
-  if (input->failure()) return fail(input->failure());
+  if (const FailurePtr& failure = input->failure()) {
+    // A cancellation is never reported, but a write that is lost to one must be.
+    if (!must_finish_ || !absl::IsCancelled(failure->peek().status())) return fail(failure);
+    return end_with(absl::CancelledError(
+        absl::StrCat("not sent, since what it needed was cancelled: ", failure->read().what())));
+  }
   if (stage_ == Stage::kCredentials) {
     auto credentials = take_value<absl::StatusOr<Metadata>>(*input);
     const absl::Status status =

@@ -1,4 +1,4 @@
-// Scatter and gather, deduplication and batching.
+// Calls that share or pass on results: scatter and gather, deduplication and batching.
 
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/loader.h"
@@ -13,6 +13,7 @@ namespace {
 using Scatter = LoopTest;
 using Deduplication = LoopTest;
 using Batching = LoopTest;
+using ProxyArgument = LoopTest;
 
 // They answer with their delay, after it.
 std::vector<FakeService> shards(std::initializer_list<int> delays) {
@@ -67,6 +68,16 @@ FakeService echo(ServiceOptions options = {}) {
   fake.on(kGet, echo_after(10ms));
   fake.on(kPut, echo_after(10ms));
   return fake;
+}
+
+TEST_F(ProxyArgument, AWriteThatIsLostToACancelledReadIsLogged) {
+  run([&] {
+    const FakeService fake = echo();
+    Scope scope;
+    fake.send(kPut, fake.async(kGet));
+    scope.cancel();
+  });
+  EXPECT_TRUE(contains(take_diagnostic().message, "test.Store/Put at fake: not sent"));
 }
 
 TEST_F(Deduplication, IdenticalReadsOfOneRequestShareOneCall) {
