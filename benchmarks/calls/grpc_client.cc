@@ -65,7 +65,8 @@ class Page {
     if (!lane_.next_page()) return false;
     pending_ = calls_.size();
     for (Call& call : calls_) call.prepare(lane_.next_id());
-    for (Call& call : calls_) call.start();
+    // Once the last call has started, the page may end and be destroyed on another thread.
+    for (std::size_t i = 0, count = calls_.size(); i < count; ++i) calls_[i].start();
     return true;
   }
 
