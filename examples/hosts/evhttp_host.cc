@@ -17,8 +17,10 @@
 #include <array>
 #include <bit>
 #include <csignal>
+#include <functional>
 #include <iostream>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "examples/profile/flags.h"
@@ -76,21 +78,20 @@ class Exchange final : public fanout::web::Sink, public std::enable_shared_from_
     });
   }
 
-  // Either call frees the request.
+  // Freeing a connection drops what it has not sent, and may not happen inside its callback.
   void abort() override {
-    post([this] {
-      connection_ != nullptr ? evhttp_connection_free(connection_)
-                             : evhttp_send_reply_end(request_);
+    when_sent([this] {
+      post([this] {  // Either call frees the request.
+        connection_ != nullptr ? evhttp_connection_free(connection_)
+                               : evhttp_send_reply_end(request_);
+      });
     });
   }
 
   void drain() override {
     const auto drained = std::make_shared<fanout::Promise<void>>();
     const fanout::Proxy<void> proxy = drained->proxy();
-    post([this, drained] {
-      draining_.push_back(drained);
-      if (connection_ == nullptr || unsent_bytes() == 0) on_sent(connection_, this);
-    });
+    when_sent([drained] { drained->set_value(); });
     const fanout::Scope until_evhttp_times_out({.shield = true});
     proxy.wait();
   }
@@ -107,15 +108,22 @@ class Exchange final : public fanout::web::Sink, public std::enable_shared_from_
                     nullptr);
   }
 
+  // Runs `step` once what was written has left, or the connection has gone.
+  void when_sent(std::function<void()> step) {
+    post([this, step = std::move(step)] {
+      after_sending_.emplace_back([self = shared_from_this(), step] { step(); });
+      if (connection_ == nullptr || unsent_bytes() == 0) on_sent(connection_, this);
+    });
+  }
+
   std::size_t unsent_bytes() const {
     return evbuffer_get_length(
         bufferevent_get_output(evhttp_connection_get_bufferevent(connection_)));
   }
 
   static void on_sent(evhttp_connection* /*connection*/, void* exchange) {
-    auto& draining = static_cast<Exchange*>(exchange)->draining_;
-    for (const auto& drained : draining) drained->set_value();
-    draining.clear();
+    for (const auto& step : std::exchange(static_cast<Exchange*>(exchange)->after_sending_, {}))
+      step();
   }
 
   static void on_close(evhttp_connection* connection, void* exchange) {
@@ -128,7 +136,7 @@ class Exchange final : public fanout::web::Sink, public std::enable_shared_from_
   evhttp_request* const request_;
   evhttp_connection* connection_;
   event_base* const base_;
-  std::vector<std::shared_ptr<fanout::Promise<void>>> draining_;
+  std::vector<std::function<void()>> after_sending_;
 };
 
 void serve_page(evhttp_request* from, void* router) try {
