@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "fanout/client/internal/limiter.h"
@@ -130,8 +131,10 @@ void Replicas::meet_demand() {
   if (endpoints_.empty()) return survey();
   if (idle_ == 0 || (ready_.empty() && connecting_ > 0 && stagger_.armed())) return;
   // Those that have not failed go first, so that a dead one cannot keep the others waiting.
-  std::vector<Endpoint*> order = hopeful_;
-  std::ranges::stable_partition(order, [](const Endpoint* e) { return e->last_error().ok(); });
+  const auto is_sound = [](const Endpoint* endpoint) { return endpoint->last_error().ok(); };
+  std::vector<Endpoint*> order;
+  std::ranges::copy_if(hopeful_, std::back_inserter(order), is_sound);
+  std::ranges::remove_copy_if(hopeful_, std::back_inserter(order), is_sound);
   for (Endpoint* endpoint : order) {
     if (endpoint->state() != ConnectionState::kIdle) continue;
     endpoint->connect();
