@@ -1,21 +1,37 @@
 #include "fanout/loop/internal/timer.h"
 
-#include <tuple>
-
 namespace fanout::internal {
 
 void TimerHeap::add(Timer& timer, TimePoint when, std::uint32_t rank) {
   timer.cancel();
-  entries_.emplace_back();
+  timer.key_ = {when, rank, next_sequence_++};
+  timer.earlier_ = newest_ != nullptr && newest_->key_ < timer.key_ ? newest_ : nullptr;
+  timer.later_ = nullptr;
+  if (timer.earlier_ != nullptr) {
+    timer.earlier_->later_ = &timer;
+  } else {
+    entries_.emplace_back();
+    fill_hole(entries_.size() - 1, {timer.key_, &timer});
+  }
   timer.heap_ = this;
-  fill_hole(entries_.size() - 1, {when, rank, next_sequence_++, &timer});
+  newest_ = &timer;
+  ++size_;
 }
 
 void TimerHeap::remove(Timer& timer) {
   timer.heap_ = nullptr;
-  const Entry last = entries_.back();
-  entries_.pop_back();
-  if (last.timer != &timer) fill_hole(timer.index_, last);
+  --size_;
+  if (newest_ == &timer) newest_ = timer.earlier_;
+  if (timer.later_ != nullptr) timer.later_->earlier_ = timer.earlier_;
+  if (timer.earlier_ != nullptr) {
+    timer.earlier_->later_ = timer.later_;
+  } else if (timer.later_ != nullptr) {
+    fill_hole(timer.index_, {timer.later_->key_, timer.later_});
+  } else {
+    const Entry last = entries_.back();
+    entries_.pop_back();
+    if (last.timer != &timer) fill_hole(timer.index_, last);
+  }
 }
 
 void TimerHeap::fire_earliest() {
@@ -25,12 +41,7 @@ void TimerHeap::fire_earliest() {
 }
 
 void TimerHeap::clear() {
-  for (const Entry& entry : entries_) entry.timer->heap_ = nullptr;
-  entries_.clear();
-}
-
-bool TimerHeap::precedes(const Entry& a, const Entry& b) {
-  return std::tie(a.when, a.rank, a.sequence) < std::tie(b.when, b.rank, b.sequence);
+  while (!entries_.empty()) remove(*entries_.back().timer);
 }
 
 void TimerHeap::put(std::size_t index, const Entry& entry) {
@@ -39,13 +50,13 @@ void TimerHeap::put(std::size_t index, const Entry& entry) {
 }
 
 void TimerHeap::fill_hole(std::size_t hole, const Entry& entry) {
-  while (hole > 0 && precedes(entry, entries_[(hole - 1) / 2])) {
+  while (hole > 0 && entry.key < entries_[(hole - 1) / 2].key) {
     put(hole, entries_[(hole - 1) / 2]);
     hole = (hole - 1) / 2;
   }
   for (std::size_t child = (2 * hole) + 1; child < entries_.size(); child = (2 * hole) + 1) {
-    if (child + 1 < entries_.size() && precedes(entries_[child + 1], entries_[child])) ++child;
-    if (!precedes(entries_[child], entry)) break;
+    if (child + 1 < entries_.size() && entries_[child + 1].key < entries_[child].key) ++child;
+    if (entry.key < entries_[child].key) break;
     put(hole, entries_[child]);
     hole = child;
   }

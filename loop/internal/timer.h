@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -26,12 +27,25 @@ class Timer {
  private:
   friend class TimerHeap;
 
+  struct Key {
+    TimePoint when;
+    std::uint32_t rank = 0;
+    std::uint64_t sequence = 0;
+
+    auto operator<=>(const Key&) const = default;
+  };
+
   Callback callback_;
   TimerHeap* heap_ = nullptr;
-  std::size_t index_ = 0;
+  Key key_;
+  Timer* earlier_ = nullptr;  // Its neighbours in its run.
+  Timer* later_ = nullptr;
+  std::size_t index_ = 0;  // In the heap, if it is the first of its run.
 };
 
 // All the timers of one loop, ordered by time, then rank, then the order in which they were set.
+// Those that are set in that order, like the deadlines of calls that share a timeout, form a run: a
+// list of which only the first is in the heap.
 class TimerHeap {
  public:
   TimerHeap() = default;
@@ -39,8 +53,8 @@ class TimerHeap {
   TimerHeap& operator=(const TimerHeap&) = delete;
   ~TimerHeap() { clear(); }
 
-  std::size_t size() const { return entries_.size(); }
-  TimePoint earliest() const { return entries_.empty() ? kNever : entries_.front().when; }
+  std::size_t size() const { return size_; }
+  TimePoint earliest() const { return entries_.empty() ? kNever : entries_.front().key.when; }
 
   void add(Timer& timer, TimePoint when, std::uint32_t rank);
   void remove(Timer& timer);
@@ -49,17 +63,16 @@ class TimerHeap {
 
  private:
   struct Entry {
-    TimePoint when;
-    std::uint32_t rank;
-    std::uint64_t sequence;
+    Timer::Key key;
     Timer* timer;
   };
 
-  static bool precedes(const Entry& a, const Entry& b);
   void put(std::size_t index, const Entry& entry);
   void fill_hole(std::size_t hole, const Entry& entry);
 
   std::vector<Entry> entries_;
+  Timer* newest_ = nullptr;  // The end of the run that the next timer may join.
+  std::size_t size_ = 0;
   std::uint64_t next_sequence_ = 0;
 };
 
