@@ -57,7 +57,7 @@ std::string constant_of(const pb::MethodDescriptor& method) {
 // Carries the .proto file's comment over, for editors to show.
 std::string comment_of(const auto& element) {
   pb::SourceLocation location;
-  element.GetSourceLocation(&location);
+  if (!element.GetSourceLocation(&location)) return "";
   std::string comment;
   for (const auto line :
        absl::StrSplit(location.leading_comments, absl::ByAnyChar("\r\n"), absl::SkipWhitespace())) {

@@ -41,5 +41,5 @@ class Generator : public pb::compiler::CodeGenerator {
 
 int main(int argc, char** argv) {
   const Generator generator;
-  return pb::compiler::PluginMain(argc, argv, &generator);
+  return google::protobuf::compiler::PluginMain(argc, argv, &generator);
 }

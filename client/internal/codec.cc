@@ -79,7 +79,8 @@ Request serialize(const google::protobuf::MessageLite& message, absl::Status sta
   } else {
     request.bytes = spares::take_buffer(size);
     request.bytes.resize(size);
-    message.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(request.bytes.data()));
+    auto* const start = reinterpret_cast<std::uint8_t*>(request.bytes.data());
+    static_cast<void>(message.SerializeWithCachedSizesToArray(start));
   }
   return request;
 }

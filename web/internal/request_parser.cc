@@ -1,6 +1,7 @@
 #include "fanout/web/internal/request_parser.h"
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 #include <optional>
 
 #include "fanout/web/internal/text.h"
@@ -37,6 +38,11 @@ class Parser final : public http::basic_parser<true> {
       error = http::error::bad_field;
     }
   }
+
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field /*field*/, View /*name*/, View /*value*/,
+                             error_code& /*error*/) override {}
+#endif
 
   void on_header_impl(error_code& /*error*/) override { in_body_ = true; }
 
