@@ -96,10 +96,13 @@ absl::Status parse_reply(WireMessage message, std::size_t max_receive_bytes,
     if (absl::Status status = decompress(message, limit, plain); !status.ok()) return status;
     message.bytes = plain;
   }
-  if (reply.ParsePartialFromArray(message.bytes.data(), static_cast<int>(message.bytes.size())) &&
-      reply.IsInitialized()) {
-    return {};
-  }
+  return check_parsed(
+      reply.ParsePartialFromArray(message.bytes.data(), static_cast<int>(message.bytes.size())),
+      reply);
+}
+
+absl::Status check_parsed(bool parsed, const google::protobuf::MessageLite& reply) {
+  if (parsed && reply.IsInitialized()) return {};
   return absl::InternalError(absl::StrCat("the reply is not a valid ", reply.GetTypeName()));
 }
 

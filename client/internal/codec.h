@@ -18,6 +18,16 @@ struct WireMessage {
   Compression compression = Compression::kNone;
 };
 
+// Where the bytes of one message go as they arrive, if they are not to be joined.
+class PieceSink {
+ public:
+  // `piece` need not outlast the call.
+  virtual absl::Status take(std::string_view piece) = 0;
+
+ protected:
+  ~PieceSink() = default;
+};
+
 // RESOURCE_EXHAUSTED: "reply of 5242880 bytes exceeds max_receive_bytes (4194304)".
 absl::Status too_large(std::string_view what, std::size_t size, std::string_view option,
                        std::size_t limit);
@@ -25,6 +35,9 @@ absl::Status too_large(std::string_view what, std::size_t size, std::string_view
 // Decompresses and parses `message` into `reply`, which is cleared first.
 absl::Status parse_reply(WireMessage message, std::size_t max_receive_bytes,
                          google::protobuf::MessageLite& reply);
+
+// Whether `reply` is valid, given what protobuf's partial parse of it returned.
+absl::Status check_parsed(bool parsed, const google::protobuf::MessageLite& reply);
 
 // The value of grpc-encoding.
 std::string_view encoding_name(Compression compression);

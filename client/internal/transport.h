@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "fanout/client/call_options.h"
@@ -60,12 +61,15 @@ struct Outgoing {
   bool compress = true;                     // If the head asks for it.
 };
 
-// One try of a call, as a transport sees it. The transport calls the last three functions from
+// One try of a call, as a transport sees it. The transport calls the last four functions from
 // its own handlers and jobs, never from within start() or a function of the Exchange.
 class Attempt {
  public:
   virtual const Head& head() const = 0;
   virtual int previous_attempts() const { return 0; }
+
+  // The memory that its reply will touch, for prefetching.
+  virtual std::span<const std::byte> footprint() const { return {}; }
 
   // With no message and not last, the transport asks again after Exchange::resume_sending().
   virtual Outgoing next_outgoing() = 0;
@@ -75,6 +79,10 @@ class Attempt {
 
   // An error ends the attempt with it.
   virtual absl::Status message_received(WireMessage message) = 0;
+
+  // Asked when only the start of an uncompressed message has come. A sink, which must last until it
+  // has had `size` bytes or the attempt ends, takes the place of message_received().
+  virtual PieceSink* message_begun(std::size_t /*size*/) { return nullptr; }
 
   // The last call. The Exchange is gone.
   virtual void ended(Outcome outcome) = 0;

@@ -5,6 +5,7 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "fanout/client/internal/codec.h"
@@ -38,6 +39,22 @@ Framing read_whole(std::string_view bytes, std::size_t limit) {
   return result;
 }
 
+struct Joiner final : internal::PieceSink {
+  explicit Joiner(Framing& to) : result(to) {}
+
+  absl::Status take(std::string_view piece) override {
+    require(!piece.empty() && message.size() + piece.size() <= size);
+    if (message.append(piece).size() == size) {
+      result.messages.emplace_back(std::exchange(message, {}), false);
+    }
+    return absl::OkStatus();
+  }
+
+  Framing& result;
+  std::size_t size = 0;
+  std::string message;
+};
+
 Framing read_in_pieces(std::string_view bytes, std::size_t limit, std::size_t piece_size) {
   Framing result;
   internal::Deframer deframer;
@@ -45,11 +62,16 @@ Framing read_in_pieces(std::string_view bytes, std::size_t limit, std::size_t pi
     result.messages.emplace_back(message, compressed);
     return absl::OkStatus();
   };
+  Joiner joiner(result);
+  const auto divert = [&](std::size_t size) -> internal::PieceSink* {
+    joiner.size = size;
+    return size % 2 == 0 ? &joiner : nullptr;
+  };
   for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
     // A copy, so that ASan sees a read past the piece or after its time.
     const std::string_view part = bytes.substr(at, piece_size);
     const std::vector<char> piece(part.begin(), part.end());
-    result.error = deframer.feed({piece.data(), piece.size()}, limit, keep).code();
+    result.error = deframer.feed({piece.data(), piece.size()}, limit, keep, divert).code();
     if (result.error != absl::StatusCode::kOk) return result;
   }
   result.cut_short = deframer.inside_message();

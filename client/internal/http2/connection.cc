@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <new>
+#include <span>
 
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/loop/internal/scheduler.h"
@@ -28,6 +29,11 @@ std::string_view view(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
 
+void prefetch(std::span<const std::byte> memory) {
+  constexpr std::size_t kLine = 64;
+  for (std::size_t at = 0; at < memory.size(); at += kLine) __builtin_prefetch(&memory[at]);
+}
+
 }  // namespace
 
 // nghttp2's way in. An exception must not pass through it, and the only one possible is bad_alloc.
@@ -39,6 +45,7 @@ struct Connection::Callbacks {
     if (last == nullptr || last->id() != id) {
       last = static_cast<Http2Stream*>(
           nghttp2_session_get_stream_user_data(self(data).session_.get(), id));
+      if (last != nullptr) self(data).prefetch_after(*last);
     }
     return last;
   }
@@ -92,10 +99,27 @@ struct Connection::Callbacks {
   static ssize_t fill(nghttp2_session* /*session*/, std::int32_t /*id*/, std::uint8_t* frame,
                       std::size_t size, std::uint32_t* flags, nghttp2_data_source* source,
                       void* /*data*/) noexcept {
+    auto& stream = *static_cast<Http2Stream*>(source->ptr);
+    if (stream.can_lend(size)) {
+      *flags |= NGHTTP2_DATA_FLAG_NO_COPY;
+      return static_cast<ssize_t>(size);
+    }
     bool last = false;
-    const auto filled = static_cast<Http2Stream*>(source->ptr)->fill({frame, size}, last);
+    const auto filled = stream.fill({frame, size}, last);
     if (last) *flags |= NGHTTP2_DATA_FLAG_EOF;
     return filled ? static_cast<ssize_t>(*filled) : ssize_t{NGHTTP2_ERR_DEFERRED};
+  }
+
+  // Follows at once on a fill() that copied nothing.
+  static int lend(nghttp2_session* /*session*/, nghttp2_frame* /*frame*/,
+                  const std::uint8_t* header, std::size_t size, nghttp2_data_source* source,
+                  void* data) noexcept {
+    constexpr std::size_t kHeaderBytes = 9;
+    Pipe& pipe = self(data).pipe_;
+    pipe.append(view(header, kHeaderBytes));
+    pipe.lend(static_cast<Http2Stream*>(source->ptr)->lend(size));
+    if (pipe.buffered() >= kWriteBytes) pipe.flush();
+    return pipe.writable() ? 0 : NGHTTP2_ERR_PAUSE;
   }
 
   static nghttp2_session* new_session(Connection& connection) {
@@ -108,6 +132,7 @@ struct Connection::Callbacks {
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, frame);
     nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, frame_sent);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, closed);
+    nghttp2_session_callbacks_set_send_data_callback(callbacks, lend);
 
     nghttp2_option* options = nullptr;
     if (nghttp2_option_new(&options) != 0) throw std::bad_alloc();
@@ -223,12 +248,14 @@ void Connection::acknowledge(std::int32_t id, std::size_t bytes) {
 
 void Connection::pipe_received(std::string_view bytes) {
   heard_ = true;
+  receiving_ = nullptr;
   if (phase_ == Phase::kOpening && bytes.starts_with("HTTP/1.")) {
     return pipe_failed("the server answered in HTTP/1, and gRPC needs HTTP/2");
   }
   const ssize_t result = nghttp2_session_mem_recv(
       session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
   if (result < 0) return pipe_failed(nghttp2_strerror(static_cast<int>(result)));
+  pipe_.expect(receiving_ != nullptr ? receiving_->bytes_to_come() : 0);
   owner_.request_flush();
 }
 
@@ -244,6 +271,14 @@ void Connection::pipe_failed(std::string_view cause) {
     message += "; the server asked for a certificate that it trusts: see Tls::certificate_file";
   }
   close(absl::UnavailableError(message));
+}
+
+// Replies mostly come in the order of their calls, whose memory has left the cache meanwhile.
+void Connection::prefetch_after(const Http2Stream& stream) const {
+  const Http2Stream* next = streams_.next(stream);
+  if (next == nullptr) return;
+  prefetch(next->attempt_footprint());
+  if (const Http2Stream* after = streams_.next(*next)) prefetch(std::as_bytes(std::span(after, 1)));
 }
 
 void Connection::frame_received(const nghttp2_frame& frame) {
@@ -269,6 +304,8 @@ void Connection::goaway_received(const nghttp2_goaway& goaway) {
 }
 
 void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
+  // Loans never outlast a flush(), and within one only this can end an attempt.
+  if (pipe_.has_loans()) pipe_.flush();
   const std::unique_ptr<Http2Stream> owner(&stream);
   stream.unlink();
   --stream_count_;

@@ -89,6 +89,7 @@ class Connection final : Pipe::Listener {
   void pipe_failed(std::string_view cause) override;
 
   void serialize();
+  void prefetch_after(const Http2Stream& stream) const;
   void frame_received(const nghttp2_frame& frame);
   void goaway_received(const nghttp2_goaway& goaway);
   void stream_closed(Http2Stream& stream, std::uint32_t error);

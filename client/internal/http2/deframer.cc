@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "fanout/client/internal/codec.h"
 #include "fanout/client/internal/spares.h"
 
 namespace fanout::internal {
@@ -14,8 +13,14 @@ Prefix make_prefix(bool compressed, std::size_t size) {
   return {static_cast<std::uint8_t>(compressed), byte(24), byte(16), byte(8), byte(0)};
 }
 
-absl::Status Deframer::feed(std::string_view bytes, std::size_t max_receive_bytes,
-                            Deliver deliver) {
+std::size_t Deframer::message_size() const {
+  std::size_t size = 0;
+  for (std::size_t i = 1; i < kPrefixBytes; ++i) size = (size << 8) | prefix_[i];
+  return size;
+}
+
+absl::Status Deframer::feed(std::string_view bytes, std::size_t max_receive_bytes, Deliver deliver,
+                            Divert divert) {
   while (!bytes.empty()) {
     const std::size_t copied = bytes.copy(reinterpret_cast<char*>(prefix_.data()) + prefix_size_,
                                           kPrefixBytes - prefix_size_);
@@ -26,26 +31,32 @@ absl::Status Deframer::feed(std::string_view bytes, std::size_t max_receive_byte
     if (prefix_[0] > 1) {
       return absl::InternalError(absl::StrCat("a reply has the unknown flag ", prefix_[0]));
     }
-    std::size_t size = 0;
-    for (std::size_t i = 1; i < kPrefixBytes; ++i) size = (size << 8) | prefix_[i];
+    const std::size_t size = message_size();
     if (size > max_receive_bytes) {
       return too_large("reply of", size, "max_receive_bytes", max_receive_bytes);
     }
 
-    std::string_view message = bytes.substr(0, size - partial_.size());
-    bytes.remove_prefix(message.size());
-    if (message.size() < size) {
-      if (partial_.empty()) {
-        partial_ = spares::take_buffer(size);
-        partial_.clear();
-      }
-      message = partial_.append(message);
-      if (message.size() < size) break;
+    const bool compressed = prefix_[0] == 1;
+    const std::string_view piece = bytes.substr(0, size - received_);
+    if (piece.empty() && size > 0) break;
+    bytes.remove_prefix(piece.size());
+    if (received_ == 0 && piece.size() < size) {
+      sink_ = compressed ? nullptr : divert(size);
+      if (sink_ == nullptr) (partial_ = spares::take_buffer(size)).clear();
     }
-    absl::Status status = deliver(message, prefix_[0] == 1);
+    received_ += piece.size();
+
+    absl::Status status;
+    if (piece.size() == size) {
+      status = deliver(piece, compressed);
+    } else if (sink_ != nullptr) {
+      status = sink_->take(piece);
+    } else if (partial_.append(piece).size() == size) {
+      status = deliver(partial_, compressed);
+      spares::give_back(std::exchange(partial_, {}));
+    }
     if (!status.ok()) return status;
-    prefix_size_ = 0;
-    if (!partial_.empty()) spares::give_back(std::exchange(partial_, {}));
+    if (received_ == size) received_ = prefix_size_ = 0;
   }
   return {};
 }

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/client/internal/codec.h"
+
 namespace fanout::internal {
 
 // Before each gRPC message: a flag for compression, and its length.
@@ -21,15 +23,27 @@ Prefix make_prefix(bool compressed, std::size_t size);
 class Deframer {
  public:
   using Deliver = absl::FunctionRef<absl::Status(std::string_view message, bool compressed)>;
+  using Divert = absl::FunctionRef<PieceSink*(std::size_t size)>;
 
-  // A message that lies whole in `bytes` is delivered without a copy. After an error, stop.
-  absl::Status feed(std::string_view bytes, std::size_t max_receive_bytes, Deliver deliver);
+  // A message that lies whole in `bytes` is delivered without a copy. Any other is joined first,
+  // unless it is not compressed and `divert` gives a sink for it. After an error, stop.
+  absl::Status feed(std::string_view bytes, std::size_t max_receive_bytes, Deliver deliver,
+                    Divert divert);
 
   bool inside_message() const { return prefix_size_ > 0; }
 
+  // What is missing of the message that has begun, once its size is known.
+  std::size_t bytes_to_come() const {
+    return prefix_size_ == kPrefixBytes ? message_size() - received_ : 0;
+  }
+
  private:
+  std::size_t message_size() const;
+
   Prefix prefix_{};
   std::uint8_t prefix_size_ = 0;
+  std::uint32_t received_ = 0;  // Of the message.
+  PieceSink* sink_ = nullptr;
   std::string partial_;
 };
 

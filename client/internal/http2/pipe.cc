@@ -1,8 +1,27 @@
 #include "fanout/client/internal/http2/pipe.h"
 
+#include <algorithm>
+#include <span>
+
 #include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
+namespace {
+
+std::string join_from(std::size_t offset, std::span<const std::string_view> pieces) {
+  std::size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  std::string rest;
+  rest.reserve(size - offset);
+  for (const std::string_view piece : pieces) {
+    const std::size_t skipped = std::min(offset, piece.size());
+    rest += piece.substr(skipped);
+    offset -= skipped;
+  }
+  return rest;
+}
+
+}  // namespace
 
 Pipe::Pipe(Scheduler& loop, const Address& address, TlsContext* tls, Duration patience,
            Listener& listener)
@@ -19,9 +38,37 @@ void Pipe::flush() {
 }
 
 void Pipe::write_wire() {
-  if (!socket_ || blocked_ || wire_.empty()) return;
-  wire_.erase(0, socket_->write(wire_));
-  blocked_ = !wire_.empty();
+  if (!socket_ || blocked_ || (wire_.empty() && !has_loans())) return;
+  const std::string_view wire = wire_;
+  std::size_t place = 0;
+  pieces_.clear();
+  for (const Loan& loan : loans_) {
+    pieces_.insert(pieces_.end(), {wire.substr(place, loan.place - place), loan.bytes});
+    place = loan.place;
+  }
+  pieces_.push_back(wire.substr(place));
+
+  const std::size_t taken = socket_->write(pieces_);
+  blocked_ = taken < wire.size() + lent_bytes_;
+  if (blocked_ && has_loans()) {
+    wire_ = join_from(taken, pieces_);
+  } else {
+    wire_.erase(0, taken);
+  }
+  loans_.clear();
+  lent_bytes_ = 0;
+}
+
+void Pipe::lend(std::string_view bytes) {
+  if (tls_) return append(bytes);
+  loans_.push_back({wire_.size(), bytes});
+  lent_bytes_ += bytes.size();
+}
+
+void Pipe::expect(std::size_t bytes) {
+  // Most of a record may have been read already.
+  const std::size_t held = tls_ ? SSL3_RT_MAX_PACKET_SIZE : 0;
+  if (socket_) socket_->expect(bytes - std::min(bytes, held));
 }
 
 void Pipe::socket_connected() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fanout/client/internal/http2/socket.h"
 #include "fanout/client/internal/http2/tls_session.h"
@@ -39,12 +40,25 @@ class Pipe final : Socket::Listener {
   }
 
   void append(std::string_view bytes) { (tls_ ? plain_ : wire_).append(bytes); }
-  std::size_t buffered() const { return plain_.size() + wire_.size(); }
+  std::size_t buffered() const { return plain_.size() + wire_.size() + lent_bytes_; }
   void flush();
+
+  // Like append(), but `bytes` must last until the next flush(), and may then need no copy. Only
+  // while writable.
+  void lend(std::string_view bytes);
+  bool has_loans() const { return !loans_.empty(); }
+
+  // As for a Socket, from pipe_received().
+  void expect(std::size_t bytes);
 
   void close() { socket_.reset(); }
 
  private:
+  struct Loan {
+    std::size_t place;  // In wire_.
+    std::string_view bytes;
+  };
+
   void write_wire();
   void socket_connected() override;
   void socket_received(std::string_view bytes) override;
@@ -55,6 +69,9 @@ class Pipe final : Socket::Listener {
   TlsContext* const tls_context_;
   std::string plain_;
   std::string wire_;
+  std::vector<Loan> loans_;
+  std::size_t lent_bytes_ = 0;
+  std::vector<std::string_view> pieces_;  // Of the write in progress.
   std::optional<TlsSession> tls_;
   bool connected_ = false;
   bool heard_ = false;

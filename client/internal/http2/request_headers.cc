@@ -21,7 +21,7 @@ std::uint8_t* bytes_of(std::string_view text) {
 
 std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint time) {
   const Head& head = attempt.head();
-  fields_.clear();
+  count_ = 0;
   if (!texts_.empty()) texts_.clear();
   add(":method", "POST", kConstant);
   add(":scheme", tls_ ? "https" : "http", kConstant);
@@ -43,12 +43,13 @@ std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint
   }
   add_all(head.metadata.get(), NGHTTP2_NV_FLAG_NONE);
   add_all(head.credentials.get(), NGHTTP2_NV_FLAG_NO_INDEX);
-  return fields_;
+  return std::span(fields_).first(count_);
 }
 
 inline void RequestHeaders::add(std::string_view name, std::string_view value, std::uint8_t flags) {
   // Field by field: copying a whole one that was just written stalls the processor.
-  nghttp2_nv& field = fields_.emplace_back();
+  if (count_ == fields_.size()) fields_.resize(count_ + 1);
+  nghttp2_nv& field = fields_[count_++];
   field.name = bytes_of(name);
   field.value = bytes_of(value);
   field.namelen = name.size();

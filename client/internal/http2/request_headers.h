@@ -27,6 +27,7 @@ class RequestHeaders {
   const bool tls_;
   const std::string authority_;
   std::vector<nghttp2_nv> fields_;
+  std::size_t count_ = 0;  // Of the fields that are in use.
   std::deque<std::string> texts_;
   std::string timeout_;
 };

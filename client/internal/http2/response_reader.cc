@@ -37,7 +37,9 @@ void ResponseReader::header(const Attempt& attempt, std::string_view name, std::
   if (is_binary_key(name)) block_bytes_ += std::ranges::count(value, ',') * entry_bytes(name, {});
   if (block_bytes_ > attempt.head().max_metadata_bytes) return;
   if (name == ":status") {
-    if (!in_body_ && !absl::SimpleAtoi(to_absl(value), &http_status_)) http_status_ = 0;
+    if (in_body_) return;
+    http_status_ = 200;
+    if (value != "200" && !absl::SimpleAtoi(to_absl(value), &http_status_)) http_status_ = 0;
   } else if (name == "content-type") {
     if (in_body_) return;
     is_grpc_ = is_grpc_content_type(value);
@@ -77,14 +79,16 @@ std::optional<Outcome> ResponseReader::data(Attempt& attempt, std::string_view b
   // A status among the headers cannot vouch for messages that follow it.
   if (grpc_status_ && parse_status(*grpc_status_, {}).ok()) grpc_status_.reset();
   absl::Status status = deframer_.feed(
-      bytes, attempt.head().max_receive_bytes, [&](std::string_view message, bool compressed) {
+      bytes, attempt.head().max_receive_bytes,
+      [&](std::string_view message, bool compressed) {
         if (!compressed) return attempt.message_received({message});
         if (encoding_.value_or(Compression::kNone) == Compression::kNone) {
           return absl::InternalError(
               "a reply is compressed, but its grpc-encoding is neither gzip nor deflate");
         }
         return attempt.message_received({message, *encoding_});
-      });
+      },
+      [&](std::size_t size) { return attempt.message_begun(size); });
   if (status.ok()) return std::nullopt;
   return Outcome{std::move(status)};
 }

@@ -26,6 +26,8 @@ class ResponseReader {
   // Whether the server has said anything.
   bool begun() const { return in_body_ || http_status_ != 0; }
 
+  std::size_t bytes_to_come() const { return deframer_.bytes_to_come(); }
+
  private:
   Outcome conclude();
 

@@ -6,6 +6,8 @@
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <climits>
+#include <utility>
+#include <vector>
 
 #include "fanout/loop/internal/asio.h"
 #include "fanout/loop/internal/scheduler.h"
@@ -17,7 +19,8 @@ using boost::system::error_code;
 
 class Socket::Core : public std::enable_shared_from_this<Core> {
  public:
-  Core(asio::io_context& io, Listener& listener) : io_(io), socket_(io), listener_(&listener) {}
+  Core(Scheduler& loop, Listener& listener)
+      : loop_(loop), io_(loop.io_context()), socket_(io_), listener_(&listener) {}
 
   void connect(const Address& address, Duration patience) {
     const asio::generic::stream_protocol::endpoint endpoint(address.socket_address.data(),
@@ -30,8 +33,9 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
 
     // A Unix socket refuses both, and needs neither.
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(patience).count();
-    set_tcp_option(TCP_NODELAY, 1);
-    set_tcp_option(TCP_USER_TIMEOUT, static_cast<int>(std::min<long>(milliseconds, INT_MAX)));
+    set_option(IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(IPPROTO_TCP, TCP_USER_TIMEOUT,
+               static_cast<int>(std::min<long>(milliseconds, INT_MAX)));
     await([&](auto handler) { socket_.async_connect(endpoint, std::move(handler)); },
           [](Core& core) {
             core.read();
@@ -39,18 +43,23 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
           });
   }
 
-  std::size_t write(std::string_view bytes) {
+  std::size_t write(std::span<const std::string_view> pieces) {
+    buffers_.clear();
+    for (const std::string_view piece : pieces) buffers_.push_back(asio::buffer(piece));
     error_code error;
-    const std::size_t taken = socket_.write_some(asio::buffer(bytes), error);
+    const std::size_t taken = socket_.write_some(buffers_, error);
     // After any other error the read fails too, once it has passed on what the peer said last.
-    if (taken < bytes.size() && (!error || error == asio::error::would_block)) {
+    if (taken < asio::buffer_size(buffers_) && (!error || error == asio::error::would_block)) {
       await([&](auto handler) { socket_.async_wait(socket_.wait_write, std::move(handler)); },
             [](Core& core) { core.listener_->socket_writable(); });
     }
     return taken;
   }
 
+  void expect(std::size_t bytes) { expected_ = bytes; }
+
   void close() {
+    gathering_.cancel();
     listener_ = nullptr;
     error_code ignored;
     (void)socket_.close(ignored);
@@ -59,6 +68,8 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
  private:
   // Only the pages that a read has touched take memory.
   static constexpr std::size_t kReadBytes = std::size_t{256} << 10;
+  static constexpr std::size_t kWorthGathering = std::size_t{64} << 10;
+  static constexpr auto kLongestGathering = std::chrono::milliseconds(1);
 
   template <class Start, class Next>
   void await(Start start, Next next) {
@@ -76,8 +87,27 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
         },
         [](Core& core, std::size_t size) {
           core.listener_->socket_received({core.buffer_.get(), size});
-          if (core.listener_ != nullptr) core.read();
+          if (core.listener_ == nullptr) return;
+          core.gather(std::exchange(core.expected_, 0));
+          core.read();
         });
+  }
+
+  // A wake-up costs as much as copying tens of kilobytes. The timer is for a peer that stalls or
+  // gives up, and for small replies that come meanwhile.
+  void gather(std::size_t expected) {
+    if (expected < kWorthGathering) return stop_gathering();
+    set_low_water(static_cast<int>(std::min(expected, kReadBytes)));
+    loop_.set_timer(gathering_, loop_.now() + kLongestGathering);
+  }
+
+  void stop_gathering() {
+    gathering_.cancel();
+    set_low_water(1);
+  }
+
+  void set_low_water(int bytes) {
+    if (std::exchange(low_water_, bytes) != bytes) set_option(SOL_SOCKET, SO_RCVLOWAT, bytes);
   }
 
   void fail(error_code error) {
@@ -86,23 +116,30 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
                                                        : error.message());
   }
 
-  void set_tcp_option(int option, int value) {
-    setsockopt(socket_.native_handle(), IPPROTO_TCP, option, &value, sizeof(value));
+  void set_option(int level, int option, int value) {
+    setsockopt(socket_.native_handle(), level, option, &value, sizeof(value));
   }
 
+  Scheduler& loop_;
   asio::io_context& io_;
   asio::generic::stream_protocol::socket socket_;
   Listener* listener_;
+  std::size_t expected_ = 0;
+  int low_water_ = 1;
+  Timer gathering_{Callback::to<&Core::stop_gathering>(this)};
+  std::vector<asio::const_buffer> buffers_;
   const std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kReadBytes);
 };
 
 Socket::Socket(Scheduler& loop, const Address& address, Duration patience, Listener& listener)
-    : core_(std::make_shared<Core>(loop.io_context(), listener)) {
+    : core_(std::make_shared<Core>(loop, listener)) {
   core_->connect(address, patience);
 }
 
 Socket::~Socket() { core_->close(); }
 
-std::size_t Socket::write(std::string_view bytes) { return core_->write(bytes); }
+std::size_t Socket::write(std::span<const std::string_view> pieces) { return core_->write(pieces); }
+
+void Socket::expect(std::size_t bytes) { core_->expect(bytes); }
 
 }  // namespace fanout::internal

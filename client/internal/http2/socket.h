@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -34,7 +35,11 @@ class Socket {
   ~Socket();
 
   // Returns how much was taken. If that is not all, the listener hears when to go on, or why not.
-  std::size_t write(std::string_view bytes);
+  std::size_t write(std::span<const std::string_view> pieces);
+
+  // From socket_received(): at least this much more is on its way, so the next read may wait, for
+  // a millisecond at most, until a good part of it has come.
+  void expect(std::size_t bytes);
 
  private:
   class Core;

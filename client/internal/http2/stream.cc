@@ -32,6 +32,18 @@ std::optional<std::size_t> Http2Stream::fill(std::span<std::uint8_t> frame, bool
   return size;
 }
 
+bool Http2Stream::can_lend(std::size_t size) const {
+  constexpr std::size_t kWorthLending = 16'000;
+  return size < message_left_.size() && size >= kWorthLending && prefix_left_ == 0 && last_taken_ &&
+         attempt_ != nullptr;
+}
+
+std::string_view Http2Stream::lend(std::size_t size) {
+  const std::string_view bytes = message_left_.substr(0, size);
+  message_left_.remove_prefix(size);
+  return bytes;
+}
+
 bool Http2Stream::take_next_message() {
   if (last_taken_) return false;
   const Outgoing outgoing = attempt_->next_outgoing();

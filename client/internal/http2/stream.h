@@ -21,7 +21,8 @@ class Connection;
 class Http2Stream final : public Exchange, public Link, public spares::Allocated {
  public:
   // `queued` counts it while it waits.
-  Http2Stream(Attempt& attempt, std::size_t& queued) : attempt_(&attempt), queued_(queued) {
+  Http2Stream(Attempt& attempt, std::size_t& queued)
+      : attempt_(&attempt), footprint_(attempt.footprint()), queued_(queued) {
     ++queued_;
   }
   Http2Stream(const Http2Stream&) = delete;
@@ -32,14 +33,21 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
 
   // Null once the attempt has ended.
   const Attempt* attempt() const { return attempt_; }
+  std::span<const std::byte> attempt_footprint() const { return footprint_; }
   std::int32_t id() const { return id_; }
   bool reply_begun() const { return reader_.begun(); }
+  std::size_t bytes_to_come() const { return attempt_ != nullptr ? reader_.bytes_to_come() : 0; }
 
   void opened(Connection& connection, std::int32_t id);
 
   // Fills `frame` with the request's next bytes. Returns how many, and sets `last` with the last.
   // Nothing if there are none for now.
   std::optional<std::size_t> fill(std::span<std::uint8_t> frame, bool& last);
+
+  // Whether the next `size` bytes are worth sending from where they lie, in place of fill(). They
+  // are never the last, and stay there until the attempt ends or the stream closes.
+  bool can_lend(std::size_t size) const;
+  std::string_view lend(std::size_t size);
 
   void header_received(std::string_view name, std::string_view value);
   void headers_ended(bool end_of_stream);
@@ -58,6 +66,7 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
   void conclude(Outcome outcome, bool end_of_stream);
 
   Attempt* attempt_;
+  std::span<const std::byte> footprint_;
   std::size_t& queued_;
   Connection* connection_ = nullptr;
   std::int32_t id_ = 0;
