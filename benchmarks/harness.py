@@ -11,13 +11,13 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
 
-ROOT = Path(__file__).resolve().parent.parent
-OURS = "fanout"
+from report import FLOOR, OURS, ROOT, Result, middle, number, print_results, print_table
+
 # What is measured runs on one core, and whatever it talks to on another.
 MEASURED_CORE, OTHER_CORE = max(os.sched_getaffinity(0)), min(os.sched_getaffinity(0))
 
@@ -30,6 +30,10 @@ class Row:
     title: str
     target: float | None = None
     settings: dict = field(default_factory=dict)
+
+
+def build(targets):
+    subprocess.run(["bazel", "build", "--show_result=0", *targets], cwd=ROOT, check=True)
 
 
 def built(path):
@@ -61,9 +65,20 @@ class Process(contextlib.AbstractContextManager):
         """User and system time so far, of all threads. The clock is clock_getcpuclockid's."""
         return time.clock_gettime(~self.child.pid << 3 | 2)
 
-    def peak_memory_mb(self):
+    def memory_mb(self, kind="VmRSS"):
         status = Path(f"/proc/{self.child.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+        return int(re.search(rf"{kind}:\s*(\d+)", status)[1]) / 1024
+
+    def peak_memory_mb(self):
+        return self.memory_mb("VmHWM")
+
+
+@contextlib.contextmanager
+def certificates():
+    """A folder with a new authority's certificate, and a server's from it."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([ROOT / "tests/support/make_certificate.sh", folder], check=True)
+        yield folder
 
 
 def run_measured(argv, env=None):
@@ -75,39 +90,11 @@ def run_measured(argv, env=None):
         return json.loads(lines[-1])
 
 
-def print_table(lines):
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    for first, *rest in lines:
-        cells = [first.ljust(widths[0])] + [c.rjust(w) for c, w in zip(rest, widths[1:])]
-        print("  ".join(cells).rstrip(), flush=True)
-
-
-def number(value):
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def middle(samples, figure="cpu_us"):
-    return median(sample[figure] for sample in samples)
-
-
 def print_details(row, samples):
     figures = list(next(iter(samples.values()))[0])
     print(f"\n{row.name}: {row.title}")
     print_table([["", *figures]] + [[f"  {name}", *(number(middle(runs, f)) for f in figures)]
                                     for name, runs in samples.items()])
-
-
-def summarise(row, samples):
-    peers = {name: runs for name, runs in samples.items() if name != OURS}
-    ours = number(middle(samples[OURS])) if OURS in samples else "-"
-    best = min(peers, key=lambda name: middle(peers[name]), default=None)
-    line = [row.name, ours, best or "-", number(middle(peers[best])) if best else "-"]
-    if not best or OURS not in samples:
-        return line + ["-"] * 3
-    ratios = [peer["cpu_us"] / own["cpu_us"] for peer, own in zip(peers[best], samples[OURS])]
-    verdict = "met" if median(ratios) >= (row.target or 0) else "MISSED"
-    return line + [f"{median(ratios):.2f}x", f"{min(ratios):.2f} to {max(ratios):.2f}",
-                   f"{row.target:.3g}x {verdict}" if row.target else "-"]
 
 
 def measure(contenders, options):
@@ -130,7 +117,6 @@ def parse_options(description, rows, settings):
     parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each contender (3)")
     parser.add_argument("--only", default="", metavar="REGEX", help="run just these contenders")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample here")
     for name, (default, meaning) in settings.items():
         kind = ({"action": argparse.BooleanOptionalAction} if isinstance(default, bool)
                 else {"type": type(default)})
@@ -148,24 +134,26 @@ def main(description, targets, rows, settings, contenders):
 
     settings: {name: (default, meaning)}. A row may override each, and a flag overrides the row.
     contenders: a context manager that takes a row's settings as a dict, starts the servers, and
-        gives {name: run}, where ours is named OURS. run() returns a dict of figures, of which
-        "cpu_us", the CPU time of one operation, is compared.
+        gives {name: run}, where ours is named OURS, and a lower bound FLOOR. run() returns a dict
+        of figures, of which "cpu_us", the CPU time of one operation, is compared.
+
+    Rows are recorded for report.py, unless a flag has changed their work.
     """
     options = parse_options(description, rows, settings)
-    subprocess.run(["bazel", "build", "--show_result=0", *targets], cwd=ROOT, check=True)
+    build(targets)
     flags = {name: value for name in settings if (value := getattr(options, name)) is not None}
     defaults = {name: default for name, (default, _) in settings.items()}
-    table = [["row", "fanout us", "best peer", "peer us", "ratio", "spread", "target"]]
-    results = {}
+    suite = Path(sys.argv[0]).resolve().parent.name
+    results = []
     for row in rows:
         if options.rows and row.name not in options.rows:
             continue
         with contenders({**defaults, **row.settings, **flags}) as runs:
-            results[row.name] = measure(runs, options)
-        print_details(row, results[row.name])
-        table.append(summarise(row, results[row.name]))
+            samples = measure(runs, options)
+        print_details(row, samples)
+        results.append(Result(suite, row.name, row.title, row.target, samples))
+        if flags.keys() <= {"seconds"}:
+            results[-1].record()
     print(f"\nCPU for one operation, median of {options.rounds} interleaved rounds",
           *(f"--{name}={value}" for name, value in flags.items()))
-    print_table(table)
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=1))
+    print_results(results)

@@ -1,11 +1,14 @@
 // The benchmark's service as people would write it on grpc++.
 
+#include <absl/flags/flag.h>
 #include <grpcpp/grpcpp.h>
 
 #include <iostream>
 
 #include "benchmarks/calls/bench.grpc.pb.h"
 #include "benchmarks/calls/workload.h"
+
+ABSL_FLAG(int, port, 0, "on loopback; 0 takes a free one");
 
 namespace bench {
 namespace {
@@ -51,9 +54,10 @@ std::shared_ptr<grpc::ServerCredentials> credentials(const Workload& workload) {
 int main(int argc, char** argv) {
   const auto workload = bench::Workload::from_command_line(argc, argv);
   bench::Service service(workload);
-  int port = 0;
+  int port = absl::GetFlag(FLAGS_port);
   const auto server = grpc::ServerBuilder()
-                          .AddListeningPort("127.0.0.1:0", bench::credentials(workload), &port)
+                          .AddListeningPort("127.0.0.1:" + std::to_string(port),
+                                            bench::credentials(workload), &port)
                           .SetMaxReceiveMessageSize(-1)
                           .RegisterService(&service)
                           .BuildAndStart();

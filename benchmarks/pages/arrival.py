@@ -37,7 +37,7 @@ def measure_round(address, connection):
 
 
 def main():
-    subprocess.run(["bazel", "build", "--show_result=0", *TARGETS], cwd=harness.ROOT, check=True)
+    harness.build(TARGETS)
     with harness.Process([harness.built("examples/profile/backend/backend")]) as backend:
         address = f"127.0.0.1:{backend.read_port()}"
         argv = [harness.built("examples/profile/frontend"), f"--backend={address}", "--port=0"]
