@@ -12,6 +12,7 @@ from pathlib import Path
 CONFIG = """
 daemon off;
 master_process off;
+user root;  # Ignored unless run by root, who in a sandbox cannot give folders to another user.
 pid nginx.pid;
 events {{}}
 http {{

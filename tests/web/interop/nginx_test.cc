@@ -29,7 +29,8 @@ class BehindNginx : public ::testing::Test {
     const std::string folder = ::testing::TempDir() + random_token();
     std::filesystem::create_directory(folder);
     std::ofstream config(folder + "/nginx.conf");
-    config << "daemon off; master_process off; pid nginx.pid; error_log stderr notice;\n"
+    // `user` is ignored unless run by root, who in a sandbox cannot give folders to another user.
+    config << "daemon off; master_process off; user root; pid nginx.pid; error_log stderr notice;\n"
            << "events {}\nhttp { access_log off;\n";
     for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"}) {
       config << kind << "_temp_path " << kind << ";\n";
