@@ -15,6 +15,7 @@ def fanout_deps():
                 "absl_statusor",
                 "absl_str_format",
                 "absl_strings",
+                "absl_symbolize",
             ],
             "absl_flags": ["absl_flags", "absl_flags_parse"],
             "benchmark": ["benchmark"],

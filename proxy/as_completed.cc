@@ -1,6 +1,7 @@
 #include "fanout/proxy/as_completed.h"
 
 #include "fanout/loop/queue.h"
+#include "fanout/proxy/internal/traced_wait.h"
 
 namespace fanout::internal {
 
@@ -28,6 +29,7 @@ Arrivals::Arrivals(std::vector<Handle> sources) : parts_(std::make_unique<Parts>
   for (std::size_t i = 0; i < sources.size(); ++i) {
     Parts::Source& source = parts_->sources[i];
     source.handle = std::move(sources[i]);
+    source.handle->note_read();
     source.arrived = &parts_->arrived;
     if (!source.handle->subscribe(source.listener)) source.arrive();
   }
@@ -39,7 +41,13 @@ Arrivals::~Arrivals() = default;
 
 std::pair<Handle, std::size_t> Arrivals::next() {
   if (!parts_ || parts_->left == 0) return {};
-  Parts::Source* source = parts_->arrived.pop().value();
+  std::optional<Parts::Source*> arrival = parts_->arrived.try_pop();
+  if (!arrival) {
+    const TimePoint start = now();
+    arrival = parts_->arrived.pop();
+    record_wait(*arrival.value()->handle, {.start = start});
+  }
+  Parts::Source* source = arrival.value();
   --parts_->left;
   return {std::move(source->handle), static_cast<std::size_t>(source - parts_->sources.data())};
 }

@@ -27,6 +27,7 @@ namespace fanout {
 template <class T>
 class [[nodiscard]] Proxy {
   using Value = internal::Stored<T>;
+  using Reference = std::add_lvalue_reference_t<const T>;
   using Place = std::source_location;
 
  public:
@@ -37,24 +38,26 @@ class [[nodiscard]] Proxy {
 
   // These wait, then give the value or throw the failure: an Error, or a task's own exception.
   // References are valid while a copy of the proxy lives, and so a temporary gives none.
-  std::add_lvalue_reference_t<const T> wait() const& {
-    return static_cast<std::add_lvalue_reference_t<const T>>(*get());
+  // They are always inlined, so that a trace can name the function that used an operator.
+  [[gnu::always_inline]] Reference wait(Place place = Place::current()) const& {
+    return static_cast<Reference>(*get(place));
   }
-  T wait() && {
-    get();
+  [[gnu::always_inline]] T wait(Place place = Place::current()) && {
+    get(place);
     return static_cast<T>(internal::take_value<T>(*handle_));
   }
-  T wait() const&& { return static_cast<T>(*get()); }
+  [[gnu::always_inline]] T wait(Place place = Place::current()) const&& { return wait(place); }
 
-  decltype(auto) operator*() const& { return wait(); }
-  T operator*() && { return std::move(*this).wait(); }
-  T operator*() const&& { return wait(); }
+  [[gnu::always_inline]] Reference operator*() const& { return wait({}); }
+  [[gnu::always_inline]] T operator*() && { return std::move(*this).wait({}); }
+  [[gnu::always_inline]] T operator*() const&& { return wait({}); }
 
-  const Value* operator->() const& { return get(); }
+  [[gnu::always_inline]] const Value* operator->() const& { return get({}); }
   void operator->() const&& = delete;  // Name the proxy first, or use `*`.
 
-  operator const Value&() const& { return *get(); }  // NOLINT(google-explicit-constructor)
-  operator const Value&() const&& = delete;          // Name the proxy first, or use `*`.
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  [[gnu::always_inline]] operator const Value&() const& { return *get({}); }
+  operator const Value&() const&& = delete;  // Name the proxy first, or use `*`.
 
   explicit operator bool() const = delete;  // Say which: ok(), ready(), or `*` for the value.
 
@@ -62,18 +65,18 @@ class [[nodiscard]] Proxy {
   bool ready() const { return handle_->ready(); }
 
   // These wait, and throw neither the failure nor a passed deadline.
-  bool ok() const {
-    const internal::FailurePtr failure = handle_->wait();
+  bool ok(Place place = Place::current()) const {
+    const internal::FailurePtr failure = handle_->wait(place);
     if (failure) failure->read();
     return !failure;
   }
-  absl::Status status() const {
-    const internal::FailurePtr failure = handle_->wait();
+  absl::Status status(Place place = Place::current()) const {
+    const internal::FailurePtr failure = handle_->wait(place);
     return failure ? Error(failure->read()).status() : absl::OkStatus();
   }
   template <class Fallback = Value>
-  Value value_or(Fallback&& fallback) const {
-    return ok() ? *get() : static_cast<Value>(std::forward<Fallback>(fallback));
+  Value value_or(Fallback&& fallback, Place place = Place::current()) const {
+    return ok(place) ? *get(place) : static_cast<Value>(std::forward<Fallback>(fallback));
   }
 
   // Stops the work, for every copy. The proxy then fails with CANCELLED, unless it settles first.
@@ -134,7 +137,9 @@ class [[nodiscard]] Proxy {
 
   explicit Proxy(internal::Handle handle) : handle_(std::move(handle)) {}
 
-  const Value* get() const { return static_cast<const Value*>(handle_->get()); }
+  [[gnu::always_inline]] const Value* get(Place place) const {
+    return static_cast<const Value*>(handle_->get(place));
+  }
 
   const internal::Handle& checked_handle() const { return (void)*handle_, handle_; }
 

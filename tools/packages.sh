@@ -12,7 +12,7 @@ declare -A packages=(
            libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
            libbenchmark-dev libgmock-dev libgtest-dev"
   [test]="chromium:chromium $web_libraries grpc-proto openssl:openssl"
-  [interop]="grpc-proto openssl:openssl nginx-light:nginx nodejs:node npm:npm
+  [interop]="grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"
   [fuzz]="clang-19 libclang-rt-19-dev"
   [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages"

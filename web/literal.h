@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <source_location>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -17,9 +18,9 @@ namespace internal {
 
 // Waits for a proxy and gives its value. Gives anything else as it is.
 template <class T>
-const auto& awaited(const T& argument) {
+const auto& awaited(const T& argument, [[maybe_unused]] std::source_location place = {}) {
   if constexpr (fanout::internal::AnyProxy<T>) {
-    return *argument;
+    return argument.wait(place);
   } else {
     return argument;
   }
@@ -60,17 +61,22 @@ class Literal {
  public:
   template <class Text>
     requires std::convertible_to<const Text&, std::string_view>
-  consteval Literal(const Text& literal) : text_(literal) {  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  consteval Literal(const Text& literal,
+                    std::source_location place = std::source_location::current())
+      : text_(literal), place_(place) {
     constexpr std::array<bool, sizeof...(Args)> kIsBool = {
         std::same_as<internal::Awaited<Args>, bool>...};
     internal::HtmlParser(text_, kIsBool, steps_).parse();
   }
 
   [[nodiscard]] constexpr std::string_view text() const { return text_; }
+  [[nodiscard]] constexpr std::source_location place() const { return place_; }
   [[nodiscard]] constexpr const internal::Step* steps() const { return steps_.data(); }
 
  private:
   std::string_view text_;
+  std::source_location place_;
   std::array<internal::Step, internal::max_steps(sizeof...(Args))> steps_{};
 };
 

@@ -83,7 +83,7 @@ class Page {
   // Every write may suspend while the reader is far behind, and throw Cancelled then.
   template <class... Args>
   void html(const Literal<std::type_identity_t<Args>...>& literal, const Args&... args) {
-    ((void)internal::awaited(args), ...);
+    ((void)internal::awaited(args, literal.place()), ...);
     keep_pace();
     write(literal.text(), literal.steps(), {internal::printed(internal::awaited(args))...});
   }

@@ -12,9 +12,11 @@
 #include <utility>
 
 #include "fanout/loop/clock.h"
+#include "fanout/proxy/trace_scope.h"
 #include "fanout/web/http_error.h"
 #include "fanout/web/page.h"
 #include "fanout/web/request.h"
+#include "fanout/web/sampling.h"
 #include "fanout/web/sink.h"
 
 namespace fanout::web {
@@ -36,6 +38,9 @@ struct RouterOptions {
 struct RouteOptions {
   // In place of RouterOptions::request_timeout. It may be longer, as for an event stream.
   std::optional<Duration> timeout{};
+
+  // False keeps a health check or the like out of all traces.
+  bool traced = true;
 };
 
 // A site's handlers, apart from any server. Set it up first; from then on it is safe to share
@@ -79,6 +84,11 @@ class Router {
   // Writes the page for a request that has no route, or failed before any byte had left. The status
   // is set already.
   void on_error(ErrorHandler handler);
+
+  // Traces the requests that `sampler` picks, or with none all, and gives `observer` those traces.
+  // Each observer has a sampler of its own. Traced or not, a request's W3C traceparent and
+  // tracestate go to the backends that it calls.
+  void trace(std::shared_ptr<TraceObserver> observer, Sampler sampler = {});
 
   // Answers one request, for a host to call from a coroutine. Returns when the sink has had its
   // last write or abort. A handler's failure is logged and counted, never thrown.

@@ -13,6 +13,7 @@
 #include "fanout/loop/internal/text.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/internal/recorder.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout::internal {
@@ -48,6 +49,11 @@ Call::Call(Binding binding, const CallSpec& spec, Request request, Context conte
       request_(std::move(request)),
       context_(std::move(context)),
       must_finish_(must_finish) {
+  begin_span(
+      context_.span,
+      spec.shape == CallShape::kUnary ? Trace::Span::Kind::kCall : Trace::Span::Kind::kStream,
+      spec.path.substr(1), binding_.channels.get());
+  context_.span = {};
   // Counted here, so that a drain() that follows on this thread sees it.
   if (must_finish_) loop().pending_writes().add();
   if (!context_.locals) return;
@@ -92,6 +98,7 @@ void Call::make_plan() {
       settings.limit(&CallOptions::max_receive_bytes, own, head.max_receive_bytes);
   head.max_metadata_bytes =
       settings.limit(&CallOptions::max_metadata_bytes, own, head.max_metadata_bytes);
+  if (span()) plan_.span = &span();
   plan_.hash_key = settings.find(&CallOptions::hash_key, own);
   if (spec_.shape == CallShape::kUnary || spec_.shape == CallShape::kClientStream) {
     plan_.reply_prototype = spec_.reply_prototype;
@@ -230,7 +237,15 @@ std::string Call::sharing_key() const {
 void Call::send() {
   stage_ = Stage::kDispatch;
   if (plan_.head.deadline <= started_) return expire();
+  if (span() && span().recorder->is_exported()) name_span_as_parent();
   dispatch_.start(*channel_);
+}
+
+void Call::name_span_as_parent() {
+  auto metadata =
+      std::make_shared<Metadata>(plan_.head.metadata ? *plan_.head.metadata : Metadata());
+  metadata->override_with(span().recorder->traceparent_of(span().index));
+  plan_.head.metadata = std::move(metadata);
 }
 
 void Call::set_deadline(Duration timeout) {
@@ -305,6 +320,10 @@ void Call::clean_up() {
   dispatch_.abort(absl::UnknownError("an exception ended the call"));
   if (follows_scope_) context_.scope->detach(scope_hook_);
   if (interceptors_passed_ > 0) tell_interceptors();
+  if (MethodMetrics* metrics =
+          plan_.method != nullptr ? plan_.method->metrics(spec_.path) : nullptr) {
+    metrics->call_ended(final_code(), loop().now() - started_);
+  }
   if (must_finish_) loop().pending_writes().remove();
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();

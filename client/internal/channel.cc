@@ -11,7 +11,8 @@ namespace fanout::internal {
 Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
     : loop_(loop.shared_from_this()),
       config_(std::move(config)),
-      replicas_(std::make_unique<Replicas>(loop, config_, state_)),
+      gauges_(std::make_unique<ServiceGauges>(config_->backend.target.name)),
+      replicas_(std::make_unique<Replicas>(loop, config_, state_, *gauges_)),
       limiter_(loop, config_->options.max_calls_in_flight.value_or(SIZE_MAX),
                config_->options.max_queued_calls),
       breaker_(config_->options.circuit_breaker),
@@ -49,6 +50,7 @@ void Channel::close() {
   shutdown_hook_.unlink();
   close_job_.unlink();
   replicas_.reset();
+  gauges_.reset();
   last_method_ = nullptr;
   methods_.clear();
   drop_spares();

@@ -9,6 +9,7 @@
 
 #include "fanout/client/internal/breaker.h"
 #include "fanout/client/internal/budget.h"
+#include "fanout/client/internal/client_metrics.h"
 #include "fanout/client/internal/config.h"
 #include "fanout/client/internal/latency_window.h"
 #include "fanout/client/internal/limiter.h"
@@ -17,12 +18,22 @@
 namespace fanout::internal {
 
 // What a loop keeps for one method of a service.
-struct MethodState {
+class MethodState {
+ public:
   MethodState(std::string_view path, const Config& config)
       : settings(path, config.options, config.service_config) {}
 
+  // Null until metrics are enabled.
+  MethodMetrics* metrics(std::string_view path) {
+    if (!metrics_ && counts_metrics()) metrics_ = std::make_unique<MethodMetrics>(path);
+    return metrics_.get();
+  }
+
   const MethodSettings settings;
   LatencyWindow latencies;  // Only if it is hedged.
+
+ private:
+  std::unique_ptr<MethodMetrics> metrics_;
 };
 
 // A service on one loop: its connections and the state of its policies. It closes when the loop or
@@ -48,6 +59,12 @@ class Channel {
   Breaker& breaker() { return breaker_; }
   Budget& budget() { return budget_; }
 
+  // Tells the breaker how a call has ended.
+  void record_outcome(absl::StatusCode code) {
+    breaker_.record(code);
+    gauges_->breaker_open.set(breaker_.open() ? 1 : 0);
+  }
+
  private:
   void drop_spares();
   void loop_closing();
@@ -60,6 +77,7 @@ class Channel {
   std::atomic<bool> closed_ = false;
   absl::node_hash_map<std::string, MethodState> methods_;
   std::pair<const std::string, MethodState>* last_method_ = nullptr;
+  std::unique_ptr<ServiceGauges> gauges_;
   std::unique_ptr<Replicas> replicas_;
   Limiter limiter_;
   Breaker breaker_;

@@ -48,6 +48,9 @@ void Dispatch::admitted() {
 }
 
 void Dispatch::next_attempt() {
+  if (MethodMetrics* metrics = plan_.method->metrics(plan_.head.path)) {
+    metrics->attempt_added(/*is_hedge=*/any_live());
+  }
   later_.push_back(std::make_unique<Try>(*this, result_.attempts++));
   later_.back()->begin();
 }
@@ -141,7 +144,7 @@ void Dispatch::release(absl::StatusCode code_of_live_attempts) {
   timer_.cancel();
   first_.stop(code_of_live_attempts);
   for (const auto& other : later_) other->stop(code_of_live_attempts);
-  if (result_.attempts > 0) channel_->breaker().record(result_.status.code());
+  if (result_.attempts > 0) channel_->record_outcome(result_.status.code());
   std::exchange(channel_, nullptr)->limiter().leave(ticket_);
 }
 

@@ -24,6 +24,7 @@ struct Plan {
   const std::string* hash_key = nullptr;
   const RetryPolicy* retry = nullptr;  // Both null unless the call may run twice.
   const HedgePolicy* hedge = nullptr;
+  const SpanRef* span = nullptr;  // Null unless the call is traced.
 };
 
 // How a call ended, after all its attempts.
@@ -94,17 +95,21 @@ class Dispatch {
 
     const Head& head() const override { return dispatch_.plan_.head; }
     int previous_attempts() const override { return number_; }
-    Outgoing next_outgoing() override { return dispatch_.owner_.next_outgoing(); }
+    Outgoing next_outgoing() override;
     void headers_received(Metadata headers) override;
     absl::Status message_received(WireMessage message) override;
     void ended(Outcome outcome) override;
 
+    void leave_endpoint(absl::StatusCode code, bool blameless);
+    void trace(absl::StatusCode code, std::string_view peer);
     bool may_resend(Reach reach);
 
     Dispatch& dispatch_;
     Endpoint* endpoint_ = nullptr;  // Valid only while there is an exchange.
     Exchange* exchange_ = nullptr;
-    TimePoint started_ = kNever;
+    TimePoint started_ = kNever;  // Only if a policy or a trace needs it.
+    std::size_t request_bytes_ = 0;
+    std::size_t reply_bytes_ = 0;
     Metadata headers_;
     spares::MessagePtr reply_;
     const int number_;

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <utility>
 
 #include "fanout/client/internal/dispatch.h"
+#include "fanout/proxy/internal/recorder.h"
 
 namespace fanout::internal {
 namespace {
@@ -17,7 +19,22 @@ void Dispatch::Try::stop(absl::StatusCode code) {
   if (exchange_ == nullptr) return;
   const bool sent = std::exchange(exchange_, nullptr)->cancel();
   dispatch_.result_.maybe_executed |= sent;
-  endpoint_->attempt_ended(sent ? code : absl::StatusCode::kCancelled, started_);
+  leave_endpoint(code, /*blameless=*/!sent);
+}
+
+void Dispatch::Try::leave_endpoint(absl::StatusCode code, bool blameless) {
+  if (dispatch_.plan_.span != nullptr) trace(code, endpoint_->peer());
+  // How long a stream lasts says nothing of its replica.
+  endpoint_->attempt_ended(blameless ? absl::StatusCode::kCancelled : code,
+                           head().shape == CallShape::kUnary ? started_ : kNever);
+}
+
+void Dispatch::Try::trace(absl::StatusCode code, std::string_view peer) {
+  const SpanRef& span = *dispatch_.plan_.span;
+  const TimePoint time = now();
+  span.recorder->add(Trace::Attempt{span.index, code, std::string(peer), std::min(started_, time),
+                                    time, std::exchange(request_bytes_, 0),
+                                    std::exchange(reply_bytes_, 0)});
 }
 
 Preference Dispatch::Try::preference() const {
@@ -31,8 +48,8 @@ void Dispatch::Try::picked(Endpoint& endpoint) {
   if (exchange_ == nullptr) {
     return refused(queue_full("a stream", options.max_queued_calls), endpoint.peer());
   }
-  if (head().shape == CallShape::kUnary &&
-      (dispatch_.plan_.hedge != nullptr || options.balancing == Balancing::kPowerOfTwoChoices)) {
+  if (dispatch_.plan_.hedge != nullptr || dispatch_.plan_.span != nullptr ||
+      options.balancing == Balancing::kPowerOfTwoChoices) {
     started_ = now();
   }
   if (dispatch_.plan_.hedge == nullptr) return;
@@ -41,7 +58,14 @@ void Dispatch::Try::picked(Endpoint& endpoint) {
 }
 
 void Dispatch::Try::refused(absl::Status status, std::string_view peer) {
+  if (dispatch_.plan_.span != nullptr) trace(status.code(), peer);
   dispatch_.try_failed(*this, {std::move(status), Reach::kNotStarted}, peer);
+}
+
+Outgoing Dispatch::Try::next_outgoing() {
+  const Outgoing outgoing = dispatch_.owner_.next_outgoing();
+  if (outgoing.message) request_bytes_ += outgoing.message->size();
+  return outgoing;
 }
 
 void Dispatch::Try::headers_received(Metadata headers) {
@@ -52,6 +76,7 @@ void Dispatch::Try::headers_received(Metadata headers) {
 }
 
 absl::Status Dispatch::Try::message_received(WireMessage message) {
+  reply_bytes_ += message.bytes.size();
   const google::protobuf::MessageLite* prototype = dispatch_.plan_.reply_prototype;
   if (prototype == nullptr) {
     dispatch_.owner_.message_received(message);
@@ -71,8 +96,7 @@ void Dispatch::Try::ended(Outcome outcome) {
     outcome.status = absl::UnimplementedError("the server ended the call without a reply");
   }
   const bool blameless = outcome.reach == Reach::kNotSent || outcome.reach == Reach::kPassedOver;
-  endpoint_->attempt_ended(blameless ? absl::StatusCode::kCancelled : outcome.status.code(),
-                           started_);
+  leave_endpoint(outcome.status.code(), blameless);
   if (outcome.status.ok()) return dispatch_.try_succeeded(*this, std::move(outcome));
   if (dispatch_.plan_.hedge == nullptr && !blameless) dispatch_.tried_.push_back(endpoint_);
   if (may_resend(outcome.reach)) return begin();

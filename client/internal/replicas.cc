@@ -20,10 +20,11 @@ constexpr auto kStagger = std::chrono::milliseconds(250);
 }  // namespace
 
 Replicas::Replicas(Scheduler& loop, std::shared_ptr<const Config> config,
-                   std::atomic<ConnectionState>& state)
+                   std::atomic<ConnectionState>& state, ServiceGauges& gauges)
     : loop_(loop),
       config_(std::move(config)),
       state_(state),
+      gauges_(gauges),
       discovery_(loop, config_, Callback::to<&Replicas::schedule_update>(this)),
       balancer_(config_->options.balancing) {
   update();
@@ -114,6 +115,9 @@ void Replicas::survey() {
     idle_ += state == kIdle ? 1 : 0;
     connecting_ += state == kConnecting ? 1 : 0;
   }
+  gauges_.ready.set(ready_.size());
+  gauges_.connecting.set(connecting_);
+  gauges_.failed.set(endpoints_.size() - hopeful_.size());
   if (endpoints_.empty()) {
     state_ = discovery_.state();
   } else if (!ready_.empty()) {

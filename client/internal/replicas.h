@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fanout/client/internal/balancer.h"
+#include "fanout/client/internal/client_metrics.h"
 #include "fanout/client/internal/discovery.h"
 #include "fanout/client/internal/endpoint.h"
 #include "fanout/loop/internal/timer.h"
@@ -32,9 +33,9 @@ class Candidate : public Link {
 // back until one is ready.
 class Replicas {
  public:
-  // `state` is kept up to date, for other threads to read.
+  // `state` and `gauges` are kept up to date, for other threads to read.
   Replicas(Scheduler& loop, std::shared_ptr<const Config> config,
-           std::atomic<ConnectionState>& state);
+           std::atomic<ConnectionState>& state, ServiceGauges& gauges);
 
   void pick(Candidate& candidate);
   void withdraw(Candidate& candidate);
@@ -54,6 +55,7 @@ class Replicas {
   Scheduler& loop_;
   const std::shared_ptr<const Config> config_;
   std::atomic<ConnectionState>& state_;
+  ServiceGauges& gauges_;
   Hook update_job_{Callback::to<&Replicas::update>(this)};
   Timer stagger_{Callback::to<&Replicas::schedule_update>(this)};
   Discovery discovery_;

@@ -6,6 +6,7 @@
 #include "fanout/client/internal/stream_handle.h"
 #include "fanout/client/reply.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/proxy/internal/traced_wait.h"
 
 namespace fanout::internal {
 namespace {
@@ -84,17 +85,23 @@ class StreamCall final : public Call {
   // Waits until `condition` holds or the call has ended, and returns whether it holds.
   template <class Condition>
   bool await(std::unique_lock<std::mutex>& lock, Condition condition) {
+    note_read();
     while (!condition() && !ended_) {
       Waiter waiter;
       refuse_if_stranded();
       waiters_.push_back(waiter);
       lock.unlock();
-      const Wake wake = wait_on(waiter);
+      const Wake wake = wait_traced(waiter);
       lock.lock();
       waiter.unlink();
       if (wake == Wake::kCancelled || (!condition() && !ended_)) throw_if_interrupted(wake);
     }
     return condition();
+  }
+
+  Wake wait_traced(Waiter& waiter) const {
+    const TracedWait traced(*this);
+    return wait_on(waiter);
   }
 
   // After the end: throws the failure, or returns false. The result is published a moment later.

@@ -5,12 +5,14 @@
 namespace fanout::internal {
 
 Context Context::child() const {
-  return {std::make_shared<ScopeState>(scope, deadline(), metadata()), locals};
+  return {std::make_shared<ScopeState>(scope, deadline(), metadata()), locals, span};
 }
 
 Context Context::detached() const {
   std::shared_ptr<const Metadata> kept = metadata();
-  return {kept ? std::make_shared<ScopeState>(nullptr, kNever, std::move(kept)) : nullptr, locals};
+  return {kept ? std::make_shared<ScopeState>(nullptr, kNever, std::move(kept)) : nullptr,
+          locals,
+          {span.recorder, span.index, /*detached=*/true}};
 }
 
 // Not inline, so that no caller keeps the address across a suspension: a loop may be destroyed,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "fanout/loop/clock.h"
@@ -8,6 +9,7 @@
 namespace fanout::internal {
 
 class Coroutine;
+class Recorder;
 class Scheduler;
 
 // The value of one Local, in a list that is shared and never changed.
@@ -17,10 +19,20 @@ struct LocalValue {
   std::shared_ptr<const LocalValue> next;
 };
 
+// A span of a trace, which is opaque to the loop, or nothing.
+struct SpanRef {
+  explicit operator bool() const { return recorder != nullptr; }
+
+  std::shared_ptr<Recorder> recorder;
+  std::uint32_t index = 0;
+  bool detached = false;  // The holder was only started by the span, which does not wait for it.
+};
+
 // What a coroutine or a thread passes on to the work that it starts.
 struct Context {
   std::shared_ptr<ScopeState> scope;  // Null outside every scope.
   std::shared_ptr<const LocalValue> locals;
+  SpanRef span;
 
   TimePoint deadline() const { return scope ? scope->deadline() : kNever; }
   std::shared_ptr<const Metadata> metadata() const { return scope ? scope->metadata() : nullptr; }

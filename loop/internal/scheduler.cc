@@ -111,14 +111,14 @@ void Scheduler::resume_virtual_time() {
 
 std::span<std::byte> Scheduler::acquire_stack() {
   const std::span<std::byte> stack = stacks_->acquire();
-  ++coroutines_;
+  metrics_.set_coroutines(++coroutines_);
   add_work();
   return stack;
 }
 
 void Scheduler::release_stack(std::span<std::byte> stack) {
   stacks_->release(stack);
-  --coroutines_;
+  metrics_.set_coroutines(--coroutines_);
   remove_work();
   if (stacks_->has_surplus() && !trim_timer_.armed()) trim_stacks();
 }
@@ -166,6 +166,7 @@ void Scheduler::turn() {
   }
   const PlainHandler handler(*this, handler_context_);
   in_turn_ = true;
+  metrics_.turn_began();
   std::size_t budget = kJobsPerTurn;
   run_ready(budget);
   // What one timer sets off comes to rest before the next fires.

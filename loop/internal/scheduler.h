@@ -9,6 +9,7 @@
 
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/hook.h"
+#include "fanout/loop/internal/loop_metrics.h"
 #include "fanout/loop/internal/pending_writes.h"
 #include "fanout/loop/internal/reactor.h"
 #include "fanout/loop/internal/stack_pool.h"
@@ -142,6 +143,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool inbox_closed_ = false;
 
   PendingWrites pending_writes_;
+  LoopMetrics metrics_{*this};
 };
 
 }  // namespace fanout::internal

@@ -55,6 +55,7 @@ void ContinuationCore::input_settled(std::size_t /*index*/) {
   const RunOn outcome = source->failure() ? RunOn::kFailure : RunOn::kSuccess;
   const std::optional<RunOn> run_on = std::exchange(run_on_, std::nullopt);
   if (run_on != outcome && run_on != RunOn::kEither) return settle_as(std::move(source));
+  context.span = span();
   const PlainHandler handler(loop(), context);
   invoke(std::move(source));
 }

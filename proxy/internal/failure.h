@@ -42,4 +42,9 @@ class Failure {
   mutable std::atomic<bool> read_ = false;
 };
 
+// OK for null. It does not count as reading.
+inline absl::StatusCode code_of(const FailurePtr& failure) {
+  return failure ? failure->peek().status().code() : absl::StatusCode::kOk;
+}
+
 }  // namespace fanout::internal

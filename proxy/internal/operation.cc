@@ -3,19 +3,21 @@
 #include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
+#include "fanout/proxy/internal/traced_wait.h"
 
 namespace fanout::internal {
 
 // The loop cannot have closed: it first shuts the owner down, which unsubscribes.
 void Input::source_settled() { (void)owner_->loop().schedule(job_); }
 
-void Input::deliver() { owner_->deliver(*this); }
+void Input::deliver() { owner_->deliver(*this, /*was_pending=*/true); }
 
 Operation::Operation(Scheduler& loop, const std::source_location& origin)
     : State(&loop, origin), loop_(loop.shared_from_this()) {}
 
 Handle Operation::launch() {
   Handle handle(this);
+  if (!span()) begin_span(current_context().span, Trace::Span::Kind::kProxy);
   if (Scheduler::current() == loop_.get()) {
     begin();
   } else {
@@ -74,16 +76,20 @@ void Operation::watch(std::span<Input> inputs) {
   const Reference keep(*this);
   unwatch();
   inputs_ = inputs;
+  for (const Input& input : inputs) {
+    if (input.source) input.source->note_read();
+  }
   for (std::size_t i = 0; i < inputs.size() && !settling(); ++i) {
     State& source = *inputs[i].source;  // May throw.
     inputs[i].owner_ = this;
-    if (!source.subscribe(inputs[i].listener_)) deliver(inputs[i]);
+    if (!source.subscribe(inputs[i].listener_)) deliver(inputs[i], /*was_pending=*/false);
   }
 }
 
-void Operation::deliver(Input& input) {
+void Operation::deliver(Input& input, bool was_pending) {
   const Reference keep(*this);
   input.owner_ = nullptr;
+  if (span()) record_input(span(), *input.source, was_pending);
   try {
     input_settled(static_cast<std::size_t>(&input - inputs_.data()));
   } catch (...) {
@@ -107,8 +113,9 @@ void Operation::list_blockers(std::vector<State*>& blockers) const {
 }
 
 template <class Publish>
-void Operation::end(Publish publish) {
+void Operation::end(const FailurePtr& failure, Publish publish) {
   if (settling()) return;
+  final_code_ = static_cast<std::uint8_t>(code_of(failure));
   const bool was_live = std::exchange(phase_, Phase::kEnded) == Phase::kLive;
   unwatch();
   for (Input& input : std::exchange(inputs_, {})) input.source = {};
@@ -121,15 +128,15 @@ void Operation::end(Publish publish) {
 }
 
 void Operation::succeed(void* value) {
-  end([&] { publish_value(value); });
+  end(nullptr, [&] { publish_value(value); });
 }
 
 void Operation::fail(FailurePtr failure) {
-  end([&] { publish_failure(std::move(failure)); });
+  end(failure, [&] { publish_failure(std::move(failure)); });
 }
 
 void Operation::settle_as(Handle settled) {
-  end([&] { publish_result_of(std::move(settled)); });
+  end(settled->failure(), [&] { publish_result_of(std::move(settled)); });
 }
 
 }  // namespace fanout::internal

@@ -69,6 +69,9 @@ class Operation : public State {
   // Runs just before the result is published: lets go of timers, functions and the like.
   virtual void clean_up() {}
 
+  // From clean_up() on: how it ends.
+  absl::StatusCode final_code() const { return static_cast<absl::StatusCode>(final_code_); }
+
   // Has input_settled() called for each of `inputs`, at once for those that are ready. They replace
   // any earlier inputs, must stay in place, and are dropped when the operation settles.
   void watch(std::span<Input> inputs);
@@ -93,15 +96,16 @@ class Operation : public State {
   void handle_events();
   void begin();
   void shut_down() { stop(Stop::kShutdown); }
-  void deliver(Input& input);
+  void deliver(Input& input, bool was_pending);
   void unwatch();
   template <class Publish>
-  void end(Publish publish);
+  void end(const FailurePtr& failure, Publish publish);
 
   const std::shared_ptr<Scheduler> loop_;
   std::span<Input> inputs_;
   std::atomic<std::uint8_t> events_ = 0;  // Not zero while events_job_ is queued.
   Phase phase_ = Phase::kNew;
+  std::uint8_t final_code_ = 0;
   Hook events_job_{Callback::to<&Operation::handle_events>(this)};
   Hook shutdown_hook_{Callback::to<&Operation::shut_down>(this)};
 };

@@ -5,8 +5,15 @@
 #include <stdexcept>
 
 #include "fanout/loop/internal/text.h"
+#include "fanout/proxy/internal/traced_wait.h"
 
 namespace fanout::internal {
+
+bool PromiseCore::claim() {
+  if (claimed_.exchange(true, std::memory_order_relaxed)) return false;
+  if (span()) record_settled_by_caller(span());
+  return true;
+}
 
 bool PromiseCore::fail(const Error& error, bool expected) {
   if (!claim()) return false;

@@ -11,7 +11,9 @@ namespace fanout::internal {
 // The state of a Promise, apart from the value's type. Thread-safe.
 class PromiseCore : public State {
  public:
-  explicit PromiseCore(const std::source_location& origin) : State(nullptr, origin) {}
+  explicit PromiseCore(const std::source_location& origin) : State(nullptr, origin) {
+    begin_span(current_context().span, Trace::Span::Kind::kProxy);
+  }
 
   using State::new_handle;
 
@@ -36,7 +38,7 @@ class PromiseCore : public State {
   }
 
  private:
-  bool claim() { return !claimed_.exchange(true, std::memory_order_relaxed); }
+  bool claim();
   bool fail(const Error& error, bool expected);
 
   std::atomic<bool> claimed_ = false;

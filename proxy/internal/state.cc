@@ -6,6 +6,8 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
@@ -66,7 +68,20 @@ void State::publish_result_of(Handle settled) {
   publish();
 }
 
+void State::record_start(const SpanRef& parent, Trace::Span::Kind kind, std::string_view name,
+                         const void* service) {
+  span_ = parent.recorder->begin(
+      parent, {.kind = kind, .name = std::string(name), .service = service, .place = origin_});
+  unread_.store(static_cast<bool>(span_), std::memory_order_relaxed);
+}
+
+void State::record_read() {
+  unread_.store(false, std::memory_order_relaxed);
+  span_.recorder->edit([&](Trace& trace) { trace.spans[span_.index].read = true; });
+}
+
 void State::publish() {
+  if (span_) span_.recorder->end(span_.index, code_of(failure_));
   const std::lock_guard lock(lock_);
   settled_.store(true, std::memory_order_release);
   run_all(listeners_);
@@ -102,20 +117,23 @@ Wake State::wait_on(Waiter& waiter) const {
   return own != kNever && own <= current_deadline() ? waiter.wait_past_deadline() : waiter.wait();
 }
 
-FailurePtr State::wait_slowly() {
+FailurePtr State::wait_slowly(std::source_location place, const void* code) {
+  note_read();
+  if (ready()) return failure_;
   Waiter waiter;
   refuse_if_stranded();
   const WaitEdge edge(*this, waiter);
   if (edge.cycle()) return edge.cycle();
   if (!subscribe(waiter)) return failure_;
+  const TracedWait traced(*this, place, code);
   const Wake wake = wait_on(waiter);
   if (wake != Wake::kSignalled) unsubscribe(waiter);
   if (wake == Wake::kCancelled) throw Cancelled();
   return ready() ? failure_ : Failure::expected(deadline_error());
 }
 
-void* State::get_slowly() {
-  if (const FailurePtr failure = wait()) failure->raise();
+void* State::get_slowly(std::source_location place) {
+  if (const FailurePtr failure = wait_slowly(place, __builtin_return_address(0))) failure->raise();
   return value_;
 }
 

@@ -3,15 +3,18 @@
 #include <atomic>
 #include <cstdint>
 #include <source_location>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "fanout/loop/clock.h"
+#include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/hook.h"
 #include "fanout/loop/internal/spin_lock.h"
 #include "fanout/proxy/internal/failure.h"
+#include "fanout/proxy/trace.h"
 
 namespace fanout::internal {
 
@@ -71,11 +74,23 @@ class State {
   bool sole_handle() const;
 
   // Waits until ready and returns failure(), or returns why the wait failed: the scope's deadline
-  // or a cycle. Throws Cancelled.
-  FailurePtr wait() { return ready() ? failure_ : wait_slowly(); }
+  // or a cycle. Throws Cancelled. `place` is for the trace.
+  FailurePtr wait(std::source_location place = {}) {
+    return ready() && !unread() ? failure_ : wait_slowly(place, nullptr);
+  }
 
-  // Waits and returns the value, or throws.
-  void* get() { return ready() && !failure_ ? value_ : get_slowly(); }
+  // Waits and returns the value, or throws. With no `place`, a trace names the calling function.
+  [[gnu::always_inline]] void* get(std::source_location place = {}) {
+    return ready() && !failure_ && !unread() ? value_ : get_slowly(place);
+  }
+
+  // Empty unless this is traced.
+  const SpanRef& span() const { return span_; }
+
+  // Tells the trace that the result is wanted.
+  void note_read() {
+    if (unread()) record_read();
+  }
 
   // Asks for the work to stop.
   virtual void cancel() = 0;
@@ -111,6 +126,12 @@ class State {
   State(const Scheduler* home, const std::source_location& origin) : home_(home), origin_(origin) {}
   virtual ~State() = default;
 
+  // Has this traced if `parent` is. Before any other thread knows of it.
+  void begin_span(const SpanRef& parent, Trace::Span::Kind kind, std::string_view name = {},
+                  const void* service = nullptr) {
+    if (parent) record_start(parent, kind, name, service);
+  }
+
   // Exactly one of these is called, once, by a caller that keeps the state alive meanwhile.
   void publish_value(void* value);
   void publish_failure(FailurePtr failure);
@@ -141,14 +162,19 @@ class State {
  private:
   friend class Handle;
 
+  bool unread() const { return unread_.load(std::memory_order_relaxed); }
+  void record_start(const SpanRef& parent, Trace::Span::Kind kind, std::string_view name,
+                    const void* service);
+  void record_read();
   void publish();
   void last_handle_dropped();
-  FailurePtr wait_slowly();
-  void* get_slowly();
+  FailurePtr wait_slowly(std::source_location place, const void* code);
+  [[gnu::noinline]] void* get_slowly(std::source_location place);
 
   std::atomic<std::uint32_t> handles_ = 1;
   std::atomic<std::uint32_t> references_ = 1;  // All handles together hold one.
   std::atomic<bool> settled_ = false;
+  std::atomic<bool> unread_ = false;  // Only if it is traced.
   SpinLock lock_;
   void* value_ = nullptr;
   Handle value_owner_;  // If the value lies in another state.
@@ -156,6 +182,7 @@ class State {
   List<Hook> listeners_;
   const Scheduler* const home_;  // Null for a promise. Alive while this is not ready.
   const std::source_location origin_;
+  SpanRef span_;
 };
 
 // Keeps a state's memory for a block.

@@ -8,6 +8,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
+#include "fanout/proxy/internal/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
@@ -26,10 +27,13 @@ TaskCore* TaskCore::current() {
 }
 
 TaskCore::TaskCore(const Scheduler& loop, const std::source_location& origin)
-    : State(&loop, origin), exceptions_at_start_(std::uncaught_exceptions()) {}
+    : State(&loop, origin), exceptions_at_start_(std::uncaught_exceptions()) {
+  begin_span(current_context().span, Trace::Span::Kind::kTask);
+}
 
 void TaskCore::start(const Context& parent) {
   Context context = parent.child();
+  context.span = span();
   scope_ = context.scope.get();
   Coroutine::start(*this_thread().scheduler, Callback::to<&TaskCore::run>(this), std::move(context),
                    origin());
@@ -93,6 +97,7 @@ bool TaskCore::wait_for_end(bool interruptible) {
   const WaitEdge edge(*this, waiter);
   if (interruptible && edge.cycle()) return false;
   if (!subscribe(waiter)) return true;
+  const TracedWait traced(*this);
   if (!interruptible) {
     waiter.wait_uninterruptibly();
   } else if (waiter.wait_past_deadline() != Wake::kSignalled) {

@@ -53,7 +53,7 @@ class Serving : public ::testing::Test {
   test::LogLines log_;
   Promise<void> gate_;
   Promise<std::string> ending_;
-  std::optional<test::TestServer> server_;
+  std::optional<test::HttpServer> server_;
 };
 
 TEST_F(Serving, TheShellReachesTheSocketWhileThePageWaitsCompressedOrNot) {

@@ -39,6 +39,7 @@ void Connection::start() {
   socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
   socket_.non_blocking(true, ignored);
   worker_.connections_.push_back(*this);
+  worker_.open_connections_.add();
   await_request();
 }
 
@@ -186,6 +187,7 @@ void Connection::drain() {
 void Connection::close() {
   phase_ = Phase::kClosed;
   timer_.cancel();
+  if (linked()) worker_.open_connections_.add(-1);
   unlink();
   error_code ignored;
   socket_.close(ignored);

@@ -9,11 +9,13 @@
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
 #include "fanout/loop/loop.h"
+#include "fanout/proxy/internal/recorder.h"
 #include "fanout/web/internal/script_policy.h"
 
 namespace fanout::web::internal {
 namespace {
 
+using fanout::internal::edit_own_span;
 using fanout::internal::Scheduler;
 using fanout::internal::State;
 using fanout::internal::TaskCore;
@@ -171,6 +173,7 @@ void Response::send(bool last) {
   // An empty body() is how an event stream sends its head before the first event.
   const bool opens_body = content_ == Content::kBody && !output_.started();
   if (outgoing_.empty() && !last && !opens_body) return;
+  if (span_) span_.recorder->add(Trace::Flush{now(), outgoing_.size()});
   output_.send(head_, content_ == Content::kHtml ? kHtmlType : body_type_, outgoing_, last);
 }
 
@@ -199,6 +202,10 @@ void Response::run_part(Part& parent, bool deferred, const PartOptions& options,
   Part& part =
       document_.add(parent, kind, options.placeholder.text().value_or(""), options.fallback.text());
   const Writer writer(*this, part);
+  edit_own_span([&](Trace::Span& span) {
+    span.kind = kind == Part::Kind::kDeferred ? Trace::Span::Kind::kDeferredPart
+                                              : Trace::Span::Kind::kSection;
+  });
   wrote(0);
   try {
     std::optional<Scope> scope;
@@ -217,12 +224,13 @@ void Response::run_part(Part& parent, bool deferred, const PartOptions& options,
 }
 
 void Response::part_failed(Part& part, const std::source_location& place) {
+  const Error error = fanout::internal::current_error();
+  edit_own_span([&](Trace::Span& span) { span.status = error.status().code(); });
   if (!document_.fail(part)) return fail(std::current_exception());
-  fanout::internal::report(
-      Diagnostic::Kind::kWarning,
-      request_.method() + ' ' + std::string(request_.path()) +
-          ": a part shows its fallback: " + fanout::internal::current_error().what(),
-      place);
+  fanout::internal::report(Diagnostic::Kind::kWarning,
+                           request_.method() + ' ' + std::string(request_.path()) +
+                               ": a part shows its fallback: " + error.what(),
+                           place);
 }
 
 }  // namespace fanout::web::internal

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/hook.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/internal/buffer_loan.h"
@@ -79,6 +80,7 @@ class Response {
   const Request& request_;
   Sink& sink_;
   fanout::internal::Scheduler& scheduler_;
+  const fanout::internal::SpanRef span_ = fanout::internal::current_context().span;
   Head head_;
   Output output_;
   Document document_;

@@ -10,7 +10,13 @@
 namespace fanout::web::internal {
 
 using fanout::internal::after;
+using fanout::internal::Metric;
 using fanout::internal::Scheduler;
+
+constexpr Metric kConnections{Metric::Type::kGauge, "fanout_http_connections",
+                              "Connections that a Server has open."};
+
+Worker::Worker(Site& site) : site_(site), open_connections_(kConnections) {}
 
 void Worker::run() {
   const Loop loop(io_, site_.options.loop);

@@ -5,6 +5,7 @@
 #include <boost/asio/ip/tcp.hpp>
 
 #include "fanout/loop/internal/list.h"
+#include "fanout/loop/internal/series.h"
 #include "fanout/loop/internal/timer.h"
 #include "fanout/web/server.h"
 
@@ -30,7 +31,7 @@ struct Site {
 // One loop of a server, and its connections.
 class Worker {
  public:
-  explicit Worker(Site& site) : site_(site) {}
+  explicit Worker(Site& site);
 
   boost::asio::io_context& io_context() { return io_; }
 
@@ -50,6 +51,7 @@ class Worker {
 
   Site& site_;
   fanout::internal::List<Connection> connections_;
+  fanout::internal::Series open_connections_;
   boost::asio::io_context io_{1};
   fanout::internal::Scheduler* scheduler_ = nullptr;
   bool draining_ = false;

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <map>
 
@@ -8,6 +7,7 @@
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/task_group.h"
+#include "tests/support/chromium.h"
 #include "tests/support/subprocess.h"
 #include "tests/web/support/http.h"
 
@@ -29,25 +29,8 @@ class Browser : public ::testing::Test {
 
   void open(Handler home) {
     server_.get("/", std::move(home));
-    const std::string profile = ::testing::TempDir() + random_token();
-    std::vector<std::string> command = {"env",
-                                        "HOME=" + profile,
-                                        "TMPDIR=/tmp",
-                                        "chromium",
-                                        "--headless",
-                                        "--disable-gpu",
-                                        "--disable-quic",
-                                        "--no-first-run",
-                                        "--disable-background-networking",
-                                        "--disable-component-update",
-                                        "--disable-sync",
-                                        "--disable-dev-shm-usage",
-                                        "--log-level=3",
-                                        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                                        "--no-proxy-server",
-                                        "--user-data-dir=" + profile,
-                                        "http://127.0.0.1:" + std::to_string(server_.start())};
-    if (geteuid() == 0) command.emplace_back("--no-sandbox");
+    auto command = test::headless_chromium(::testing::TempDir() + random_token());
+    command.push_back("http://127.0.0.1:" + std::to_string(server_.start()));
     chromium_.emplace(command);
   }
 
@@ -66,7 +49,7 @@ class Browser : public ::testing::Test {
   std::mutex mutex_;
   std::map<std::string, Promise<std::string>> messages_;
   Promise<void> backend_;
-  test::TestServer server_{{.request_timeout = 120s}};
+  test::HttpServer server_{{.request_timeout = 120s}};
   std::optional<test::Subprocess> chromium_;
 };
 

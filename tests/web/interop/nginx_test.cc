@@ -24,7 +24,7 @@ class BehindNginx : public ::testing::Test {
     });
     location.replace(location.find(kUpstream), kUpstream.size(),
                      "127.0.0.1:" + std::to_string(server_.start()));
-    const int port = test::TestServer().port();
+    const int port = test::HttpServer().port();
 
     const std::string folder = ::testing::TempDir() + random_token();
     std::filesystem::create_directory(folder);
@@ -48,7 +48,7 @@ class BehindNginx : public ::testing::Test {
 
   test::LogLines log_;
   Promise<void> gate_;
-  test::TestServer server_;
+  test::HttpServer server_;
   std::optional<test::Subprocess> nginx_;
 };
 

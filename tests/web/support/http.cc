@@ -158,14 +158,14 @@ std::string gunzip(std::string_view bytes) {
   return out;
 }
 
-TestServer::TestServer(web::ServerOptions options) : Server(for_tests(std::move(options))) {}
+HttpServer::HttpServer(web::ServerOptions options) : Server(for_tests(std::move(options))) {}
 
-TestServer::~TestServer() {
+HttpServer::~HttpServer() {
   shutdown(Duration::zero());
   if (thread_.joinable()) join();
 }
 
-int TestServer::start() {
+int HttpServer::start() {
   thread_ = std::thread([this] { run(); });
   return port();
 }

@@ -64,10 +64,10 @@ HttpReply http_get(int port, const std::string& target, const std::string& heade
 std::string gunzip(std::string_view bytes);
 
 // A Server on a free port, which runs on a thread of its own from start() on.
-class TestServer : public web::Server {
+class HttpServer : public web::Server {
  public:
-  explicit TestServer(web::ServerOptions options = {});
-  ~TestServer();
+  explicit HttpServer(web::ServerOptions options = {});
+  ~HttpServer();
 
   // Returns the port.
   int start();

@@ -1,0 +1,85 @@
+#include "fanout/proxy/internal/blame.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace fanout::internal {
+namespace {
+
+using Index = Trace::Index;
+
+std::vector<Interval> merged(std::vector<Interval> intervals) {
+  std::ranges::sort(intervals, {}, &Interval::from);
+  std::vector<Interval> apart;
+  for (const Interval& interval : intervals) {
+    if (apart.empty() || interval.from > apart.back().until) apart.push_back(interval);
+    apart.back().until = std::max(apart.back().until, interval.until);
+  }
+  return apart;
+}
+
+// As `a > b`, with kNone as the earliest.
+bool is_later(Index a, Index b) { return a != Trace::kNone && (b == Trace::kNone || a > b); }
+
+// Whether `wait` only gave a task the moment that it needed to end, as after a cancellation.
+bool is_formality(const Trace& trace, const Trace::Wait& wait) {
+  const Trace::Span& awaited = trace.spans[wait.awaited];
+  return awaited.is_coroutine() && !is_later(awaited.last_wait, wait.previous) &&
+         wait.end - wait.start <= trace.duration() / 100;
+}
+
+}  // namespace
+
+void walk_back(const Trace& trace, Index wait, absl::FunctionRef<bool(Index)> visit) {
+  // A worker, such as a Loader's, may be older than the request for its result.
+  Index asked_after = Trace::kNone;
+  while (wait != Trace::kNone && visit(trace.waits[wait].awaited)) {
+    if (is_formality(trace, trace.waits[wait])) {
+      wait = trace.waits[wait].previous;
+      continue;
+    }
+    const Trace::Span& span = trace.spans[trace.waits[wait].awaited];
+    if (is_later(span.after, asked_after)) asked_after = span.after;
+    // A wait may have given up on a span, which then went on.
+    Index next = is_later(wait, span.last_wait) ? span.last_wait : span.after;
+    if (span.is_call() && is_later(asked_after, next) && is_later(wait, asked_after) &&
+        trace.waits[asked_after].end <= span.start) {
+      next = asked_after;
+    }
+    wait = next;
+  }
+}
+
+std::vector<Hold> holds_of(const Trace& trace) {
+  std::vector<Hold> holds(trace.spans.size());
+  for (Index i = 0; i < trace.waits.size(); ++i) {
+    const Trace::Wait& wait = trace.waits[i];
+    // An awaited task has waits of its own.
+    if (!trace.spans[wait.waiter].is_coroutine() || trace.spans[wait.awaited].is_coroutine())
+      continue;
+    walk_back(trace, i, [&](Index index) {
+      const Trace::Span& span = trace.spans[index];
+      if (span.end <= wait.start) return false;
+      if (!span.is_call()) return true;
+      // Up to the end of its own wait for its arguments, those are to blame.
+      const TimePoint sent =
+          span.last_wait == span.after ? span.start : trace.waits[span.last_wait].end;
+      const Interval interval{std::max(wait.start, sent), std::min(wait.end, span.end)};
+      if (interval.from >= interval.until) return true;
+      Hold& hold = holds[index];
+      if (hold.first == nullptr || wait.start < hold.first->start) hold.first = &wait;
+      hold.intervals.push_back(interval);
+      return true;
+    });
+  }
+  for (Hold& hold : holds) hold.intervals = merged(std::move(hold.intervals));
+  return holds;
+}
+
+Duration covered(std::vector<Interval> intervals) {
+  Duration total{};
+  for (const auto& [from, until] : merged(std::move(intervals))) total += until - from;
+  return total;
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,133 @@
+#include "fanout/proxy/internal/recorder.h"
+
+#include <absl/random/random.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "fanout/loop/error.h"
+#include "fanout/loop/log.h"
+
+namespace fanout::internal {
+namespace {
+
+using Span = Trace::Span;
+
+// Room for a small page, so that its lists need not grow step by step.
+constexpr std::size_t kFirstEvents = 6;
+
+// Ids must not collide, but need not be secret.
+std::uint64_t random_id() {
+  thread_local absl::InsecureBitGen random;
+  return absl::Uniform<std::uint64_t>(random, 1, UINT64_MAX - Trace::kMostEvents);
+}
+
+// Only these are sure to end.
+bool delays_delivery(const Span& span) {
+  return span.kind == Span::Kind::kRoot || span.kind == Span::Kind::kCall;
+}
+
+void cut_open_spans(Trace& trace, TimePoint time) {
+  for (Span& span : trace.spans) {
+    if (!span.ended) span.end = std::max(span.start, time);
+  }
+}
+
+}  // namespace
+
+Recorder::Recorder(std::string_view name, const std::source_location& place,
+                   const std::optional<Traceparent>& caller,
+                   std::vector<std::shared_ptr<TraceObserver>> observers)
+    : observers_(std::move(observers)),
+      is_exported_(std::ranges::any_of(observers_, &TraceObserver::exports_spans)) {
+  trace_.id = caller ? caller->trace_id
+                     : std::bit_cast<decltype(trace_.id)>(std::array{random_id(), random_id()});
+  trace_.root_id = random_id();
+  trace_.caller_id = caller ? caller->span_id : 0;
+  trace_.began = std::chrono::system_clock::now();
+  append(trace_.spans, {.name = std::string(name), .place = place, .start = now()});
+}
+
+Metadata Recorder::traceparent_of(Index span) const {
+  return {{"traceparent", to_string(Traceparent{trace_.id, trace_.span_id(span), true})}};
+}
+
+template <class Event>
+bool Recorder::append(std::vector<Event>& events, Event event) {
+  if (delivered_) return false;
+  if (events.size() == Trace::kMostEvents) {
+    trace_.truncated = true;
+    return false;
+  }
+  events.reserve(kFirstEvents);
+  events.push_back(std::move(event));
+  return true;
+}
+
+SpanRef Recorder::begin(const SpanRef& parent, Span span) {
+  span.start = now();
+  span.parent = parent.index;
+  const std::lock_guard lock(lock_);
+  if (delivered_ || trace_.root().ended) return {};
+  const Span& starter = trace_.spans[parent.index];
+  span.detached = parent.detached || starter.detached;
+  span.after = span.last_wait = starter.last_wait;
+  if (!append(trace_.spans, std::move(span))) return {};
+  if (delays_delivery(trace_.spans.back())) ++open_;
+  return {parent.recorder, static_cast<Index>(trace_.spans.size() - 1)};
+}
+
+void Recorder::end(Index span, absl::StatusCode status) {
+  const TimePoint time = now();
+  {
+    const std::lock_guard lock(lock_);
+    if (delivered_) return;
+    Span& ending = trace_.spans[span];
+    ending.ended = true;
+    ending.end = time;
+    if (ending.status == absl::StatusCode::kOk) ending.status = status;
+    if (!delays_delivery(ending) || --open_ > 0) return;
+    cut_open_spans(trace_, time);
+    delivered_ = true;
+  }
+  // On its own, or an observer that keeps the trace would keep itself.
+  const auto trace = std::make_shared<const Trace>(std::move(trace_));
+  for (const auto& observer : observers_) {
+    try {
+      observer->trace_ended(trace);
+    } catch (...) {
+      report(Diagnostic::Kind::kWarning,
+             absl::StrCat("a TraceObserver threw: ", current_error().what()));
+    }
+  }
+}
+
+void Recorder::add(const Trace::Wait& wait, bool blocking) {
+  const std::lock_guard lock(lock_);
+  if (!append(trace_.waits, wait) || !blocking) return;
+  trace_.waits.back().previous = std::exchange(trace_.spans[wait.waiter].last_wait,
+                                               static_cast<Index>(trace_.waits.size() - 1));
+}
+
+void Recorder::add(Trace::Attempt attempt) {
+  const std::lock_guard lock(lock_);
+  append(trace_.attempts, std::move(attempt));
+}
+
+void Recorder::add(const Trace::Flush& flush) {
+  const std::lock_guard lock(lock_);
+  append(trace_.flushes, flush);
+}
+
+Trace Recorder::snapshot() {
+  const TimePoint time = now();
+  std::unique_lock lock(lock_);
+  Trace copy = trace_;
+  lock.unlock();
+  cut_open_spans(copy, time);
+  return copy;
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <source_location>
+#include <string_view>
+#include <vector>
+
+#include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/spin_lock.h"
+#include "fanout/proxy/internal/traceparent.h"
+#include "fanout/proxy/trace_scope.h"
+
+namespace fanout::internal {
+
+// Writes one Trace and hands it to its observers. From then on it ignores all. Thread-safe.
+class Recorder {
+ public:
+  using Index = Trace::Index;
+
+  // Begins the root, which is span 0.
+  Recorder(std::string_view name, const std::source_location& place,
+           const std::optional<Traceparent>& caller,
+           std::vector<std::shared_ptr<TraceObserver>> observers);
+
+  bool is_exported() const { return is_exported_; }
+
+  // The header that makes `span` the parent of a backend's.
+  Metadata traceparent_of(Index span) const;
+
+  // Adds `span` under `parent`, which is of this recorder. Empty if it is not recorded.
+  SpanRef begin(const SpanRef& parent, Trace::Span span);
+
+  // A status that the span was given earlier stands.
+  void end(Index span, absl::StatusCode status);
+
+  // A wait that was over before it began is not `blocking`, and delayed nothing.
+  void add(const Trace::Wait& wait, bool blocking);
+  void add(Trace::Attempt attempt);
+  void add(const Trace::Flush& flush);
+
+  // Calls `change(Trace&)`, which may not add to any list.
+  template <class Change>
+  void edit(Change change) {
+    const std::lock_guard lock(lock_);
+    if (!delivered_) change(trace_);
+  }
+
+  Trace snapshot();
+
+ private:
+  template <class Event>
+  bool append(std::vector<Event>& events, Event event);
+
+  const std::vector<std::shared_ptr<TraceObserver>> observers_;
+  const bool is_exported_;
+  SpinLock lock_;
+  bool delivered_ = false;
+  std::size_t open_ = 1;  // The root and the unary calls.
+  Trace trace_;
+};
+
+// Calls `change(Trace::Span&)` with the caller's span, if it is traced.
+template <class Change>
+void edit_own_span(Change change) {
+  const SpanRef& span = current_context().span;
+  if (span) span.recorder->edit([&](Trace& trace) { change(trace.spans[span.index]); });
+}
+
+}  // namespace fanout::internal

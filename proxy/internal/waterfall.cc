@@ -1,0 +1,91 @@
+#include "fanout/proxy/internal/waterfall.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "fanout/proxy/findings.h"
+#include "fanout/proxy/internal/trace_words.h"
+
+namespace fanout::internal {
+namespace {
+
+using Index = Trace::Index;
+
+std::string trouble_of(const Waterfall::Row& row) {
+  std::vector<std::string> words;
+  if (!row.span->ended && row.span->kind != Trace::Span::Kind::kRoot)
+    words.emplace_back("not ended");
+  if (row.span->status != absl::StatusCode::kOk) {
+    words.push_back(absl::StatusCodeToString(row.span->status));
+  }
+  if (row.attempts.size() > 1) words.push_back(absl::StrCat(row.attempts.size(), " attempts"));
+  return absl::StrJoin(words, ", ");
+}
+
+std::string describe(const Trace& trace, const Hold& hold) {
+  const Trace::Span& waiter = trace.spans[hold.first->waiter];
+  const bool is_root = waiter.kind == Trace::Span::Kind::kRoot;
+  const char* root = trace.http_status != 0 ? "page" : "root";
+  std::string place = where(*hold.first);
+  if (place.empty() && !is_root) place = "of " + short_place(waiter.place);
+  return absl::StrCat("held the ", is_root ? root : label(waiter), " ",
+                      milliseconds(covered(hold.intervals)), place.empty() ? "" : " ", place);
+}
+
+std::string describe(const Trace& trace, const std::vector<Index>& path) {
+  if (path.empty()) return "No call is on the critical path";
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::string> steps;
+  for (const Index call : std::span(path).first(std::min(path.size(), kMostNamed))) {
+    steps.push_back(label(trace.spans[call]));
+  }
+  if (path.size() > kMostNamed) steps.push_back(absl::StrCat(path.size() - kMostNamed, " more"));
+  return "Critical path: " + absl::StrJoin(steps, " → ");
+}
+
+}  // namespace
+
+Waterfall::Waterfall(const Trace& of) : trace(of) {
+  std::vector<Row> by_span(trace.spans.size());
+  for (const Trace::Attempt& attempt : trace.attempts)
+    by_span[attempt.call].attempts.push_back(&attempt);
+  for (const Trace::Wait& wait : trace.waits) {
+    if (!trace.spans[wait.waiter].is_coroutine()) continue;
+    by_span[wait.waiter].still.push_back({wait.start, wait.end});
+  }
+  const std::vector<Index> path = critical_path(trace);
+  for (const Index call : path) by_span[call].critical = true;
+  verdict = describe(trace, path);
+
+  std::vector<Hold> holds = holds_of(trace);
+  std::vector<std::vector<Index>> children(trace.spans.size());
+  for (Index i = 1; i < trace.spans.size(); ++i) children[trace.spans[i].parent].push_back(i);
+  for (std::vector<std::pair<Index, int>> todo = {{0, 0}}; !todo.empty();) {
+    const auto [index, depth] = todo.back();
+    todo.pop_back();
+    const Trace::Span& span = trace.spans[index];
+    const bool shown = span.kind != Trace::Span::Kind::kProxy;
+    for (auto child = children[index].rbegin(); child != children[index].rend(); ++child) {
+      todo.emplace_back(*child, shown ? depth + 1 : depth);
+    }
+    if (!shown) continue;
+    Row& row = rows.emplace_back(std::move(by_span[index]));
+    row.span = &span;
+    row.depth = depth;
+    row.trouble = trouble_of(row);
+    if (holds[index].first == nullptr) continue;
+    row.held = describe(trace, holds[index]);
+    row.still = std::move(holds[index].intervals);
+  }
+}
+
+double Waterfall::position(TimePoint time) const {
+  const std::chrono::duration<double> whole = std::max(trace.duration(), Duration(1));
+  return std::clamp((time - trace.root().start) / whole, 0.0, 1.0);
+}
+
+}  // namespace fanout::internal

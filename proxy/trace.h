@@ -1,0 +1,111 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <source_location>
+#include <string>
+#include <vector>
+
+#include "fanout/loop/clock.h"
+
+namespace fanout {
+
+// What one request started, and what it stood still for. It holds no messages, metadata or error
+// texts. A TraceScope records one; findings.h and trace_views.h make sense of it.
+struct Trace {
+  // A position in `spans` or `waits`.
+  using Index = std::uint32_t;
+  static constexpr Index kNone = UINT32_MAX;
+
+  // Each of the four lists stops at this length.
+  static constexpr std::size_t kMostEvents = 2048;
+
+  struct Span {
+    enum class Kind : std::uint8_t {
+      kRoot,
+      kTask,
+      kSection,
+      kDeferredPart,
+      kCall,
+      kStream,
+      kProxy,  // Any other result: of `then`, of a combinator, of a promise.
+    };
+
+    bool is_coroutine() const { return kind <= Kind::kDeferredPart; }
+    bool is_call() const { return kind == Kind::kCall || kind == Kind::kStream; }
+
+    Kind kind = Kind::kRoot;
+    bool read = false;      // Somebody asked for its result, or passed it on.
+    bool detached = false;  // It comes from send() or spawn().
+    bool ended = false;     // If not, `end` is when the trace was taken.
+    absl::StatusCode status = absl::StatusCode::kOk;
+    Index parent = kNone;  // Who started it.
+
+    // The last wait that its parent had behind it at the start, and its own last or else the same.
+    Index after = kNone;
+    Index last_wait = kNone;
+
+    std::string name{};             // Of the root, or a call's "package.Service/Method".
+    const void* service = nullptr;  // The same for all calls to one Service.
+    std::source_location place{};   // Where it was started.
+    TimePoint start{};
+    TimePoint end{};
+  };
+
+  // One span's need of another's result: a coroutine that stood still, or a call or `then` that was
+  // given a proxy. For those, `start` and `end` are both when the result reached them.
+  struct Wait {
+    Index waiter = kNone;
+    Index awaited = kNone;
+    TimePoint start{};
+    TimePoint end{};
+    Index previous = kNone;  // The waiter's last_wait before this one.
+
+    // Where a coroutine waited. `->`, `*` and conversions cannot tell their line, and leave only an
+    // address within the calling function.
+    std::source_location place{};
+    const void* code = nullptr;
+  };
+
+  // One try of a call. Sizes are those of its messages: before compression for the request, and as
+  // received for the reply.
+  struct Attempt {
+    Index call = kNone;
+    absl::StatusCode status = absl::StatusCode::kOk;
+    std::string peer{};
+    TimePoint start{};
+    TimePoint end{};
+    std::size_t request_bytes = 0;
+    std::size_t reply_bytes = 0;
+  };
+
+  // Some of a page left for the browser.
+  struct Flush {
+    TimePoint time{};
+    std::size_t bytes = 0;
+  };
+
+  const Span& root() const { return spans.front(); }
+  Duration duration() const { return root().end - root().start; }
+
+  // As W3C Trace Context has them.
+  std::uint64_t span_id(Index span) const { return root_id + span; }
+  std::array<std::uint8_t, 16> id{};
+  std::uint64_t root_id = 0;
+  std::uint64_t caller_id = 0;  // The root's parent in another process, or 0.
+
+  std::chrono::system_clock::time_point began{};  // The root's start.
+  int http_status = 0;                            // Of a page.
+  bool truncated = false;                         // There were more than kMostEvents of something.
+
+  std::vector<Span> spans;  // In order of starting. The first is the root.
+  std::vector<Wait> waits;  // In order of ending, as are the attempts.
+  std::vector<Attempt> attempts;
+  std::vector<Flush> flushes;
+};
+
+}  // namespace fanout

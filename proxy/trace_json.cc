@@ -1,0 +1,69 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "fanout/loop/internal/text.h"
+#include "fanout/proxy/internal/trace_words.h"
+#include "fanout/proxy/internal/waterfall.h"
+#include "fanout/proxy/trace_views.h"
+
+namespace fanout {
+namespace {
+
+using internal::Waterfall;
+
+// `text` has no control characters.
+std::string quoted(const std::string& text) {
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
+}
+
+double microseconds(Duration duration) {
+  return std::chrono::duration<double, std::micro>(duration).count();
+}
+
+std::string arguments_of(const Waterfall::Row& row) {
+  std::string members = absl::StrFormat(
+      R"("place":%s,"status":"%s","critical":%s)", quoted(internal::short_place(row.span->place)),
+      absl::StatusCodeToString(row.span->status), row.critical ? "true" : "false");
+  for (std::size_t i = 0; i < row.attempts.size(); ++i) {
+    absl::StrAppend(&members, R"(,"attempt )", i + 1,
+                    "\":", quoted(internal::describe(*row.attempts[i])));
+  }
+  return members;
+}
+
+}  // namespace
+
+// Each row is a thread, since the slices of one thread must nest.
+std::string to_chrome_json(const Trace& trace) {
+  const Waterfall waterfall(trace);
+  std::vector<std::string> events;
+  for (std::size_t thread = 1; thread <= waterfall.rows.size(); ++thread) {
+    const Waterfall::Row& row = waterfall.rows[thread - 1];
+    const auto add_slice = [&](const std::string& name, internal::Interval when,
+                               const std::string& members) {
+      events.push_back(absl::StrFormat(
+          R"({"ph":"X","pid":1,"tid":%d,"name":%s,"ts":%.3f,"dur":%.3f,"args":{%s}})", thread,
+          quoted(name), microseconds(when.from - trace.root().start),
+          microseconds(when.until - when.from), members));
+    };
+    const std::string name = internal::label(*row.span);
+    events.push_back(
+        absl::StrFormat(R"({"ph":"M","pid":1,"tid":%d,"name":"thread_name","args":{"name":%s}})",
+                        thread, quoted(name)));
+    add_slice(name, {row.span->start, row.span->end}, arguments_of(row));
+    for (const internal::Interval& still : row.still) {
+      add_slice(row.span->is_call() ? row.held : "waiting", still, "");
+    }
+  }
+  for (const Trace::Flush& flush : trace.flushes) {
+    events.push_back(absl::StrFormat(
+        R"({"ph":"i","s":"p","pid":1,"tid":1,"name":"flush","ts":%.3f,"args":{"bytes":%d}})",
+        microseconds(flush.time - trace.root().start), flush.bytes));
+  }
+  return absl::StrCat("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n",
+                      absl::StrJoin(events, ",\n"), "\n]}\n");
+}
+
+}  // namespace fanout

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <string_view>
+#include <vector>
+
+#include "fanout/loop/internal/context.h"
+#include "fanout/loop/scope.h"
+#include "fanout/proxy/trace.h"
+
+namespace fanout {
+
+// Receives finished traces.
+class TraceObserver {
+ public:
+  virtual ~TraceObserver() = default;
+
+  // Called once the root and its unary calls have ended, on the thread that ended the last of them,
+  // and so on several at once. It may not wait. What it throws goes to the log hook.
+  virtual void trace_ended(const std::shared_ptr<const Trace>& trace) = 0;
+
+  // Whether spans reach the system that the backends report to. Only then is a backend told that
+  // its parent is one of them; otherwise it gets the caller's traceparent as it came.
+  virtual bool exports_spans() const { return true; }
+};
+
+struct TraceOptions {
+  std::string_view name = {};
+  std::vector<std::shared_ptr<TraceObserver>> observers = {};
+
+  // The caller's W3C headers. They are ignored if they are malformed.
+  std::string_view traceparent = {};
+  std::string_view tracestate = {};
+};
+
+// Traces all that is started while it lives. Like a Scope, it is a local variable of a coroutine or
+// of an ordinary thread. For pages, see web::Router::trace.
+class [[nodiscard]] TraceScope {
+ public:
+  [[nodiscard]] explicit TraceScope(TraceOptions options = {},
+                                    std::source_location place = std::source_location::current());
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope();
+
+  // A copy of the trace so far.
+  Trace snapshot() const;
+
+ private:
+  std::shared_ptr<internal::Recorder> recorder_;
+  internal::SpanRef outer_;
+  std::optional<Scope> scope_;  // Carries the headers, if there are any.
+  const int exceptions_at_start_;
+};
+
+}  // namespace fanout

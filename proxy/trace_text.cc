@@ -1,0 +1,93 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "fanout/loop/internal/text.h"
+#include "fanout/proxy/findings.h"
+#include "fanout/proxy/internal/trace_words.h"
+#include "fanout/proxy/internal/waterfall.h"
+#include "fanout/proxy/trace_views.h"
+
+namespace fanout {
+namespace {
+
+using internal::milliseconds;
+using internal::Waterfall;
+
+constexpr int kDeepestIndent = 8;
+
+// The time axis of one line.
+class Bar {
+ public:
+  explicit Bar(const Waterfall& waterfall) : waterfall_(waterfall) { cells_.fill(" "); }
+
+  // Fills the cells that it mostly covers, and at least `fewest`.
+  void paint(internal::Interval interval, const char* mark, long fewest) {
+    const long first = std::min(column(interval.from), kColumns - fewest);
+    std::fill_n(cells_.begin() + first, std::max(column(interval.until) - first, fewest), mark);
+  }
+
+  std::string text() const { return absl::StrJoin(cells_, ""); }
+
+ private:
+  static constexpr long kColumns = 30;
+
+  long column(TimePoint time) const { return std::lround(waterfall_.position(time) * kColumns); }
+
+  const Waterfall& waterfall_;
+  std::array<const char*, kColumns> cells_{};
+};
+
+std::string name_of(const Waterfall::Row& row) {
+  if (row.depth == 0) return "(all)";
+  return std::string(2 * static_cast<std::size_t>(std::min(row.depth - 1, kDeepestIndent)), ' ') +
+         internal::label(*row.span);
+}
+
+void append_row(std::string& out, const Waterfall& waterfall, const Waterfall::Row& row,
+                int width) {
+  const Trace::Span& span = *row.span;
+  Bar bar(waterfall);
+  bar.paint({span.start, span.end}, span.is_call() ? "░" : "─", 1);
+  for (const internal::Interval& still : row.still) bar.paint(still, span.is_call() ? "█" : "╌", 0);
+  absl::StrAppendFormat(&out, "%c %-*s %s %9s", row.critical ? '*' : ' ', width, name_of(row),
+                        bar.text(), milliseconds(span.end - span.start));
+  for (const std::string& note : {internal::short_place(span.place), row.trouble, row.held}) {
+    if (!note.empty()) absl::StrAppend(&out, "  ", note);
+  }
+  out += '\n';
+}
+
+}  // namespace
+
+std::string to_text(const Trace& trace) {
+  const Waterfall waterfall(trace);
+  std::string out =
+      absl::StrCat(internal::label(trace.root()), ": ", internal::outcome(trace), " in ",
+                   milliseconds(trace.duration()), "\n", waterfall.verdict, "\n");
+  constexpr absl::string_view kFlushes = "(flushes)";
+  int width = kFlushes.size();
+  for (const auto& row : waterfall.rows)
+    width = std::max(width, static_cast<int>(name_of(row).size()));
+  for (const auto& row : waterfall.rows) append_row(out, waterfall, row, width);
+  if (!trace.flushes.empty()) {
+    Bar bar(waterfall);
+    for (const Trace::Flush& flush : trace.flushes) bar.paint({flush.time, flush.time}, "▲", 1);
+    absl::StrAppendFormat(&out, "  %-*s %s\n", width, kFlushes, bar.text());
+  }
+  out += "  ░ in flight   █ waited for   ╌ waiting   * critical\n";
+  if (trace.truncated)
+    absl::StrAppend(&out, "Only the first ", Trace::kMostEvents,
+                    " events of each kind are shown.\n");
+  for (const Finding& finding : findings(trace)) {
+    absl::StrAppend(&out, internal::printable(internal::to_string(finding.place)), ": ",
+                    finding.message, "\n");
+  }
+  return out;
+}
+
+}  // namespace fanout

@@ -1,0 +1,58 @@
+#include "fanout/web/internal/request_trace.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <utility>
+
+#include "fanout/loop/error.h"
+#include "fanout/loop/log.h"
+#include "fanout/proxy/internal/recorder.h"
+#include "fanout/web/internal/text.h"
+
+namespace fanout::web::internal {
+namespace {
+
+bool is_wanted(const Request& request, const Subscription& subscription) {
+  try {
+    return !subscription.wants || subscription.wants(request);
+  } catch (...) {
+    fanout::internal::report(
+        Diagnostic::Kind::kWarning,
+        absl::StrCat("a Sampler threw: ", fanout::internal::current_error().what()));
+    return false;
+  }
+}
+
+}  // namespace
+
+RequestTrace::RequestTrace(const Request& request, std::string_view route,
+                           std::span<const Subscription> subscriptions) {
+  TraceOptions options{.name = route, .traceparent = request.header("traceparent")};
+  for (const Subscription& subscription : subscriptions) {
+    if (is_wanted(request, subscription)) options.observers.push_back(subscription.observer);
+  }
+  if (options.observers.empty() && options.traceparent.empty()) return;
+
+  std::string state;  // It may come as several headers.
+  for (const auto [name, value] : request.headers()) {
+    if (equal_ignoring_case(name, "tracestate"))
+      state.append(state.empty() ? "" : ",").append(value);
+  }
+  options.tracestate = state;
+  if (!options.observers.empty()) {
+    trace_.emplace(std::move(options), std::source_location());
+  } else {
+    passed_through_.emplace(
+        ScopeOptions{.metadata = fanout::internal::trace_headers(options.traceparent, state)});
+  }
+}
+
+void RequestTrace::set_outcome(int http_status, absl::StatusCode failure) const {
+  if (!trace_) return;
+  fanout::internal::current_context().span.recorder->edit([&](Trace& trace) {
+    trace.http_status = http_status;
+    trace.spans.front().status = failure;
+  });
+}
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "fanout/loop/scope.h"
+#include "fanout/proxy/trace_scope.h"
+#include "fanout/web/sampling.h"
+
+namespace fanout::web::internal {
+
+// An observer, and the requests that it wants.
+struct Subscription {
+  std::shared_ptr<TraceObserver> observer;
+  Sampler wants;  // All, if empty.
+};
+
+// While it lives, a request is traced if anybody wants that, and its trace headers go to backends.
+class RequestTrace {
+ public:
+  RequestTrace(const Request& request, std::string_view route,
+               std::span<const Subscription> subscriptions);
+
+  void set_outcome(int http_status, absl::StatusCode failure) const;
+
+ private:
+  std::optional<Scope> passed_through_;
+  std::optional<TraceScope> trace_;
+};
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "fanout/loop/metrics.h"
+#include "fanout/web/router.h"
+
+namespace fanout::web {
+
+// Calls enable_metrics(), and serves those of the whole process for Prometheus to scrape.
+inline void serve_metrics(Router& router, std::string_view path = "/metrics") {
+  enable_metrics();
+  router.get(path,
+             [](const Request& /*request*/, Page& page) {
+               page.body("text/plain; version=0.0.4; charset=utf-8", metrics_text());
+             },
+             {.traced = false});
+}
+
+}  // namespace fanout::web

@@ -1,0 +1,25 @@
+#include "fanout/web/sampling.h"
+
+#include <absl/random/random.h>
+
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "fanout/proxy/internal/traceparent.h"
+
+namespace fanout::web {
+
+Sampler sample(double share) {
+  if (std::isnan(share) || share < 0 || share > 1) {
+    throw std::invalid_argument("the share to sample is " + std::to_string(share) +
+                                ", and not from 0 to 1");
+  }
+  return [share](const Request& request) {
+    thread_local absl::InsecureBitGen random;
+    const auto caller = fanout::internal::parse_traceparent(request.header("traceparent"));
+    return caller ? caller->sampled : absl::Bernoulli(random, share);
+  };
+}
+
+}  // namespace fanout::web
