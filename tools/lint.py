@@ -31,6 +31,14 @@ def generated_include_flags():
     return [f"-isystem{folder}" for folder in folders]
 
 
+def opentelemetry_flags(units):
+    """Only its own example needs the SDK, and so micromamba."""
+    if not any("opentelemetry" in unit.parts for unit in units):
+        return []
+    build_file = output_of("bazel", "query", "--output=location", "@opentelemetry//:sdk")[0]
+    return [f"-isystem{Path(build_file.split(':')[0]).parent}/env/include"]
+
+
 def tidy(file, flags):
     result = subprocess.run(["clang-tidy-19", "--quiet", file, "--", "-xc++", *flags],
                             capture_output=True, text=True, check=False)
@@ -51,7 +59,7 @@ def main(names):
           ThreadPoolExecutor(os.cpu_count()) as pool):
         Path(include, "fanout").symlink_to(ROOT)
         flags = ["-std=c++20", "-Wall", "-Wextra", "-Wno-pragma-once-outside-header", "-iquote.",
-                 f"-I{include}", *generated_include_flags()]
+                 f"-I{include}", *generated_include_flags(), *opentelemetry_flags(units)]
         faulty = list(pool.map(lambda file: tidy(file, flags), units)).count(False)
     print(f"clang-format: {len(files)} files, {'faults' if formatted.returncode else 'clean'}")
     print(f"clang-tidy: {len(units)} files, {f'{faulty} with faults' if faulty else 'clean'}")
