@@ -3,6 +3,8 @@
 #include <absl/flags/flag.h>
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,12 +14,26 @@
 #include "fanout/client/grpc.h"
 #include "fanout/client/service.h"
 #include "fanout/loop/loop.h"
+#include "fanout/loop/metrics.h"
 #include "fanout/proxy/task_group.h"
+#include "fanout/web/trace_log.h"
 
 ABSL_FLAG(bool, grpc_channel, false, "go through grpc_service(channel)");
+ABSL_FLAG(std::string, observe, "", "metrics, or trace every page: for a log, or for export");
 
 namespace bench {
 namespace {
+
+// Stands for an exporter, so that each call sends a traceparent of its own.
+struct Discard : fanout::TraceObserver {
+  void trace_ended(const std::shared_ptr<const fanout::Trace>& /*trace*/) override {}
+};
+
+std::shared_ptr<fanout::TraceObserver> make_observer() {
+  const std::string observe = absl::GetFlag(FLAGS_observe);
+  if (observe == "log") return std::make_shared<fanout::web::TraceLog>();
+  return observe == "export" ? std::make_shared<Discard>() : nullptr;
+}
 
 fanout::Service connect(const Workload& workload, const std::string& target) {
   if (absl::GetFlag(FLAGS_grpc_channel)) {
@@ -38,7 +54,10 @@ void fetch_pages(const Workload& workload, std::span<const fanout::Service> serv
                  Start start, Finish finish) {
   Request request = workload.request();
   std::vector<std::pair<std::uint32_t, decltype(start(services[0], request))>> calls;
+  static const auto observer = make_observer();
   while (lane.next_page()) {
+    std::optional<fanout::TraceScope> trace;
+    if (observer) trace.emplace(fanout::TraceOptions{"GET /users/{name}", {observer}});
     for (int i = 0; i < workload.calls; ++i) {
       request.set_id(lane.next_id());
       calls.emplace_back(request.id(), start(services[i % services.size()], request));
@@ -81,6 +100,7 @@ int main(int argc, char** argv) {
   services.reserve(workload.targets.size());
   for (const auto& target : workload.targets) services.push_back(bench::connect(workload, target));
 
+  if (absl::GetFlag(FLAGS_observe) == "metrics") fanout::enable_metrics();
   fanout::Loop loop;
   bench::measure(workload, [&](std::span<bench::Lane> lanes) {
     if (workload.threads) return bench::run_lane(workload, services, lanes.front());
