@@ -1,4 +1,5 @@
-// Starts the profile page's backends and front end, and shows when each part of the page arrives.
+// Starts the profile page's backends and front end, and shows when each part of the page arrives
+// and what it waited for.
 
 #include <absl/flags/flag.h>
 #include <absl/flags/parse.h>
@@ -9,14 +10,17 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <chrono>
 #include <cmath>
+#include <filesystem>
 #include <iostream>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "tests/support/chromium.h"
 #include "tests/support/subprocess.h"
 
 ABSL_FLAG(bool, serve, false, "keep serving the page until interrupted");
+ABSL_FLAG(std::string, picture, "", "have Chromium save the page's waterfall as this PNG file");
 ABSL_FLAG(int, port, 0, "the front end's port on 127.0.0.1; 0 picks a free one");
 
 namespace {
@@ -33,10 +37,15 @@ bool has_part(const std::string& html, const std::string& id) {
          html.find("id='" + id) != std::string::npos;
 }
 
-Timeline fetch(int port, const std::string& path) {
+boost::asio::ip::tcp::iostream ask_for(int port, const std::string& path) {
   boost::asio::ip::tcp::iostream server("127.0.0.1", std::to_string(port));
-  const auto start = std::chrono::steady_clock::now();
   server << "GET " << path << " HTTP/1.0\r\n\r\n" << std::flush;
+  return server;
+}
+
+Timeline fetch(int port, const std::string& path) {
+  const auto start = std::chrono::steady_clock::now();
+  auto server = ask_for(port, path);
   Timeline timeline{};
   std::string html;
   for (std::array<char, 4096> block{}; server.peek() != EOF;) {
@@ -69,6 +78,26 @@ void print(const char* title, const Timeline& timeline, double longest) {
   }
 }
 
+// The debug page's address for the latest trace of a route.
+std::string trace_of(const std::string& route) {
+  return "/debug/traces?trace=GET+/" + route + "/%7Bname%7D";
+}
+
+void print_trace(int port, const std::string& route) {
+  auto server = ask_for(port, trace_of(route) + "&format=text");
+  for (std::string header; std::getline(server, header) && header != "\r";) {
+  }
+  std::cout << '\n' << server.rdbuf();
+}
+
+void save_picture(const std::string& url, const std::string& file) {
+  const auto profile = std::filesystem::current_path() / "chromium-profile";  // In Bazel's folders.
+  std::vector<std::string> command = fanout::test::headless_chromium(profile);
+  command.insert(command.end(), {"--window-size=1200,470", "--force-device-scale-factor=1.5",
+                                 "--screenshot=" + file, url});
+  if (Subprocess(command).wait() != 0) throw std::runtime_error("Chromium could not save " + file);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -87,8 +116,16 @@ int main(int argc, char** argv) try {
   print("One call after another", sequential, longest);
   print("With fanout", fanned_out, longest);
 
+  std::cout << "\nWhat each of them waited for, by the front end's own traces:\n";
+  print_trace(port, "sequential");
+  print_trace(port, "users");
+
+  const std::string site = "http://127.0.0.1:" + std::to_string(port);
+  if (const std::string file = absl::GetFlag(FLAGS_picture); !file.empty())
+    save_picture(site + trace_of("users"), file);
   if (!absl::GetFlag(FLAGS_serve)) return frontend.stop(SIGTERM);
-  std::cout << "\nServing http://127.0.0.1:" << port << "/users/lijie until Ctrl-C.\n"
+  std::cout << "\nServing until Ctrl-C.\n  The page:       " << site
+            << "/users/lijie\n  Its waterfall:  " << site << trace_of("users") << '\n'
             << std::flush;
   return frontend.wait();
 } catch (const std::exception& error) {

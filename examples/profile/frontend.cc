@@ -1,8 +1,11 @@
 // The profile site in fanout's own server. It serves until SIGTERM or SIGINT.
 
+#include <fanout/web/metrics.h>
 #include <fanout/web/server.h>
+#include <fanout/web/trace_log.h>
 
 #include <iostream>
+#include <memory>
 
 #include "examples/profile/flags.h"
 #include "examples/profile/site.h"
@@ -12,6 +15,12 @@ int main(int argc, char** argv) try {
   const fanout::Service service(flags.backend, {.security = fanout::Plaintext{}});
   fanout::web::Server server({.port = flags.port});
   demo::add_routes(server, service);
+
+  const auto traces = std::make_shared<fanout::web::TraceLog>();
+  server.trace(traces);                       // Every request.
+  fanout::web::serve_traces(server, traces);  // At /debug/traces.
+  fanout::web::serve_metrics(server);         // At /metrics.
+
   demo::announce(server.port());
   server.run();
 } catch (const std::exception& error) {
