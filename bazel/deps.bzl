@@ -1,11 +1,16 @@
-"""The system libraries and programs that fanout is built on."""
+"""The libraries and programs that fanout is built on."""
 
 load(":system.bzl", "system_repository")
 
-def fanout_deps():
-    """Declares @fanout_system. A word that starts with "-" is a linker flag, any other a pkg-config module."""
+def fanout_deps(provided = {}):
+    """Declares @fanout_system, whose targets wrap what is installed on the system.
+
+    Args:
+      provided: a dict from names of its targets to lists of your own, which take their place.
+    """
     system_repository(
         name = "fanout_system",
+        # A word that starts with "-" is a linker flag, any other a pkg-config module.
         libraries = {
             "absl": [
                 "absl_flat_hash_map",
@@ -31,4 +36,9 @@ def fanout_deps():
             "zlib": ["zlib"],
         },
         programs = ["grpc_cpp_plugin", "protoc"],
+        # An installed protoc finds these by itself.
+        filegroups = ["well_known_protos"],
+        # The system's build of one of these would bring in the system's copy of the others.
+        together = ["absl", "absl_flags", "grpc++", "grpc_cpp_plugin", "libprotoc", "protobuf", "protoc"],
+        provided = provided,
     )

@@ -19,6 +19,9 @@ def _import_path(ctx, src):
         fail("%s is not under strip_import_prefix (%s)" % (path, prefix))
     return path[len(prefix):]
 
+def _well_known_root(file):
+    return file.path.rpartition("google/protobuf/")[0] or "."
+
 def _codegen_impl(ctx):
     paths = [_import_path(ctx, src) for src in ctx.files.srcs]
     deps = [dep[_ProtosInfo] for dep in ctx.attr.deps]
@@ -41,6 +44,7 @@ def _codegen_impl(ctx):
 
     args = ctx.actions.args()
     args.add_all(protos.roots, format_each = "-I%s")
+    args.add_all(ctx.files._well_known, map_each = _well_known_root, format_each = "-I%s", uniquify = True)
     args.add("--cpp_out=" + out)
     for name, plugin in plugins.items():
         args.add_all(["--plugin=protoc-gen-%s=%s" % (name, plugin.path), "--%s_out=%s" % (name, out)])
@@ -48,7 +52,7 @@ def _codegen_impl(ctx):
     ctx.actions.run(
         executable = ctx.executable._protoc,
         arguments = [args],
-        inputs = protos.files,
+        inputs = depset(ctx.files._well_known, transitive = [protos.files]),
         tools = plugins.values(),
         outputs = srcs + hdrs,
         mnemonic = "Protoc",
@@ -67,6 +71,7 @@ _fanout_codegen = rule(
         "strip_import_prefix": attr.string(),
         "_plugin": _tool(Label("//proto:protoc-gen-fanout")),
         "_protoc": _tool(Label("@fanout_system//:protoc")),
+        "_well_known": attr.label(default = Label("@fanout_system//:well_known_protos")),
     },
 )
 

@@ -4,21 +4,25 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Werror"]
 
+def _copts():
+    """Another project's compiler may warn of more, which must not break its build."""
+    return COPTS if native.repository_name() == "@" else ["-std=c++20"]
+
 def fanout_room(name, **kwargs):
     """A library whose headers are included as <fanout/PACKAGE/FILE.h>."""
     cc_library(
         name = name,
-        copts = COPTS,
+        copts = _copts(),
         include_prefix = "/".join(["fanout"] + [p for p in [native.package_name()] if p]),
         strip_include_prefix = "/" + native.package_name(),
         **kwargs
     )
 
 def fanout_library(name, copts = [], **kwargs):
-    cc_library(name = name, copts = COPTS + copts, **kwargs)
+    cc_library(name = name, copts = _copts() + copts, **kwargs)
 
 def fanout_binary(name, copts = [], **kwargs):
-    cc_binary(name = name, copts = COPTS + copts, **kwargs)
+    cc_binary(name = name, copts = _copts() + copts, **kwargs)
 
 def fanout_tests(srcs, deps, **kwargs):
     """One GoogleTest program for each file of srcs, named after it."""
@@ -26,7 +30,7 @@ def fanout_tests(srcs, deps, **kwargs):
         cc_test(
             name = src[:-len(".cc")],
             srcs = [src],
-            copts = COPTS,
+            copts = _copts(),
             deps = deps + [Label("@fanout_system//:gtest_main")],
             **kwargs
         )
