@@ -15,6 +15,8 @@ declare -A packages=(
   [interop]="grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"
   [fuzz]="clang-19 libclang-rt-19-dev"
+  [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
+  [clang]="clang-19"
   [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages"
   [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )

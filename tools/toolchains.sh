@@ -1,0 +1,37 @@
+# The other ends of the supported range. Each use_NAME sets the environment that Bazel and CMake read.
+
+toolchain_flags=() # For Bazel.
+
+# use_conda NAME PACKAGE...: installs these from conda-forge into $conda, and puts them first on PATH.
+# Remove that folder to get newer versions.
+use_conda() {
+  conda=${XDG_CACHE_HOME:-$HOME/.cache}/fanout/$1
+  if [[ $(cat "$conda/packages" 2>/dev/null) != "${*:2}" ]]; then
+    if ! command -v micromamba >/dev/null; then
+      echo "This needs micromamba on PATH, to install from conda-forge: ${*:2}" >&2
+      exit 2
+    fi
+    micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$conda" "${@:2}"
+    echo "${*:2}" >"$conda/packages"
+  fi
+  export PATH=$conda/bin:$PATH
+}
+
+use_clang() {
+  need clang
+  export CC=clang-19 CXX=clang++-19
+  toolchain_flags=(--config=clang)
+}
+
+use_newest() {
+  use_conda newest cmake gmock gxx libabseil libboost-devel libgrpc libnghttp2 libprotobuf openssl \
+    pkg-config zlib
+  export CC=$conda/bin/gcc CXX=$conda/bin/g++ CMAKE_PREFIX_PATH=$conda
+  export PKG_CONFIG_SYSTEM_INCLUDE_PATH=$conda/include # This compiler looks there by itself.
+  toolchain_flags=(--config=newest)
+}
+
+use_bazel7() {
+  use_conda bazel7 bazel=7
+  export JAVA_HOME=$conda/lib/jvm
+}
