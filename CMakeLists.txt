@@ -1,6 +1,7 @@
 # Builds and installs the library for its users. Tests, examples and benchmarks build with Bazel.
 cmake_minimum_required(VERSION 3.22...3.31)
 
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS MODULE.bazel bazel/deps.bzl)
 file(STRINGS MODULE.bazel fanout_version REGEX "^ +version = ")
 string(REGEX MATCH "[0-9.]+" fanout_version "${fanout_version}")
 project(fanout
@@ -21,8 +22,8 @@ include(cmake/fanout-protos.cmake)
 include(cmake/rooms.cmake)
 
 fanout_find_dependencies(REQUIRED)
-set(abseil flat_hash_map flat_hash_set random_random status statusor str_format strings)
-list(TRANSFORM abseil PREPEND absl::)
+file(STRINGS bazel/deps.bzl abseil REGEX "^ +\"absl_[a-z_]+\",$")
+list(TRANSFORM abseil REPLACE ".*\"absl_(.*)\"," "absl::\\1")
 
 fanout_link_headers(client loop proxy web)
 

@@ -12,7 +12,7 @@ def fanout_deps(provided = {}):
         name = "fanout_system",
         # A word that starts with "-" is a linker flag, any other a pkg-config module.
         libraries = {
-            "absl": [
+            "absl": [  # CMakeLists.txt reads these lines.
                 "absl_flat_hash_map",
                 "absl_flat_hash_set",
                 "absl_random_random",
