@@ -14,7 +14,6 @@ TraceScope::TraceScope(TraceOptions options, std::source_location place)
           std::move(options.observers))),
       exceptions_at_start_(std::uncaught_exceptions()) {
   Metadata headers = internal::trace_headers(options.traceparent, options.tracestate);
-  if (recorder_->is_exported()) headers.override_with(recorder_->traceparent_of(0));
   if (!headers.empty()) scope_.emplace(ScopeOptions{.metadata = std::move(headers)});
   outer_ = std::exchange(internal::current_context().span, {recorder_});
 }

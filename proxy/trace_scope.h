@@ -51,7 +51,7 @@ class [[nodiscard]] TraceScope {
  private:
   std::shared_ptr<internal::Recorder> recorder_;
   internal::SpanRef outer_;
-  std::optional<Scope> scope_;  // Carries the headers, if there are any.
+  std::optional<Scope> scope_;  // Carries the caller's headers, if there are any.
   const int exceptions_at_start_;
 };
 

@@ -13,7 +13,6 @@
 #include "fanout/loop/internal/text.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
-#include "fanout/proxy/internal/recorder.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout::internal {
@@ -98,7 +97,7 @@ void Call::make_plan() {
       settings.limit(&CallOptions::max_receive_bytes, own, head.max_receive_bytes);
   head.max_metadata_bytes =
       settings.limit(&CallOptions::max_metadata_bytes, own, head.max_metadata_bytes);
-  if (span()) plan_.span = &span();
+  if (span()) head.span = &span();
   plan_.hash_key = settings.find(&CallOptions::hash_key, own);
   if (spec_.shape == CallShape::kUnary || spec_.shape == CallShape::kClientStream) {
     plan_.reply_prototype = spec_.reply_prototype;
@@ -237,15 +236,7 @@ std::string Call::sharing_key() const {
 void Call::send() {
   stage_ = Stage::kDispatch;
   if (plan_.head.deadline <= started_) return expire();
-  if (span() && span().recorder->is_exported()) name_span_as_parent();
   dispatch_.start(*channel_);
-}
-
-void Call::name_span_as_parent() {
-  auto metadata =
-      std::make_shared<Metadata>(plan_.head.metadata ? *plan_.head.metadata : Metadata());
-  metadata->override_with(span().recorder->traceparent_of(span().index));
-  plan_.head.metadata = std::move(metadata);
 }
 
 void Call::set_deadline(Duration timeout) {

@@ -59,7 +59,6 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void authenticate();
   void send_or_share();
   void send();
-  void name_span_as_parent();
   std::string sharing_key() const;
   void set_deadline(Duration timeout);
   void expire();

@@ -24,7 +24,6 @@ struct Plan {
   const std::string* hash_key = nullptr;
   const RetryPolicy* retry = nullptr;  // Both null unless the call may run twice.
   const HedgePolicy* hedge = nullptr;
-  const SpanRef* span = nullptr;  // Null unless the call is traced.
 };
 
 // How a call ended, after all its attempts.

@@ -23,14 +23,14 @@ void Dispatch::Try::stop(absl::StatusCode code) {
 }
 
 void Dispatch::Try::leave_endpoint(absl::StatusCode code, bool blameless) {
-  if (dispatch_.plan_.span != nullptr) trace(code, endpoint_->peer());
+  if (head().span != nullptr) trace(code, endpoint_->peer());
   // How long a stream lasts says nothing of its replica.
   endpoint_->attempt_ended(blameless ? absl::StatusCode::kCancelled : code,
                            head().shape == CallShape::kUnary ? started_ : kNever);
 }
 
 void Dispatch::Try::trace(absl::StatusCode code, std::string_view peer) {
-  const SpanRef& span = *dispatch_.plan_.span;
+  const SpanRef& span = *head().span;
   const TimePoint time = now();
   span.recorder->add(Trace::Attempt{span.index, code, std::string(peer), std::min(started_, time),
                                     time, std::exchange(request_bytes_, 0),
@@ -48,7 +48,7 @@ void Dispatch::Try::picked(Endpoint& endpoint) {
   if (exchange_ == nullptr) {
     return refused(queue_full("a stream", options.max_queued_calls), endpoint.peer());
   }
-  if (dispatch_.plan_.hedge != nullptr || dispatch_.plan_.span != nullptr ||
+  if (dispatch_.plan_.hedge != nullptr || head().span != nullptr ||
       options.balancing == Balancing::kPowerOfTwoChoices) {
     started_ = now();
   }
@@ -58,7 +58,7 @@ void Dispatch::Try::picked(Endpoint& endpoint) {
 }
 
 void Dispatch::Try::refused(absl::Status status, std::string_view peer) {
-  if (dispatch_.plan_.span != nullptr) trace(status.code(), peer);
+  if (head().span != nullptr) trace(status.code(), peer);
   dispatch_.try_failed(*this, {std::move(status), Reach::kNotStarted}, peer);
 }
 

@@ -46,9 +46,9 @@ void fill_context(grpc::ClientContext& context, const Attempt& attempt) {
   if (const int previous = attempt.previous_attempts(); previous > 0) {
     context.AddMetadata("grpc-previous-rpc-attempts", std::to_string(previous));
   }
-  if (head.metadata) {
-    for (const auto& [key, value] : *head.metadata) context.AddMetadata(key, value);
-  }
+  for_each_entry(head, [&](std::string_view key, std::string_view value, bool /*is_unique*/) {
+    context.AddMetadata(std::string(key), std::string(value));
+  });
   if (head.credentials) {
     context.set_credentials(
         grpc::MetadataCredentialsFromPlugin(std::make_unique<FixedCredentials>(*head.credentials)));

@@ -24,6 +24,7 @@
 namespace fanout::internal {
 
 class Scheduler;
+struct SpanRef;
 
 // What every attempt of a call begins with.
 struct Head {
@@ -32,8 +33,9 @@ struct Head {
   Compression compression = Compression::kNone;
   bool wait_for_ready = false;
   TimePoint deadline = kNever;
-  std::shared_ptr<const Metadata> metadata;     // Valid to send. May be null.
-  std::shared_ptr<const Metadata> credentials;  // Likewise, and only for an encrypted connection.
+  std::shared_ptr<const Metadata> metadata;     // Valid, or null. See for_each_entry().
+  std::shared_ptr<const Metadata> credentials;  // Likewise. Only for an encrypted connection.
+  const SpanRef* span = nullptr;                // Null unless the call is traced.
   std::size_t max_receive_bytes = std::size_t{4} << 20;
   std::size_t max_metadata_bytes = std::size_t{16} << 10;
 };

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "fanout/client/internal/channel_set.h"
+#include "fanout/client/internal/request_metadata.h"
 #include "fanout/loop/internal/text.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/loop.h"
@@ -55,9 +56,10 @@ class FakeExchange final : public Exchange, FakeCall {
       : server_(std::move(server)), attempt_(&attempt) {
     const Head& head = attempt.head();
     arrival_.method = head.path;
-    for (const auto& metadata : {head.metadata, head.credentials}) {
-      if (metadata) arrival_.metadata.override_with(*metadata);
-    }
+    for_each_entry(head, [&](std::string_view key, std::string_view value, bool /*is_unique*/) {
+      arrival_.metadata.add(std::string(key), std::string(value));
+    });
+    if (head.credentials) arrival_.metadata.override_with(*head.credentials);
     arrival_.replica = replica;
     arrival_.previous_attempts = attempt.previous_attempts();
     arrival_.deadline = head.deadline;

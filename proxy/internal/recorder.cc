@@ -50,10 +50,6 @@ Recorder::Recorder(std::string_view name, const std::source_location& place,
   append(trace_.spans, {.name = std::string(name), .place = place, .start = now()});
 }
 
-Metadata Recorder::traceparent_of(Index span) const {
-  return {{"traceparent", to_string(Traceparent{trace_.id, trace_.span_id(span), true})}};
-}
-
 template <class Event>
 bool Recorder::append(std::vector<Event>& events, Event event) {
   if (delivered_) return false;

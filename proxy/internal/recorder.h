@@ -27,8 +27,8 @@ class Recorder {
 
   bool is_exported() const { return is_exported_; }
 
-  // The header that makes `span` the parent of a backend's.
-  Metadata traceparent_of(Index span) const;
+  // What makes `span` the parent of a backend's.
+  Traceparent traceparent_of(Index span) const { return {trace_.id, trace_.span_id(span), true}; }
 
   // Adds `span` under `parent`, which is of this recorder. Empty if it is not recorded.
   SpanRef begin(const SpanRef& parent, Trace::Span span);

@@ -2,17 +2,17 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_cat.h>
 
 #include <algorithm>
 #include <charconv>
-
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {
 
 constexpr std::string_view kShape = "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
+constexpr std::size_t kTraceIdAt = 3;
+constexpr std::size_t kSpanIdAt = 36;
+constexpr std::size_t kFlagsAt = 53;
 
 // What the standard asks every system to pass on. More could push a call over its metadata limit.
 constexpr std::size_t kMostStateBytes = 512;
@@ -37,10 +37,11 @@ std::optional<Traceparent> parse_traceparent(std::string_view text) {
       (has_more && (text.starts_with("00") || text[kShape.size()] != '-'))) {
     return std::nullopt;
   }
-  Traceparent parent{.span_id = hexadecimal(text.substr(36, 16)),
-                     .sampled = (hexadecimal(text.substr(53, 2)) & 1U) != 0};
+  Traceparent parent{.span_id = hexadecimal(text.substr(kSpanIdAt, 16)),
+                     .sampled = (hexadecimal(text.substr(kFlagsAt, 2)) & 1U) != 0};
   for (std::size_t i = 0; i < parent.trace_id.size(); ++i) {
-    parent.trace_id[i] = static_cast<std::uint8_t>(hexadecimal(text.substr(3 + (2 * i), 2)));
+    parent.trace_id[i] =
+        static_cast<std::uint8_t>(hexadecimal(text.substr(kTraceIdAt + (2 * i), 2)));
   }
   if (parent.span_id == 0 || parent.trace_id == Traceparent().trace_id) return std::nullopt;
   return parent;
@@ -50,9 +51,19 @@ std::string to_string(const std::array<std::uint8_t, 16>& trace_id) {
   return absl::BytesToHexString({reinterpret_cast<const char*>(trace_id.data()), trace_id.size()});
 }
 
-std::string to_string(const Traceparent& parent) {
-  return absl::StrCat("00-", to_string(parent.trace_id), "-",
-                      absl::Hex(parent.span_id, absl::kZeroPad16), parent.sampled ? "-01" : "-00");
+std::array<char, kShape.size()> format_traceparent(const Traceparent& parent) {
+  std::array<char, kShape.size()> text{};
+  text.fill('-');
+  const auto put = [&](std::size_t position, std::uint8_t byte) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    text[position] = kDigits[byte / 16];
+    text[position + 1] = kDigits[byte % 16];
+  };
+  put(0, 0);
+  for (std::size_t i = 0; i < 16; ++i) put(kTraceIdAt + (2 * i), parent.trace_id[i]);
+  for (std::size_t i = 0; i < 8; ++i) put(kSpanIdAt + (2 * i), parent.span_id >> (56 - (8 * i)));
+  put(kFlagsAt, parent.sampled ? 1 : 0);
+  return text;
 }
 
 Metadata trace_headers(std::string_view traceparent, std::string_view tracestate) {

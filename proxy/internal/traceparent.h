@@ -18,7 +18,7 @@ struct Traceparent {
 };
 
 std::optional<Traceparent> parse_traceparent(std::string_view text);
-std::string to_string(const Traceparent& parent);
+std::array<char, 55> format_traceparent(const Traceparent& parent);
 
 // In lower-case hexadecimal.
 std::string to_string(const std::array<std::uint8_t, 16>& trace_id);

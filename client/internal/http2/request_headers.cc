@@ -41,8 +41,15 @@ std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint
   if (const int previous = attempt.previous_attempts(); previous > 0) {
     add("grpc-previous-rpc-attempts", texts_.emplace_back(std::to_string(previous)), kConstantName);
   }
-  add_all(head.metadata.get(), NGHTTP2_NV_FLAG_NONE);
-  add_all(head.credentials.get(), NGHTTP2_NV_FLAG_NO_INDEX);
+  for_each_entry(head, [&](std::string_view key, std::string_view value, bool is_unique) {
+    if (!is_unique) return add_entry(key, value, NGHTTP2_NV_FLAG_NONE);
+    // In the table of headers it would only push out what does repeat.
+    add(key, unique_.assign(value), kConstantName | NGHTTP2_NV_FLAG_NO_INDEX);
+  });
+  if (head.credentials) {
+    for (const auto& [key, value] : *head.credentials)
+      add_entry(key, value, NGHTTP2_NV_FLAG_NO_INDEX);
+  }
   return std::span(fields_).first(count_);
 }
 
@@ -57,15 +64,12 @@ inline void RequestHeaders::add(std::string_view name, std::string_view value, s
   field.flags = flags;
 }
 
-void RequestHeaders::add_all(const Metadata* metadata, std::uint8_t flags) {
-  if (metadata == nullptr) return;
-  for (const auto& [key, value] : *metadata) {
-    // HTTP/2 forbids spaces around a value, and they mean nothing in HTTP.
-    add(key,
-        is_binary_key(key) ? std::string_view(texts_.emplace_back(encode_binary(value)))
-                           : to_std(absl::StripAsciiWhitespace(value)),
-        flags);
-  }
+void RequestHeaders::add_entry(std::string_view key, std::string_view value, std::uint8_t flags) {
+  // HTTP/2 forbids spaces around a value, and they mean nothing in HTTP.
+  add(key,
+      is_binary_key(key) ? std::string_view(texts_.emplace_back(encode_binary(value)))
+                         : to_std(absl::StripAsciiWhitespace(to_absl(value))),
+      flags);
 }
 
 }  // namespace fanout::internal

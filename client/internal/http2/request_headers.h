@@ -22,7 +22,7 @@ class RequestHeaders {
 
  private:
   void add(std::string_view name, std::string_view value, std::uint8_t flags);
-  void add_all(const Metadata* metadata, std::uint8_t flags);
+  void add_entry(std::string_view key, std::string_view value, std::uint8_t flags);
 
   const bool tls_;
   const std::string authority_;
@@ -30,6 +30,7 @@ class RequestHeaders {
   std::size_t count_ = 0;  // Of the fields that are in use.
   std::deque<std::string> texts_;
   std::string timeout_;
+  std::string unique_;
 };
 
 }  // namespace fanout::internal
