@@ -33,7 +33,7 @@ struct Route {
   std::unique_ptr<internal::RouteMetrics> metrics;
 };
 
-// What stands for the route of a request that has none. Its path is the visitor's to choose.
+// The label of a request that has no route. Its path is the visitor's to choose.
 constexpr std::string_view kNoRoute = "(no route)";
 
 // As nginx logs it. It is never sent.
@@ -132,9 +132,9 @@ void Router::Impl::serve(Request& request, Sink& sink) {
   const Route* route = find(request.method(), request.path());
   if (route != nullptr) route->pattern.bind(request);
 
-  const bool traced = route == nullptr || route->traced;
+  const bool traced = route != nullptr && route->traced;
   const internal::RequestTrace trace(
-      request, route != nullptr ? route->name : kNoRoute,
+      request, traced ? route->name : std::string_view(),
       std::span(subscriptions).first(traced ? subscriptions.size() : 0));
   const TimePoint start = fanout::internal::counts_metrics() ? now() : kNever;
   const Ending ending = answer(route, request, sink);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 namespace fanout::internal {
 namespace {
@@ -16,6 +17,13 @@ constexpr std::size_t kFlagsAt = 53;
 
 // What the standard asks every system to pass on. More could push a call over its metadata limit.
 constexpr std::size_t kMostStateBytes = 512;
+
+constexpr auto kHexOfByte = [] {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::array<std::array<char, 2>, 256> table{};
+  for (std::size_t i = 0; i < table.size(); ++i) table[i] = {kDigits[i / 16], kDigits[i % 16]};
+  return table;
+}();
 
 bool fits(char shape, char c) {
   return shape == '-' ? c == '-' : (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
@@ -55,9 +63,7 @@ std::array<char, kShape.size()> format_traceparent(const Traceparent& parent) {
   std::array<char, kShape.size()> text{};
   text.fill('-');
   const auto put = [&](std::size_t position, std::uint8_t byte) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    text[position] = kDigits[byte / 16];
-    text[position + 1] = kDigits[byte % 16];
+    std::memcpy(&text[position], kHexOfByte[byte].data(), 2);
   };
   put(0, 0);
   for (std::size_t i = 0; i < 16; ++i) put(kTraceIdAt + (2 * i), parent.trace_id[i]);

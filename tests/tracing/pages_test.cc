@@ -147,7 +147,7 @@ TEST_F(TracedPages, StillShareIdenticalCallsWhenExported) {
 TEST_F(TracedPages, HaveNoDebugPageUnlessAskedFor) {
   router_.trace(log_);
   EXPECT_EQ(fetch(router_, "/debug/traces").status, 404);
-  EXPECT_EQ(log_->recent().at(0)->root().name, "(no route)");
+  EXPECT_THAT(log_->recent(), IsEmpty());
 }
 
 TEST_F(TracedPages, LogKeepsTheLatestAndTheSlowestAndNoMore) {

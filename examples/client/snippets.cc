@@ -1,4 +1,4 @@
-#include "examples/client/tour.h"
+#include "examples/client/snippets.h"
 
 #include <fanout/fanout.h>
 
@@ -44,6 +44,12 @@ void print_profile(const fanout::Service& service, std::ostream& out) {
   auto mails = service.async(get_mails, user.then(&User::name));  // Sent when the name is known.
   service.send(record_visit, "lijie");                            // No result wanted.
   out << user->name() << ": " << score->points() << " points, " << mails->unread() << " unread";
+}
+
+void trace_profile(const fanout::Service& service, std::ostream& out) {
+  const fanout::TraceScope trace({.name = "profile"});
+  print_profile(service, out);
+  out << '\n' << fanout::to_text(trace.snapshot());
 }
 
 void print_mails(const fanout::Service& service, std::ostream& out) {

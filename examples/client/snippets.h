@@ -16,6 +16,7 @@ fanout::Service connect_with_policies(const std::string& target);
 
 void home(const fanout::Service& service, fanout::web::Page& page);
 void print_profile(const fanout::Service& service, std::ostream& out);
+void trace_profile(const fanout::Service& service, std::ostream& out);
 void print_mails(const fanout::Service& service, std::ostream& out);
 std::int64_t points_or_zero(const fanout::Service& service);
 std::int64_t total_points(const std::vector<fanout::Service>& shards);

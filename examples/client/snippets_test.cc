@@ -1,4 +1,4 @@
-#include "examples/client/tour.h"
+#include "examples/client/snippets.h"
 
 #include <fanout/client/testing/fake_service.h>
 #include <gtest/gtest.h>
@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 using namespace profile_rpc;
 
-TEST(Tour, ASlowScoreCountsAsZero) {
+TEST(Snippets, ASlowScoreCountsAsZero) {
   fanout::testing::FakeService service;
   service.on(get_score, [](const UserRequest& /*request*/) {
     fanout::sleep(5s);  // Takes no real time.
@@ -24,7 +24,7 @@ TEST(Tour, ASlowScoreCountsAsZero) {
   EXPECT_EQ(service.requests(get_score).at(0).name(), "lijie");
 }
 
-TEST(Tour, PrintsTheProfileTheMailsAndTheSums) {
+TEST(Snippets, PrintsTheProfileTheMailsAndTheSums) {
   fanout::testing::FakeService service;
   service.on(get_user_info, [](const UserRequest& request) {
     User user;
@@ -51,6 +51,8 @@ TEST(Tour, PrintsTheProfileTheMailsAndTheSums) {
     print_profile(service, out);
     print_mails(service, out);
     EXPECT_EQ(out.str(), "lijie: 7 points, 0 unread\n");
+    trace_profile(service, out);
+    EXPECT_NE(out.str().find("Critical path: "), std::string::npos);
     const fanout::testing::FakeService broken;
     std::vector<fanout::Service> shards(2, service);
     shards.push_back(broken);
@@ -59,7 +61,7 @@ TEST(Tour, PrintsTheProfileTheMailsAndTheSums) {
   });
 }
 
-TEST(Tour, ServicesCheckTheirOptionsAndDoNotConnectYet) {
+TEST(Snippets, ServicesCheckTheirOptionsAndDoNotConnectYet) {
   EXPECT_EQ(connect_with_policies("127.0.0.1:5000").state(), fanout::ConnectionState::kIdle);
   EXPECT_THROW(connect_with_mutual_tls("127.0.0.1:5000"), fanout::Error);  // There is no ca.pem.
 }
