@@ -2,10 +2,10 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>  // For the concepts of ranges: <ranges> is slow to compile.
 #include <cstddef>
 #include <functional>
 #include <optional>
-#include <ranges>
 #include <source_location>
 #include <tuple>
 #include <type_traits>

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>  // For the concepts of ranges: <ranges> is slow to compile.
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <ranges>
 #include <source_location>
 #include <span>
 #include <tuple>
