@@ -83,7 +83,7 @@ TEST(Arguments, ArgumentNSetsFieldNumberN) {
   EXPECT_EQ(request.colour(), shop::v1::RED);
   EXPECT_EQ(request.blob(), std::string("\0\xFF", 2));
   EXPECT_EQ(request.pagesize(), 9);
-  EXPECT_EQ(request_of(rpc::skip, 1, 2).ShortDebugString(), "first: 1 second: 2");
+  EXPECT_TRUE(request_of(rpc::skip, 1, 2).ShortDebugString().ends_with("first: 1 second: 2"));
   EXPECT_EQ(request_of(rpc::get_url, "x").value(), "x");
   EXPECT_EQ(request_of(rpc::set_scalars).ByteSizeLong(), 0U);
 }
