@@ -49,6 +49,13 @@ fanout_room(web
   PUBLIC fanout::proxy
   PRIVATE ZLIB::ZLIB)
 
+# Parsing these is most of the work of compiling a file.
+foreach(room IN ITEMS client loop proxy web)
+  target_precompile_headers(fanout_${room} PRIVATE
+    <absl/status/status.h> <absl/strings/str_cat.h> <functional> <map> <mutex> <optional> <stop_token>)
+endforeach()
+target_precompile_headers(fanout_client PRIVATE <google/protobuf/message.h>)
+
 add_library(fanout INTERFACE)
 add_library(fanout::fanout ALIAS fanout)
 target_link_libraries(fanout INTERFACE fanout::client fanout::web)

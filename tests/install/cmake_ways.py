@@ -12,8 +12,9 @@ from consumer import ROOT, WORK, ConsumerTest, documented, new_project, run, sna
 BUILD = WORK / "fanout-build"
 
 
-def configure(source, build, *flags):
-    run("cmake", "-S", source, "-B", build, "-GNinja", *flags)
+def configure(source, build, *flags, warnings=""):
+    run("cmake", "-S", source, "-B", build, "-GNinja", *flags,
+        env={"CXXFLAGS": f"{os.environ.get('CXXFLAGS', '')} {warnings}"})
     return build
 
 
@@ -24,7 +25,7 @@ def make(build, *targets):
 @cache
 def prefix():
     """Where fanout was moved after being installed. Unoptimised, it compiles in half the time."""
-    configure(snapshot(), BUILD, "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-Werror")
+    configure(snapshot(), BUILD, "-DCMAKE_BUILD_TYPE=None", warnings="-Werror")
     make(BUILD, "all")
     run("cmake", "--install", BUILD, "--prefix", WORK / "installed")
     return (WORK / "installed").rename(WORK / "moved")
@@ -42,7 +43,7 @@ def found_build():
             target_link_libraries(opt_in messages fanout::fanout fanout::grpc fanout::testing)
         """)
     build = configure(project, project / "build", f"-DCMAKE_PREFIX_PATH={prefix()}",
-                      "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror")
+                      warnings="-Wall -Wextra -Werror")
     make(build, "all")
     return build
 
@@ -136,5 +137,5 @@ class Fetched(ConsumerTest):
         self.assert_greets(build / "greet", server())
 
         commands = run("ninja", "-t", "commands", cwd=build)
-        self.assertNotRegex(commands, r" -W[a-z]{2}")
+        self.assertNotRegex(commands, r" -W(all|extra|error)")
         self.assertNotIn("fanout_web", commands, "what the project does not link is not built")
