@@ -30,7 +30,7 @@ MethodState& Channel::method(std::string_view path) {
 void Channel::keep_spares() {
   if (loop_->options().virtual_time) return;
   spares::keep();
-  if (!spares_timer_.armed()) loop_->set_timer(spares_timer_, now() + std::chrono::seconds(5));
+  if (!spares_timer_.armed()) loop_->set_timer(spares_timer_, now() + spares::kLife);
 }
 
 void Channel::drop_spares() {

@@ -17,7 +17,7 @@ namespace {
 
 using google::protobuf::MessageLite;
 
-constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+constexpr std::size_t kMostBytes = std::size_t{256} << 20;
 constexpr std::size_t kSmallestBuffer = std::size_t{4} << 10;
 constexpr std::size_t kGrain = 32;
 

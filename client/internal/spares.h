@@ -2,6 +2,7 @@
 
 #include <google/protobuf/message_lite.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,9 @@
 // mostly cost, in page faults, and a good part of what small calls do. Anything here may be given
 // back on any thread; one that keeps no spares just frees it.
 namespace fanout::internal::spares {
+
+// How long a burst may leave memory behind.
+inline constexpr std::chrono::seconds kLife{5};
 
 // Like malloc and free.
 void* allocate(std::size_t bytes) noexcept;

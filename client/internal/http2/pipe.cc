@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <span>
 
+#include "fanout/client/internal/spares.h"
+#include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {
+
+// Buffers that a burst has made larger are given back.
+constexpr std::size_t kKeptBytes = std::size_t{16} << 10;
 
 std::string join_from(std::size_t offset, std::span<const std::string_view> pieces) {
   std::size_t size = 0;
@@ -25,7 +30,7 @@ std::string join_from(std::size_t offset, std::span<const std::string_view> piec
 
 Pipe::Pipe(Scheduler& loop, const Address& address, TlsContext* tls, Duration patience,
            Listener& listener)
-    : listener_(listener), tls_context_(tls) {
+    : loop_(loop), listener_(listener), tls_context_(tls) {
   socket_.emplace(loop, address, patience, static_cast<Socket::Listener&>(*this));
 }
 
@@ -35,6 +40,15 @@ void Pipe::flush() {
     plain_.clear();
   }
   write_wire();
+  if (plain_.capacity() + wire_.capacity() > kKeptBytes && !shrink_timer_.armed() &&
+      !loop_.options().virtual_time) {
+    loop_.set_timer(shrink_timer_, loop_.now() + spares::kLife);
+  }
+}
+
+void Pipe::shrink() {
+  plain_.shrink_to_fit();
+  wire_.shrink_to_fit();
 }
 
 void Pipe::write_wire() {

@@ -8,6 +8,7 @@
 
 #include "fanout/client/internal/http2/socket.h"
 #include "fanout/client/internal/http2/tls_session.h"
+#include "fanout/loop/internal/timer.h"
 
 namespace fanout::internal {
 
@@ -60,11 +61,13 @@ class Pipe final : Socket::Listener {
   };
 
   void write_wire();
+  void shrink();
   void socket_connected() override;
   void socket_received(std::string_view bytes) override;
   void socket_writable() override;
   void socket_failed(const std::string& cause) override { listener_.pipe_failed(cause); }
 
+  Scheduler& loop_;
   Listener& listener_;
   TlsContext* const tls_context_;
   std::string plain_;
@@ -76,6 +79,7 @@ class Pipe final : Socket::Listener {
   bool connected_ = false;
   bool heard_ = false;
   bool blocked_ = false;
+  Timer shrink_timer_{Callback::to<&Pipe::shrink>(this)};
   std::optional<Socket> socket_;
 };
 
