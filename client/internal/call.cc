@@ -308,7 +308,7 @@ void Call::tell_interceptors() {
 
 void Call::clean_up() {
   deadline_timer_.cancel();
-  dispatch_.abort(absl::UnknownError("an exception ended the call"));
+  if (dispatch_.under_way()) dispatch_.abort(absl::UnknownError("an exception ended the call"));
   if (follows_scope_) context_.scope->detach(scope_hook_);
   if (interceptors_passed_ > 0) tell_interceptors();
   if (MethodMetrics* metrics =

@@ -50,6 +50,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void start() final;
   void input_settled(std::size_t index) final;
   void dispatch_ended() final;
+  std::span<const std::byte> footprint() const final { return std::as_bytes(std::span(this, 1)); }
   TimePoint remote_deadline() const final { return remote_deadline_; }
 
   void await(Stage stage, std::vector<Handle> handles);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fanout/client/internal/channel.h"
+#include "fanout/client/internal/reply_parser.h"
 #include "fanout/client/internal/spares.h"
 #include "fanout/client/internal/transport.h"
 
@@ -46,6 +47,7 @@ class Dispatch {
     // As for an Attempt. Each attempt asks from the beginning, and only if can_resend().
     virtual Outgoing next_outgoing() = 0;
     virtual bool can_resend() const = 0;
+    virtual std::span<const std::byte> footprint() const = 0;
 
     // Only if replies stream.
     virtual void headers_received(const Metadata& headers) = 0;
@@ -64,6 +66,7 @@ class Dispatch {
   ~Dispatch();
 
   void start(Channel& channel);
+  bool under_way() const { return channel_ != nullptr; }
 
   // Ends the work with `status`, without calling the owner. Does nothing unless it is under way.
   void abort(const absl::Status& status);
@@ -95,8 +98,10 @@ class Dispatch {
     const Head& head() const override { return dispatch_.plan_.head; }
     int previous_attempts() const override { return number_; }
     Outgoing next_outgoing() override;
+    std::span<const std::byte> footprint() const override { return dispatch_.owner_.footprint(); }
     void headers_received(Metadata headers) override;
     absl::Status message_received(WireMessage message) override;
+    PieceSink* message_begun(std::string_view start, std::size_t size) override;
     void ended(Outcome outcome) override;
 
     void leave_endpoint(absl::StatusCode code, bool blameless);
@@ -111,6 +116,7 @@ class Dispatch {
     std::size_t reply_bytes_ = 0;
     Metadata headers_;
     spares::MessagePtr reply_;
+    std::unique_ptr<ReplyParser> parser_;  // Of reply_, if that comes in pieces.
     const int number_;
     std::uint8_t times_passed_over_ = 0;
     bool was_refused_ = false;

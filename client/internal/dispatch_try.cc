@@ -17,6 +17,7 @@ void Dispatch::Try::begin() { dispatch_.channel_->replicas().pick(*this); }
 void Dispatch::Try::stop(absl::StatusCode code) {
   dispatch_.channel_->replicas().withdraw(*this);
   if (exchange_ == nullptr) return;
+  parser_.reset();
   const bool sent = std::exchange(exchange_, nullptr)->cancel();
   dispatch_.result_.maybe_executed |= sent;
   leave_endpoint(code, /*blameless=*/!sent);
@@ -90,8 +91,23 @@ absl::Status Dispatch::Try::message_received(WireMessage message) {
   return parse_reply(message, head().max_receive_bytes, *reply_);
 }
 
+PieceSink* Dispatch::Try::message_begun(std::string_view start, std::size_t size) {
+  const Plan& plan = dispatch_.plan_;
+  if (plan.reply_prototype == nullptr || !plan.static_prototype || reply_ ||
+      !ReplyParser::suits(*plan.reply_prototype, start, size)) {
+    return nullptr;
+  }
+  spares::MessagePtr reply = spares::take_message(*plan.reply_prototype, size);
+  parser_ = ReplyParser::make(dispatch_.channel_->loop(), *reply, size);
+  if (!parser_) return nullptr;
+  reply_ = std::move(reply);
+  reply_bytes_ += size;
+  return parser_.get();
+}
+
 void Dispatch::Try::ended(Outcome outcome) {
   exchange_ = nullptr;
+  parser_.reset();
   if (outcome.status.ok() && dispatch_.plan_.reply_prototype != nullptr && !reply_) {
     outcome.status = absl::UnimplementedError("the server ended the call without a reply");
   }

@@ -82,9 +82,11 @@ class Attempt {
   // An error ends the attempt with it.
   virtual absl::Status message_received(WireMessage message) = 0;
 
-  // Asked when only the start of an uncompressed message has come. A sink, which must last until it
-  // has had `size` bytes or the attempt ends, takes the place of message_received().
-  virtual PieceSink* message_begun(std::size_t /*size*/) { return nullptr; }
+  // Asked when only the start of an uncompressed message has come. A sink takes the place of
+  // message_received(). It gets all `size` bytes, `start` too, unless the attempt ends first.
+  virtual PieceSink* message_begun(std::string_view /*start*/, std::size_t /*size*/) {
+    return nullptr;
+  }
 
   // The last call. The Exchange is gone.
   virtual void ended(Outcome outcome) = 0;

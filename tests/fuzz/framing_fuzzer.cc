@@ -63,7 +63,7 @@ Framing read_in_pieces(std::string_view bytes, std::size_t limit, std::size_t pi
     return absl::OkStatus();
   };
   Joiner joiner(result);
-  const auto divert = [&](std::size_t size) -> internal::PieceSink* {
+  const auto divert = [&](std::string_view /*start*/, std::size_t size) -> internal::PieceSink* {
     joiner.size = size;
     return size % 2 == 0 ? &joiner : nullptr;
   };

@@ -41,7 +41,7 @@ absl::Status Deframer::feed(std::string_view bytes, std::size_t max_receive_byte
     if (piece.empty() && size > 0) break;
     bytes.remove_prefix(piece.size());
     if (received_ == 0 && piece.size() < size) {
-      sink_ = compressed ? nullptr : divert(size);
+      sink_ = compressed ? nullptr : divert(piece, size);
       if (sink_ == nullptr) (partial_ = spares::take_buffer(size)).clear();
     }
     received_ += piece.size();

@@ -23,7 +23,7 @@ Prefix make_prefix(bool compressed, std::size_t size);
 class Deframer {
  public:
   using Deliver = absl::FunctionRef<absl::Status(std::string_view message, bool compressed)>;
-  using Divert = absl::FunctionRef<PieceSink*(std::size_t size)>;
+  using Divert = absl::FunctionRef<PieceSink*(std::string_view start, std::size_t size)>;
 
   // A message that lies whole in `bytes` is delivered without a copy. Any other is joined first,
   // unless it is not compressed and `divert` gives a sink for it. After an error, stop.

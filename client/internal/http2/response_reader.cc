@@ -88,7 +88,7 @@ std::optional<Outcome> ResponseReader::data(Attempt& attempt, std::string_view b
         }
         return attempt.message_received({message, *encoding_});
       },
-      [&](std::size_t size) { return attempt.message_begun(size); });
+      [&](std::string_view start, std::size_t size) { return attempt.message_begun(start, size); });
   if (status.ok()) return std::nullopt;
   return Outcome{std::move(status)};
 }
