@@ -56,6 +56,8 @@ bool ReplyParser::suits(const google::protobuf::MessageLite& prototype, std::str
 std::unique_ptr<ReplyParser> ReplyParser::make(Scheduler& loop,
                                                google::protobuf::MessageLite& reply,
                                                std::size_t size) {
+  // The server chooses how deep the parser recurses, up to protobuf's limit.
+  if (loop.options().stack_bytes < LoopOptions().stack_bytes) return nullptr;
   try {
     return std::unique_ptr<ReplyParser>(new ReplyParser(loop, reply, static_cast<int>(size)));
   } catch (const Error&) {

@@ -26,7 +26,7 @@ class ReplyParser final : public PieceSink, google::protobuf::io::ZeroCopyInputS
   static bool suits(const google::protobuf::MessageLite& prototype, std::string_view start,
                     std::size_t size);
 
-  // Null if the loop has no stack to spare. `reply` must outlive the parser.
+  // Null if the loop has no stack to spare, or only small ones. `reply` must outlive the parser.
   static std::unique_ptr<ReplyParser> make(Scheduler& loop, google::protobuf::MessageLite& reply,
                                            std::size_t size);
   ReplyParser(const ReplyParser&) = delete;
