@@ -52,7 +52,8 @@ class BazelTests:
 
     def bazel(self, command, *arguments, fails=False):
         return run(*self.launcher, command, *self.flags(), "--cxxopt=-std=c++20",
-                   "--host_compilation_mode=fastbuild", *arguments, cwd=self.project, fails=fails)
+                   "--experimental_repository_disable_download", "--host_compilation_mode=fastbuild",
+                   *arguments, cwd=self.project, fails=fails)
 
     def actions(self):
         return self.bazel("aquery", "--include_artifacts=false", 'mnemonic("Cpp(Compile|Link)|Protoc", '
@@ -106,8 +107,10 @@ class Module(BazelTests, ConsumerTest):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
+        write(cls.project / "WORKSPACE.bzlmod", "")  # Keeps out what Bazel adds to a WORKSPACE.
         modules = WORK / "modules"
-        installed = Path(run(*cls.launcher, "info", "--noenable_bzlmod", "install_base", cwd=cls.project).splitlines()[-1])
+        info = run(*cls.launcher, "info", "--noenable_bzlmod", "install_base", cwd=cls.project)
+        installed = Path(info.splitlines()[-1])
         for name in cls.BUILT_IN:
             write(modules / name / "MODULE.bazel", f'module(name = "{name}")\n')
         shutil.copytree(installed / "platforms", modules / "platforms", dirs_exist_ok=True)
