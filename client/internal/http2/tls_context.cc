@@ -36,7 +36,8 @@ void require_file(int result, absl::string_view option, const std::string& file)
 std::string take_openssl_error() {
   const unsigned long error = ERR_get_error();
   ERR_clear_error();
-  if (ERR_SYSTEM_ERROR(error)) return std::generic_category().message(ERR_GET_REASON(error));
+  if (ERR_GET_LIB(error) == ERR_LIB_SYS)
+    return std::generic_category().message(ERR_GET_REASON(error));
   const char* reason = ERR_reason_error_string(error);
   return reason != nullptr ? reason : "unknown error";
 }
@@ -45,8 +46,10 @@ TlsContext::TlsContext(Tls options, const std::string& host)
     : options_(std::move(options)),
       server_name_(options_.server_name.empty() ? host : options_.server_name),
       versions_(file_versions()) {
+#ifndef OPENSSL_IS_BORINGSSL
   // The shared loop finishes its writes at exit, perhaps after OpenSSL's own clean-up would run.
   OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
+#endif
   context_ = load();
   new_connection();  // Throws now if the name is unusable.
 }
@@ -59,18 +62,21 @@ TlsContext::ContextPtr TlsContext::load() const {
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");  // What HTTP/2 allows in 1.2.
+#ifndef OPENSSL_IS_BORINGSSL
   SSL_CTX_set_ciphersuites(
       context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+#endif
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_alpn_protos(context, reinterpret_cast<const unsigned char*>("\2h2"), 3);
   // An encrypted key fails, where OpenSSL would ask on the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
 
   if (options_.roots_file.empty()) {
-    SSL_CTX_set1_cert_store(context, system_roots());
+    X509_STORE_up_ref(system_roots());
+    SSL_CTX_set_cert_store(context, system_roots());
   } else {
-    require_file(SSL_CTX_load_verify_file(context, options_.roots_file.c_str()), "roots_file",
-                 options_.roots_file);
+    require_file(SSL_CTX_load_verify_locations(context, options_.roots_file.c_str(), nullptr),
+                 "roots_file", options_.roots_file);
   }
   if (!options_.certificate_file.empty() || !options_.key_file.empty()) {
     require_file(SSL_CTX_use_certificate_chain_file(context, options_.certificate_file.c_str()),

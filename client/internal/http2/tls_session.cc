@@ -91,8 +91,11 @@ absl::Status TlsSession::explain(int result) const {
         "the server's certificate is not valid for ", server_name_, ": ",
         X509_verify_cert_error_string(verdict), "; see Tls::roots_file and Tls::server_name"));
   }
-  if (!established_ &&
-      (reason == SSL_R_WRONG_VERSION_NUMBER || reason == SSL_R_PACKET_LENGTH_TOO_LONG)) {
+  bool not_tls = reason == SSL_R_WRONG_VERSION_NUMBER;
+#ifndef OPENSSL_IS_BORINGSSL
+  not_tls = not_tls || reason == SSL_R_PACKET_LENGTH_TOO_LONG;
+#endif
+  if (!established_ && not_tls) {
     return absl::UnavailableError(
         "the server does not speak TLS; if that is intended, set ServiceOptions::security to "
         "fanout::Plaintext{}");
