@@ -7,9 +7,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <cstring>
 #include <deque>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "benchmarks/calls/meter.h"
 
@@ -137,7 +141,7 @@ class Connection {
       bytes.remove_prefix(kHeaderSize + length);
     }
     kept_ = bytes.size();
-    std::char_traits<char>::move(input_.data(), bytes.data(), kept_);
+    std::memmove(input_.data(), bytes.data(), bytes.size());
   }
 
   void take_frame(char type, char flags, std::uint32_t stream, std::string_view payload) {
