@@ -63,7 +63,9 @@ class [[nodiscard]] ServerStream {
 
   // These wait for the call's end, which a server that is held back does not reach: read first.
   Metadata trailers() const { return handle_.trailers(); }
-  absl::Status status() const { return handle_.status(); }
+  absl::Status status(std::source_location place = std::source_location::current()) const {
+    return handle_.status(place);
+  }
 
   void cancel() const { handle_.cancel(); }
 

@@ -97,17 +97,19 @@ void find_sequential(const Trace& trace, std::vector<Finding>& out) {
       return {};
     return span.after;
   };
-  absl::flat_hash_map<std::string, std::size_t> by_place;  // A loop is one finding.
-  std::vector<Finding> found;
-  for (const Calls& calls : group_calls(trace, wait_before)) {
-    const Trace::Span& first = trace.spans[calls.front()];
+  const auto time_held = [&](const Calls& calls) {
     std::vector<internal::Interval> held;
     for (const Index call : calls) {
       held.insert(held.end(), holds[call].intervals.begin(), holds[call].intervals.end());
     }
+    return internal::covered(std::move(held));
+  };
+  absl::flat_hash_map<std::string, std::size_t> by_place;  // A loop is one finding.
+  std::vector<Finding> found;
+  for (const Calls& calls : group_calls(trace, wait_before)) {
+    const Trace::Span& first = trace.spans[calls.front()];
     const Trace::Span& earlier = trace.spans[call_awaited_before(trace, first)];
-    const Duration saving =
-        std::min(first.start - earlier.start, internal::covered(std::move(held)));
+    const Duration saving = std::min(first.start - earlier.start, time_held(calls));
     if (saving <= Duration::zero()) continue;
     const auto [position, is_new] =
         by_place.try_emplace(internal::to_string(first.place), found.size());
@@ -117,6 +119,7 @@ void find_sequential(const Trace& trace, std::vector<Finding>& out) {
     finding.saving += saving;
   }
   for (Finding& finding : found) {
+    finding.saving = std::min(finding.saving, time_held(finding.calls));  // Tasks overlap.
     finding.message =
         absl::StrCat(name_calls(trace, finding.calls), " started only after ", finding.message,
                      " had answered. If independent, start earlier to save up to ",

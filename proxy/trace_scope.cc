@@ -7,11 +7,24 @@
 #include "fanout/proxy/internal/traceparent.h"
 
 namespace fanout {
+namespace {
+
+// What a backend would be told by a call from here, unless `given` is valid.
+std::optional<internal::Traceparent> find_caller(std::string_view given) {
+  if (auto caller = internal::parse_traceparent(given)) return caller;
+  const internal::Context& outer = internal::current_context();
+  if (outer.span && outer.span.recorder->is_exported())
+    return outer.span.recorder->traceparent_of(outer.span.index);
+  const auto metadata = outer.metadata();
+  return metadata ? internal::parse_traceparent(metadata->get("traceparent").value_or(""))
+                  : std::nullopt;
+}
+
+}  // namespace
 
 TraceScope::TraceScope(TraceOptions options, std::source_location place)
     : recorder_(std::make_shared<internal::Recorder>(
-          options.name, place, internal::parse_traceparent(options.traceparent),
-          std::move(options.observers))),
+          options.name, place, find_caller(options.traceparent), std::move(options.observers))),
       exceptions_at_start_(std::uncaught_exceptions()) {
   Metadata headers = internal::trace_headers(options.traceparent, options.tracestate);
   if (!headers.empty()) scope_.emplace(ScopeOptions{.metadata = std::move(headers)});

@@ -30,13 +30,14 @@ struct TraceOptions {
   std::string_view name = {};
   std::vector<std::shared_ptr<TraceObserver>> observers = {};
 
-  // The caller's W3C headers. They are ignored if they are malformed.
+  // The caller's W3C headers. If missing or malformed, the enclosing scope's are used.
   std::string_view traceparent = {};
   std::string_view tracestate = {};
 };
 
 // Traces all that is started while it lives. Like a Scope, it is a local variable of a coroutine or
-// of an ordinary thread. For pages, see web::Router::trace.
+// of an ordinary thread. Inside another trace it takes that work over, under the same W3C id. For
+// pages, see web::Router::trace.
 class [[nodiscard]] TraceScope {
  public:
   [[nodiscard]] explicit TraceScope(TraceOptions options = {},

@@ -13,6 +13,7 @@
 #include "fanout/loop/internal/text.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/internal/recorder.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout::internal {
@@ -247,8 +248,7 @@ void Call::set_deadline(Duration timeout) {
 void Call::insist_on_finishing() {
   must_finish_ = true;
   if (plan_.head.deadline != kNever) return;
-  started_ = loop().now();
-  set_deadline(kDefaultTimeout);
+  set_deadline(loop().now() - started_ + kDefaultTimeout);
 }
 
 void Call::expire() {
@@ -315,7 +315,11 @@ void Call::clean_up() {
           plan_.method != nullptr ? plan_.method->metrics(spec_.path) : nullptr) {
     metrics->call_ended(final_code(), loop().now() - started_);
   }
-  if (must_finish_) loop().pending_writes().remove();
+  if (must_finish_) {
+    // Whoever drains the loop may next shut down the trace's observers.
+    if (span()) span().recorder->end(span().index, final_code());
+    loop().pending_writes().remove();
+  }
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();
   plan_.head.metadata = plan_.head.credentials = nullptr;

@@ -235,8 +235,8 @@ Metadata StreamHandle::headers() const { return call().headers(); }
 
 Metadata StreamHandle::trailers() const { return trailers_of(call_); }
 
-absl::Status StreamHandle::status() const {
-  const absl::Status status = Access::proxy<void>(call_).status();
+absl::Status StreamHandle::status(std::source_location place) const {
+  const absl::Status status = Access::proxy<void>(call_).status(place);
   const absl::Status fault = call().fault();
   return fault.ok() ? status : fault;
 }

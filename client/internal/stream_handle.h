@@ -29,7 +29,7 @@ class StreamHandle {
 
   Metadata headers() const;
   Metadata trailers() const;
-  absl::Status status() const;
+  absl::Status status(std::source_location place) const;
   void cancel() const { call_->cancel(); }
 
  private:

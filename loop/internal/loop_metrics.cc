@@ -22,6 +22,11 @@ void LoopMetrics::set_probe() {
   loop_.set_timer(probe_, probe_due_);
 }
 
+void LoopMetrics::pause() {
+  if (probe_.armed() && probe_due_ < loop_.now()) probe_fired();
+  probe_.cancel();
+}
+
 void LoopMetrics::probe_fired() { lag_.observe(loop_.now() - probe_due_); }
 
 }  // namespace fanout::internal

@@ -21,6 +21,9 @@ class LoopMetrics {
     if (counts_metrics() && !probe_.armed()) set_probe();
   }
 
+  // The loop may not be run again for long, and that is no lag.
+  void pause();
+
  private:
   void set_probe();
   void probe_fired();

@@ -188,6 +188,7 @@ void Scheduler::run_ready(std::size_t& budget) {
 
 void Scheduler::plan_next_turn() {
   if (!driven_) reactor_->set_busy(work_ > 0);
+  if (!driven_ && work_ == 0) metrics_.pause();
   const TimePoint earliest = timers_.earliest();
   if (!ready_.empty() || earliest <= sockets_read_until_) request_turn();
   if (options_.virtual_time) {
@@ -251,6 +252,7 @@ Scheduler::Driver::Driver(Scheduler& scheduler) : scheduler_(scheduler) {
 }
 
 Scheduler::Driver::~Driver() {
+  scheduler_.metrics_.pause();
   scheduler_.reactor_->set_busy(scheduler_.work_ > 0);
   scheduler_.driven_ = false;
 }

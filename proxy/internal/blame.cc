@@ -18,14 +18,13 @@ std::vector<Interval> merged(std::vector<Interval> intervals) {
   return apart;
 }
 
-// As `a > b`, with kNone as the earliest.
-bool is_later(Index a, Index b) { return a != Trace::kNone && (b == Trace::kNone || a > b); }
-
 // Whether `wait` only gave a task the moment that it needed to end, as after a cancellation.
 bool is_formality(const Trace& trace, const Trace::Wait& wait) {
   const Trace::Span& awaited = trace.spans[wait.awaited];
-  return awaited.is_coroutine() && !is_later(awaited.last_wait, wait.previous) &&
-         wait.end - wait.start <= trace.duration() / 100;
+  const bool had_nothing_to_wait_for =
+      awaited.status == absl::StatusCode::kCancelled || !is_later(awaited.last_wait, wait.previous);
+  return trace.spans[wait.waiter].is_coroutine() && awaited.is_coroutine() &&
+         had_nothing_to_wait_for && wait.end - wait.start <= trace.duration() / 100;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
 #include "fanout/loop/internal/text.h"
+#include "fanout/proxy/internal/traced_wait.h"
 
 namespace fanout::internal {
 namespace {
@@ -29,6 +30,7 @@ class Timeout final : public Operation {
   void clean_up() override { timer_.cancel(); }
 
   void expire() {
+    if (span()) record_input(span(), *input_.source, /*was_pending=*/true);
     if (input_.source->ready()) return settle_as(input_.source);
     const auto message = absl::StrCat("what was started at ", to_string(input_.source->origin()),
                                       " gave no result within ", to_string(limit_));

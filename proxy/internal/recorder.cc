@@ -79,7 +79,7 @@ void Recorder::end(Index span, absl::StatusCode status) {
   const TimePoint time = now();
   {
     const std::lock_guard lock(lock_);
-    if (delivered_) return;
+    if (delivered_ || trace_.spans[span].ended) return;
     Span& ending = trace_.spans[span];
     ending.ended = true;
     ending.end = time;

@@ -33,7 +33,7 @@ class Recorder {
   // Adds `span` under `parent`, which is of this recorder. Empty if it is not recorded.
   SpanRef begin(const SpanRef& parent, Trace::Span span);
 
-  // A status that the span was given earlier stands.
+  // The first end counts, and a status that the span was given earlier stands.
   void end(Index span, absl::StatusCode status);
 
   // A wait that was over before it began is not `blocking`, and delayed nothing.

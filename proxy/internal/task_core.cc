@@ -8,6 +8,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
+#include "fanout/proxy/internal/recorder.h"
 #include "fanout/proxy/internal/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
@@ -34,6 +35,9 @@ TaskCore::TaskCore(const Scheduler& loop, const std::source_location& origin)
 void TaskCore::start(const Context& parent) {
   Context context = parent.child();
   context.span = span();
+  if (span() && parent.span.detached) {  // As an actor's message may be, unlike its sender.
+    span().recorder->edit([&](Trace& trace) { trace.spans[span().index].detached = true; });
+  }
   scope_ = context.scope.get();
   Coroutine::start(*this_thread().scheduler, Callback::to<&TaskCore::run>(this), std::move(context),
                    origin());

@@ -1,5 +1,6 @@
 #include "fanout/proxy/internal/traced_wait.h"
 
+#include "fanout/proxy/internal/blame.h"
 #include "fanout/proxy/internal/recorder.h"
 
 namespace fanout::internal {
@@ -31,7 +32,8 @@ void record_settled_by_caller(const SpanRef& promise) {
   if (!share_trace(caller, promise)) return;
   promise.recorder->edit([&](Trace& trace) {
     const Trace::Index cause = trace.spans[caller.index].last_wait;
-    if (cause != Trace::kNone) trace.spans[promise.index].last_wait = cause;
+    Trace::Index& own = trace.spans[promise.index].last_wait;
+    if (is_later(cause, own)) own = cause;
   });
 }
 

@@ -90,6 +90,16 @@ TEST_F(Metrics, ShowALoopThatWasHeldUp) {
   });
 }
 
+TEST_F(Metrics, TimeBetweenTwoRunsOfALoopIsNoLag) {
+  Loop loop;
+  loop.run([] {});
+  std::this_thread::sleep_for(20ms);
+  const TimePoint start = now();
+  const double before = value_of("fanout_loop_lag_seconds_sum");
+  loop.run([] { sleep(1ms); });
+  EXPECT_LE(value_of("fanout_loop_lag_seconds_sum") - before, (now() - start) / 1.0s);
+}
+
 TEST_F(Metrics, LabelPagesByRouteAndCountThoseCutShort) {
   web::Router router;
   router.get("/cut/{id}", [](const Request&, Page& page) {

@@ -141,6 +141,59 @@ TEST_F(Tracing, BlamesACallThatAWaitGaveUpOn) {
   EXPECT_EQ(trace.spans.at(2).status, Code::kCancelled);
 }
 
+TEST_F(Tracing, BlamesACallThatTimedOutButNotOneOfACancelledTask) {
+  const Trace trace = trace_of([&] {
+    auto task = async([&] { store_.async(kB, number(99)).wait(); });
+    EXPECT_FALSE(store_.async(kA, number(50)).timeout(10ms).ok());
+    task.cancel();
+  });
+  EXPECT_EQ(path_of(trace), Names{"A"});
+}
+
+TEST_F(Tracing, CriticalPathFollowsTheTaskThatEndedLast) {
+  const Trace trace = trace_of([&] {
+    auto slow = async([&] { store_.async(kA, number(10)).wait(), sleep(100ms); });
+    auto quick = async([&] { store_.async(kB, number(20)).wait(); });
+    all(slow, quick).wait();
+  });
+  EXPECT_EQ(path_of(trace), Names{"A"});
+}
+
+TEST_F(Tracing, SavingsOfParallelTasksAreNotAddedUp) {
+  const Trace trace = trace_of([&] {
+    TaskGroup tasks;
+    for (int i = 0; i < 4; ++i) {
+      tasks.async([&] {
+        store_.async(kA, number(10)).wait();
+        store_.async(kB, number(10)).wait();
+      });
+    }
+  });
+  EXPECT_EQ(findings(trace).at(0).saving, 10ms);
+}
+
+TEST_F(Tracing, AnInnerScopeKeepsTheIdOfTheTraceThatBackendsKnow) {
+  run([] {
+    const Scope caller(
+        {.metadata = {{"traceparent", "00-" + std::string(32, '1') + "-000000000000002a-01"}}});
+    const Trace inner = TraceScope().snapshot();
+    EXPECT_EQ(inner.id[0], 0x11);
+    EXPECT_EQ(inner.caller_id, 42U);
+  });
+}
+
+TEST_F(Tracing, IsDeliveredBeforeDrainReturns) {
+  const auto log = std::make_shared<web::TraceLog>();
+  for (std::size_t i = 1; i <= web::TraceLog::kRecent; ++i) {
+    {
+      const TraceScope scope({.observers = {log}});
+      store_.send(kPut, number(1));
+    }
+    drain(1min);
+    ASSERT_THAT(log->recent(), SizeIs(i));
+  }
+}
+
 TEST_F(Tracing, FlagsCallsMadeInTurnWithWhatCouldBeSaved) {
   unsigned line = 0;
   const Trace trace = trace_of([&] {
