@@ -109,6 +109,7 @@ def fanout_proto_library(name, srcs, deps = [], grpc = False, strip_import_prefi
         srcs = [name + ".srcs"],
         hdrs = [name + ".hdrs"],
         includes = [codegen],
+        linkstatic = True,
         deps = deps + [
             Label("//client:method"),
             Label("@fanout_system//:grpc++" if grpc else "@fanout_system//:protobuf"),

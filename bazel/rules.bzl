@@ -14,12 +14,13 @@ def fanout_room(name, **kwargs):
         name = name,
         copts = _copts(),
         include_prefix = "/".join(["fanout"] + [p for p in [native.package_name()] if p]),
+        linkstatic = True,
         strip_include_prefix = "/" + native.package_name(),
         **kwargs
     )
 
 def fanout_library(name, copts = [], **kwargs):
-    cc_library(name = name, copts = _copts() + copts, **kwargs)
+    cc_library(name = name, copts = _copts() + copts, linkstatic = True, **kwargs)
 
 def fanout_binary(name, copts = [], **kwargs):
     cc_binary(name = name, copts = _copts() + copts, **kwargs)
