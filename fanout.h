@@ -1,6 +1,7 @@
 #pragma once
 
-// All of fanout but the headers that bring in Asio, grpc++ or Beast, and the fakes for tests.
+// All of fanout but the headers that bring in Asio, grpc++ or Beast, web/json.h, and the fakes for
+// tests.
 // IWYU pragma: begin_exports
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"

@@ -23,7 +23,6 @@ def fanout_deps(provided = {}):
                 "absl_symbolize",
             ],
             "absl_flags": ["absl_flags", "absl_flags_parse"],
-            "benchmark": ["benchmark"],
             "boost": ["-pthread"],
             "boost_context": ["-lboost_context"],
             "boost_fiber": ["-lboost_fiber", "-lboost_context"],

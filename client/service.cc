@@ -1,7 +1,7 @@
 #include "fanout/client/service.h"
 
 #include "fanout/client/internal/channel_set.h"
-#include "fanout/client/internal/http2/transport.h"
+#include "fanout/client/internal/http2/backend.h"
 #include "fanout/client/internal/settings.h"
 #include "fanout/client/internal/warm_up.h"
 

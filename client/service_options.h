@@ -43,11 +43,14 @@ struct BreakerPolicy {
   Duration max_pause = std::chrono::seconds(30);
 };
 
-// Keeps retries and hedges from multiplying an outage. Each failure takes a token and each success
-// gives back `token_ratio`; at or below half of `max_tokens`, nothing is repeated.
+// Keeps retries and hedges from multiplying an outage. Each failure that could be repeated takes a
+// token and each success gives back `token_ratio`; at or below half of `max_tokens`, nothing is
+// repeated.
 struct RetryBudget {
   double max_tokens = 10;
   double token_ratio = 0.1;
+
+  bool operator==(const RetryBudget&) const = default;
 };
 
 // Each loop has its own connections, and counts by itself towards every limit and budget here.

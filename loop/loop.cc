@@ -20,10 +20,7 @@ Loop::~Loop() { scheduler_->close(); }
 
 void Loop::run() {
   const Scheduler::Driver driver(*scheduler_);
-  while (scheduler_->has_coroutines() || scheduler_->has_jobs() ||
-         !scheduler_->pending_writes().none()) {
-    driver.run_one();
-  }
+  while (!scheduler_->has_finished()) driver.run_one();
 }
 
 boost::asio::io_context& Loop::io_context() const { return scheduler_->io_context(); }

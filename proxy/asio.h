@@ -110,7 +110,7 @@ class AsioNotice final : public Notice {
   };
 
   AsioNotice(Handle source, Handler handler)
-      : Notice(std::move(source), {}), pending_({work_for(handler), std::move(handler)}) {}
+      : Notice(std::move(source)), pending_({work_for(handler), std::move(handler)}) {}
 
   static auto work_for(const Handler& handler) {
     return boost::asio::prefer(boost::asio::get_associated_executor(handler),

@@ -11,6 +11,7 @@
 #include "fanout/loop/error.h"
 #include "fanout/proxy/internal/continuation.h"
 #include "fanout/proxy/internal/state.h"
+#include "fanout/proxy/internal/timeout.h"
 
 namespace fanout {
 

@@ -15,7 +15,8 @@ FRAMING = ["client/internal/codec.cc", "client/internal/http2/deframer.cc", "cli
 SOURCES = {
     "framing": FRAMING,
     "response": FRAMING + ["client/internal/http2/response_reader.cc",
-                           "client/internal/http2/wire_text.cc", "loop/metadata.cc"],
+                           "client/internal/http2/wire_text.cc", "loop/internal/text.cc",
+                           "loop/metadata.cc"],
     "target": ["client/internal/target.cc"],
 }
 LIBRARIES = ["absl_flat_hash_map", "absl_statusor", "absl_str_format", "libnghttp2", "protobuf", "zlib"]

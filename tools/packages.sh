@@ -10,7 +10,7 @@ declare -A packages=(
   [build]="bazel-bootstrap:bazel g++:g++ pkgconf:pkg-config python3:python3 libabsl-dev libboost1.81-dev
            libboost-context1.81-dev libgrpc++-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
            libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
-           libbenchmark-dev libgmock-dev libgtest-dev"
+           libgmock-dev libgtest-dev"
   [test]="chromium:chromium $web_libraries grpc-proto openssl:openssl"
   [interop]="grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"

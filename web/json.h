@@ -14,11 +14,15 @@ namespace fanout::web {
 // that scripts need not guess at them. A named proxy of a message converts, and waits.
 inline std::string to_json(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = true;
+#else
   options.always_print_primitive_fields = true;
+#endif
   std::string json;
   const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
   if (!status.ok()) {
-    throw std::runtime_error("cannot write " + message.GetTypeName() +
+    throw std::runtime_error("cannot write " + std::string(message.GetTypeName()) +
                              " as JSON: " + status.ToString());
   }
   return json;

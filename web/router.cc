@@ -187,6 +187,7 @@ void Router::Impl::answer_without_route(const Request& request, Page& page) cons
   }
   if (methods.empty()) throw HttpError(404);
   if (methods.contains("GET")) methods.insert("HEAD");
+  methods.erase("OPTIONS");
   std::string allowed = "OPTIONS";
   for (const std::string_view method : methods) allowed.append(", ").append(method);
   page.header("Allow", allowed);

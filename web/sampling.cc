@@ -1,11 +1,10 @@
 #include "fanout/web/sampling.h"
 
-#include <absl/random/random.h>
-
 #include <cmath>
 #include <stdexcept>
 #include <string>
 
+#include "fanout/loop/internal/random.h"
 #include "fanout/proxy/internal/traceparent.h"
 
 namespace fanout::web {
@@ -16,9 +15,8 @@ Sampler sample(double share) {
                                 ", and not from 0 to 1");
   }
   return [share](const Request& request) {
-    thread_local absl::InsecureBitGen random;
     const auto caller = fanout::internal::parse_traceparent(request.header("traceparent"));
-    return caller ? caller->sampled : absl::Bernoulli(random, share);
+    return caller ? caller->sampled : absl::Bernoulli(fanout::internal::random_bits(), share);
   };
 }
 

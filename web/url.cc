@@ -1,7 +1,6 @@
 #include "fanout/web/url.h"
 
-#include <charconv>
-
+#include "fanout/loop/internal/text.h"
 #include "fanout/web/internal/escape.h"
 #include "fanout/web/internal/text.h"
 
@@ -35,21 +34,8 @@ std::string url_encode(std::string_view text) {
 }
 
 std::string url_decode(std::string_view text) {
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i]);
-    if (byte == '%' && i + 2 < text.size()) {
-      const char* digits = &text[i + 1];
-      unsigned char decoded = 0;
-      if (std::from_chars(digits, digits + 2, decoded, 16).ptr == digits + 2) {
-        byte = decoded;
-        i += 2;
-      }
-    }
-    bytes += static_cast<char>(byte);
-  }
   std::string out;
-  internal::append_utf8(out, bytes);
+  internal::append_utf8(out, fanout::internal::percent_decoded(text));
   return out;
 }
 

@@ -1,18 +1,12 @@
 #pragma once
 
-#include <absl/random/random.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "fanout/loop/clock.h"
+#include "fanout/loop/internal/random.h"
 
 namespace fanout::internal {
-
-inline absl::InsecureBitGen& random_bits() {
-  thread_local absl::InsecureBitGen generator;
-  return generator;
-}
 
 // The pause after failure number `failures`: min(initial * multiplier^(failures - 1), most), give
 // or take 20%.

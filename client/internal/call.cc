@@ -151,9 +151,8 @@ void Call::input_settled(std::size_t index) {
 }
 
 void Call::prepare() {
-  const bool needs_default = spec_.shape == CallShape::kUnary && context_.deadline() == kNever;
-  set_deadline(plan_.method->settings.limit(&CallOptions::timeout, binding_.options.get(),
-                                            needs_default ? kDefaultTimeout : Duration::max()));
+  set_deadline(plan_.method->settings.timeout(
+      binding_.options.get(), spec_.shape == CallShape::kUnary, context_.deadline()));
   absl::Status status = request_.status;
   status.Update(check_request_size(request_.bytes.size()));
   if (!status.ok()) return end_with(status);

@@ -108,10 +108,12 @@ Balancing read_balancing_policy(const JsonField& field) {
   field.reject(kNoKnownBalancer);
 }
 
+// What the code has changed from its default stands.
 void read_service_wide(const JsonField& root, ServiceOptions& options) {
   if (const auto f = root.find("retryThrottling")) {
-    options.retry_budget = {f->at("maxTokens").number(1, 1000),
-                            f->at("tokenRatio").number(0.001, 1000)};
+    const RetryBudget budget{f->at("maxTokens").number(1, 1000),
+                             f->at("tokenRatio").number(0.001, 1000)};
+    if (options.retry_budget == RetryBudget()) options.retry_budget = budget;
   }
   Balancing balancing = Balancing::kRoundRobin;
   if (const auto f = root.find("loadBalancingConfig")) {
@@ -121,7 +123,8 @@ void read_service_wide(const JsonField& root, ServiceOptions& options) {
   }
   if (balancing != Balancing::kRoundRobin) options.balancing = balancing;
   if (const auto f = root.find("healthCheckConfig")) {
-    if (const auto name = f->find("serviceName")) options.health_check = name->string();
+    if (const auto name = f->find("serviceName"))
+      options.health_check = options.health_check.value_or(name->string());
   }
 }
 

@@ -8,7 +8,6 @@
 
 #include "fanout/client/method.h"
 #include "fanout/loop/error.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

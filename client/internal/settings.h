@@ -44,6 +44,12 @@ class MethodSettings {
     return config_.*option ? std::min(*found, *(config_.*option)) : *found;
   }
 
+  // A call's own timeout. One that `must_end` has the default, unless its scope has a deadline.
+  Duration timeout(const CallOptions* per_call, bool must_end, TimePoint scope_deadline) const {
+    return limit(&CallOptions::timeout, per_call,
+                 must_end && scope_deadline == kNever ? kDefaultTimeout : Duration::max());
+  }
+
   // The innermost level that sets a retry or a hedge policy decides both.
   const CallOptions* repetition(const CallOptions* per_call) const;
 

@@ -24,8 +24,7 @@ class WarmUp final : public Operation, Candidate {
     const bool* wait = settings.find(&CallOptions::wait_for_ready, binding_.options.get());
     waits_for_ready_ = wait != nullptr && *wait;
     const Duration timeout =
-        settings.limit(&CallOptions::timeout, binding_.options.get(),
-                       scope_deadline_ == kNever ? kDefaultTimeout : Duration::max());
+        settings.timeout(binding_.options.get(), /*must_end=*/true, scope_deadline_);
     loop().set_timer(timer_, std::min(scope_deadline_, after(now(), timeout)));
     replicas_ = &channel.replicas();
     replicas_->pick(*this);

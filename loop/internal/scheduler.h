@@ -60,8 +60,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Work in progress. It keeps a borrowed io_context running, and close() from returning.
   void add_work();
   void remove_work();
-  bool has_coroutines() const { return coroutines_ > 0; }
-  bool has_jobs() const { return !ready_.empty() || !end_of_turn_.empty(); }
+
+  // Whether no coroutine, job or call with side effects is left.
+  bool has_finished() const { return !has_coroutines() && !has_jobs() && pending_writes_.none(); }
 
   // Work on another thread that virtual time stands still for.
   void pause_virtual_time() { ++clock_pauses_; }
@@ -96,6 +97,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool left_by_this_thread() const;
 
  private:
+  bool has_coroutines() const { return coroutines_ > 0; }
+  bool has_jobs() const { return !ready_.empty() || !end_of_turn_.empty(); }
   bool enqueue(Hook& job);
   bool post(Hook& job);
   void request_turn();

@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include <charconv>
+
 namespace fanout::internal {
 
 std::string printable(std::string_view text) {
@@ -17,6 +19,23 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '%' && i + 2 < text.size()) {
+      const char* digits = &text[i + 1];
+      unsigned char decoded = 0;
+      if (std::from_chars(digits, digits + 2, decoded, 16).ptr == digits + 2) {
+        byte = decoded;
+        i += 2;
+      }
+    }
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 std::string to_string(const std::source_location& place) {

@@ -17,6 +17,9 @@ inline std::string_view to_std(absl::string_view text) { return {text.data(), te
 // `text` with control characters written as \xNN, so that it cannot forge or restyle a log line.
 std::string printable(std::string_view text);
 
+// `text` with each %NN as its byte. A % that has no two hexadecimal digits after it stays.
+std::string percent_decoded(std::string_view text);
+
 // "page.cc:12".
 std::string to_string(const std::source_location& place);
 

@@ -9,7 +9,7 @@ namespace fanout::internal {
 class AwaiterCore::Resumer final : public Notice {
  public:
   Resumer(AwaiterCore& awaiter, std::coroutine_handle<> coroutine)
-      : Notice(std::move(awaiter.source_), {}), awaiter_(&awaiter), coroutine_(coroutine) {}
+      : Notice(std::move(awaiter.source_)), awaiter_(&awaiter), coroutine_(coroutine) {}
 
   // The coroutine may be destroyed while it is suspended.
   void forget_awaiter() {

@@ -114,8 +114,5 @@ Handle continue_with(Handle source, RunOn run_on, Function function,
       ->launch();
 }
 
-// Settles as `source` does, or with DEADLINE_EXCEEDED after `limit`.
-Handle with_timeout(Handle source, Duration limit, const std::source_location& origin);
-
 }  // namespace internal
 }  // namespace fanout

@@ -9,8 +9,7 @@
 
 namespace fanout::internal {
 
-Notice::Notice(Handle source, const std::source_location& origin)
-    : Operation(nearest_loop(), origin), context_(current_context()) {
+Notice::Notice(Handle source) : Operation(nearest_loop(), {}), context_(current_context()) {
   (void)*source;  // An empty proxy throws here, to the caller.
   input_.source = std::move(source);
 }

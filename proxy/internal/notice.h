@@ -1,7 +1,5 @@
 #pragma once
 
-#include <source_location>
-
 #include "fanout/loop/internal/context.h"
 #include "fanout/proxy/internal/operation.h"
 
@@ -10,7 +8,7 @@ namespace fanout::internal {
 // Tells foreign code that a proxy has settled. It goes on without handles of its own.
 class Notice : public Operation {
  protected:
-  Notice(Handle source, const std::source_location& origin);
+  explicit Notice(Handle source);
 
   // Called exactly once, as a `then` function is: with the source, or with a CANCELLED result if
   // this is cancelled or its loop destroyed first. The notice keeps no other handle to either.

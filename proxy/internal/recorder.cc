@@ -1,6 +1,5 @@
 #include "fanout/proxy/internal/recorder.h"
 
-#include <absl/random/random.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <utility>
 
 #include "fanout/loop/error.h"
+#include "fanout/loop/internal/random.h"
 #include "fanout/loop/log.h"
 
 namespace fanout::internal {
@@ -18,10 +18,8 @@ using Span = Trace::Span;
 // Room for a small page, so that its lists need not grow step by step.
 constexpr std::size_t kFirstEvents = 6;
 
-// Ids must not collide, but need not be secret.
 std::uint64_t random_id() {
-  thread_local absl::InsecureBitGen random;
-  return absl::Uniform<std::uint64_t>(random, 1, UINT64_MAX - Trace::kMostEvents);
+  return absl::Uniform<std::uint64_t>(random_bits(), 1, UINT64_MAX - Trace::kMostEvents);
 }
 
 // Only these are sure to end.

@@ -10,6 +10,7 @@
 #include "fanout/client/internal/http2/response_reader.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/request_metadata.h"
+#include "fanout/loop/internal/text.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {
@@ -101,7 +102,7 @@ void check_encodings(const std::string& text) {
                                               : std::string(1, static_cast<char>(c));
   }
   require(internal::parse_status("2", escaped) == absl::UnknownError(text));
-  require(internal::decode_status_message(text).size() * 3 >= text.size());
+  require(internal::percent_decoded(text).size() * 3 >= text.size());
 
   const std::string encoded = internal::encode_binary(text);
   Metadata decoded;

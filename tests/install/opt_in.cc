@@ -2,6 +2,7 @@
 #include <fanout/client/grpc.h>
 #include <fanout/client/testing/fake_service.h>
 #include <fanout/fanout.h>
+#include <fanout/web/json.h>
 #include <fanout/web/testing/fetch.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>

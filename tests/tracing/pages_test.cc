@@ -139,9 +139,9 @@ TEST_F(TracedPages, StillShareIdenticalCallsWhenExported) {
     all(store_.async(kA, number(1)), store_.async(kA, number(1))).wait();
   });
   router_.trace(std::make_shared<Exporter>());
-  fetch(router_, "/");
+  fetch(router_, with_headers("/", {{"traceparent", kCaller}}));
   ASSERT_THAT(store_.calls(), SizeIs(1));
-  EXPECT_TRUE(store_.calls()[0].metadata.get("traceparent"));
+  EXPECT_THAT(store_.calls()[0].metadata.get_all("TraceParent"), SizeIs(1));
 }
 
 TEST_F(TracedPages, HaveNoDebugPageUnlessAskedFor) {

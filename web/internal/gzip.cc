@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <new>
-#include <vector>
 
+#include "fanout/web/internal/spare_list.h"
 #include "fanout/web/internal/text.h"
 
 namespace fanout::web::internal {
@@ -53,28 +53,27 @@ class Gzip::State {
     if (out_.size() > kMaxKeptBytes) std::string().swap(out_);
   }
 
-  static std::vector<std::unique_ptr<State>>& pool() {
-    thread_local std::vector<std::unique_ptr<State>> pool;
-    return pool;
-  }
-
  private:
   z_stream stream_{};
   std::string out_;
 };
 
 Gzip::Gzip() {
-  auto& pool = State::pool();
-  if (pool.empty()) pool.push_back(std::make_unique<State>());
-  state_ = std::move(pool.back());
-  pool.pop_back();
+  auto* pool = spare_list<std::unique_ptr<State>>();
+  if (pool == nullptr || pool->empty()) {
+    state_ = std::make_unique<State>();
+    return;
+  }
+  state_ = std::move(pool->back());
+  pool->pop_back();
 }
 
 Gzip::~Gzip() {
   constexpr std::size_t kMaxPooled = 64;
-  if (State::pool().size() == kMaxPooled) return;
+  auto* pool = spare_list<std::unique_ptr<State>>();
+  if (pool == nullptr || pool->size() == kMaxPooled) return;
   state_->reset();
-  State::pool().push_back(std::move(state_));
+  pool->push_back(std::move(state_));
 }
 
 std::string_view Gzip::compress(std::string_view bytes, bool last) {

@@ -16,15 +16,16 @@ void append_number(std::string& out, std::size_t number, int base = 10) {
   out.append(digits.data(), end - digits.data());
 }
 
-const std::string& date_line() {
+std::string_view date_line() {
   thread_local std::time_t formatted_at = 0;
-  thread_local std::string line;
+  thread_local std::array<char, sizeof("Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n") - 1> line{};
   if (const std::time_t now = std::time(nullptr); now != formatted_at) {
     formatted_at = now;
-    line = absl::FormatTime("Date: %a, %d %b %Y %H:%M:%S GMT\r\n", absl::FromTimeT(now),
-                            absl::UTCTimeZone());
+    absl::FormatTime("Date: %a, %d %b %Y %H:%M:%S GMT\r\n", absl::FromTimeT(now),
+                     absl::UTCTimeZone())
+        .copy(line.data(), line.size());
   }
-  return line;
+  return {line.data(), line.size()};
 }
 
 }  // namespace

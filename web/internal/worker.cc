@@ -26,8 +26,7 @@ void Worker::run() {
 }
 
 bool Worker::has_drained() const {
-  return out_of_grace_ || (draining_ && connections_.empty() && !scheduler_->has_coroutines() &&
-                           !scheduler_->has_jobs() && scheduler_->pending_writes().none());
+  return out_of_grace_ || (draining_ && connections_.empty() && scheduler_->has_finished());
 }
 
 void Worker::adopt(Socket socket) {

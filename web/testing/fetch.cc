@@ -4,7 +4,6 @@
 
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/loop.h"
-#include "fanout/web/internal/fill.h"
 
 namespace fanout::web::testing {
 namespace {
@@ -39,8 +38,6 @@ std::string Fetched::body() const {
   for (const Chunk& chunk : chunks) bytes += chunk.bytes;
   return bytes;
 }
-
-std::string Fetched::html() const { return internal::apply_fills(body()); }
 
 Fetched fetch(const Router& router, Request request) {
   const auto serve = [&] {

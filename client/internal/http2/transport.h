@@ -1,14 +1,14 @@
 #pragma once
 
-#include <string_view>
+#include <memory>
 
 #include "fanout/client/internal/transport.h"
-#include "fanout/client/service_options.h"
 
 namespace fanout::internal {
 
-// gRPC over nghttp2, on the loop itself. Throws Error(INVALID_ARGUMENT) for a bad target or an
-// unusable certificate file.
-Backend http2_backend(std::string_view target, const ServiceOptions& options);
+struct Http2Options;
+
+// Each transport keeps the connections to one replica, and queues attempts until one has room.
+TransportFactory http2_transports(std::shared_ptr<const Http2Options> shared);
 
 }  // namespace fanout::internal

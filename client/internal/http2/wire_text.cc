@@ -78,30 +78,16 @@ std::string format_timeout(Duration left) {
   return absl::StrCat(value, "H");
 }
 
-std::string decode_status_message(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned byte = 0;
-    if (text[i] == '%' && i + 2 < text.size() && read_number(text.substr(i + 1, 2), byte, 16)) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
-  }
-  return decoded;
-}
-
 absl::Status parse_status(std::string_view code, std::string_view message) {
   if (code == "0") return {};
   unsigned number = 0;
   if (read_number(code, number, 10) &&
       number <= static_cast<unsigned>(absl::StatusCode::kUnauthenticated)) {
-    return {static_cast<absl::StatusCode>(number), decode_status_message(message)};
+    return {static_cast<absl::StatusCode>(number), percent_decoded(message)};
   }
   return absl::UnknownError(message.empty()
                                 ? absl::StrCat("unknown grpc-status \"", to_absl(code), "\"")
-                                : decode_status_message(message));
+                                : percent_decoded(message));
 }
 
 absl::Status status_of_http(int http_status, std::string_view what) {

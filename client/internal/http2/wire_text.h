@@ -16,9 +16,6 @@ namespace fanout::internal {
 // time left send the same header, which HPACK then reduces to one byte.
 std::string format_timeout(Duration left);
 
-// grpc-message, percent-decoded. What is not a valid escape is kept.
-std::string decode_status_message(std::string_view text);
-
 // From the values of grpc-status and grpc-message.
 absl::Status parse_status(std::string_view code, std::string_view message);
 

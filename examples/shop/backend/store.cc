@@ -39,7 +39,8 @@ constexpr Tea kTeas[] = {
 template <typename Message>
 grpc::Status look_up(const std::map<std::string, Message>& table, const Id& id, Message& result) {
   const auto found = table.find(id.id());
-  if (found == table.end()) return {grpc::NOT_FOUND, "no such " + result.GetTypeName()};
+  if (found == table.end())
+    return {grpc::NOT_FOUND, "no such " + std::string(result.GetTypeName())};
   result = found->second;
   return grpc::Status::OK;
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fanout/client/internal/http2/transport.h"
+#include "fanout/client/internal/http2/backend.h"
 #include "tests/loop/fixture.h"
 
 namespace fanout::test {

@@ -296,6 +296,16 @@ TEST_F(ServiceConfig, GivesHedgingAndThrottling) {
   });
 }
 
+TEST_F(ServiceConfig, YieldsToABudgetSetInCode) {
+  run([] {
+    FakeService fake({.service_config = R"({"retryThrottling": {"maxTokens": 1, "tokenRatio": 1}})",
+                      .retry_budget = {.max_tokens = 100}});
+    fake.fail(kGet, absl::UnavailableError("down"));
+    EXPECT_EQ(failures_of(3, fake, kGet), 3);
+    EXPECT_EQ(fake.calls().size(), 6U);
+  });
+}
+
 TEST_F(ServiceConfig, AMistakeNamesItsField) {
   const auto method = [](const std::string& rest) {
     return R"({"methodConfig": [{"name": [{}], )" + rest + "}]}";

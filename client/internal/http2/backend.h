@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "fanout/client/internal/transport.h"
+#include "fanout/client/service_options.h"
+
+namespace fanout::internal {
+
+// gRPC over nghttp2, on the loop itself. Throws Error(INVALID_ARGUMENT) for a bad target or an
+// unusable certificate file.
+Backend http2_backend(std::string_view target, const ServiceOptions& options);
+
+}  // namespace fanout::internal

@@ -1,0 +1,56 @@
+#include "fanout/proxy/internal/timeout.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <utility>
+
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/shared_loop.h"
+#include "fanout/loop/internal/text.h"
+#include "fanout/proxy/internal/operation.h"
+#include "fanout/proxy/internal/traced_wait.h"
+
+namespace fanout::internal {
+namespace {
+
+class Timeout final : public Operation {
+ public:
+  Timeout(Handle source, Duration limit, const std::source_location& origin)
+      : Operation(nearest_loop(), origin), limit_(limit), deadline_(after(now(), limit)) {
+    input_.source = std::move(source);
+  }
+
+  // The timer ends any cycle that this is part of.
+  void list_blockers(std::vector<State*>& /*blockers*/) const override {}
+
+ private:
+  void start() override {
+    loop().set_timer(timer_, deadline_);
+    watch({&input_, 1});
+  }
+
+  void input_settled(std::size_t /*index*/) override { settle_as(std::move(input_.source)); }
+  void clean_up() override { timer_.cancel(); }
+
+  void expire() {
+    if (span()) record_input(span(), *input_.source, /*was_pending=*/true);
+    if (input_.source->ready()) return settle_as(input_.source);
+    const auto message = absl::StrCat("what was started at ", to_string(input_.source->origin()),
+                                      " gave no result within ", to_string(limit_));
+    fail(Failure::of(Error(absl::DeadlineExceededError(message), {}, /*maybe_executed=*/true),
+                     origin()));
+  }
+
+  Input input_;
+  const Duration limit_;
+  const TimePoint deadline_;
+  Timer timer_{Callback::to<&Timeout::expire>(this)};
+};
+
+}  // namespace
+
+Handle with_timeout(Handle source, Duration limit, const std::source_location& origin) {
+  return (new Timeout(std::move(source), limit, origin))->launch();
+}
+
+}  // namespace fanout::internal
