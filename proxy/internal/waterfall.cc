@@ -63,15 +63,14 @@ Waterfall::Waterfall(const Trace& of) : trace(of) {
 
   std::vector<Hold> holds = holds_of(trace);
   std::vector<std::vector<Index>> children(trace.spans.size());
-  for (Index i = 1; i < trace.spans.size(); ++i) children[trace.spans[i].parent].push_back(i);
+  // The latest first, so that the earliest comes off the stack first.
+  for (Index i = trace.spans.size() - 1; i > 0; --i) children[trace.spans[i].parent].push_back(i);
   for (std::vector<std::pair<Index, int>> todo = {{0, 0}}; !todo.empty();) {
     const auto [index, depth] = todo.back();
     todo.pop_back();
     const Trace::Span& span = trace.spans[index];
     const bool shown = span.kind != Trace::Span::Kind::kProxy;
-    for (auto child = children[index].rbegin(); child != children[index].rend(); ++child) {
-      todo.emplace_back(*child, shown ? depth + 1 : depth);
-    }
+    for (const Index child : children[index]) todo.emplace_back(child, shown ? depth + 1 : depth);
     if (!shown) continue;
     Row& row = rows.emplace_back(std::move(by_span[index]));
     row.span = &span;

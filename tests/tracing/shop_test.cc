@@ -22,7 +22,8 @@ class TracedShop : public LoopTest {
     answer(carts_rpc::get_cart);
     answer(ads_rpc::get_ad);
     answer(pricing_rpc::get_price);
-    add_browsing(router_, {all_, all_, all_, all_, all_, all_, all_, all_, all_});
+    const Service& all = all_;
+    add_browsing(router_, {all, all, all, all, all, all, all, all, all});
     router_.trace(log_);
   }
 
