@@ -96,6 +96,10 @@ void Scheduler::set_timer(Timer& timer, TimePoint when, std::uint32_t rank) {
   if (when < alarm_) request_turn();
 }
 
+void Scheduler::read_sockets_after(TimePoint due) {
+  if (!options_.virtual_time) rang_at_ = sockets_read_until_ = due;
+}
+
 void Scheduler::add_work() {
   if (work_++ == 0 && borrowed_) request_turn();
 }

@@ -53,6 +53,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Sets or moves `timer`. Of those due at one instant, lower ranks fire first.
   void set_timer(Timer& timer, TimePoint when, std::uint32_t rank = 0);
 
+  // For the timer that was due at `due`: no later one fires until sockets have been read again.
+  void read_sockets_after(TimePoint due);
+
   // Runs `hook` when the loop shuts down, unless it is unlinked first.
   void on_shutdown(Hook& hook) { shutdown_hooks_.push_back(hook); }
   bool closing() const { return closing_; }

@@ -98,7 +98,14 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
   void gather(std::size_t expected) {
     if (expected < kWorthGathering) return stop_gathering();
     set_low_water(static_cast<int>(std::min(expected, kReadBytes)));
-    loop_.set_timer(gathering_, loop_.now() + kLongestGathering);
+    gathering_until_ = loop_.now() + kLongestGathering;
+    loop_.set_timer(gathering_, gathering_until_);
+  }
+
+  // A reply that the kernel has been holding back must still beat its deadline.
+  void gathering_expired() {
+    stop_gathering();
+    loop_.read_sockets_after(gathering_until_);
   }
 
   void stop_gathering() {
@@ -126,7 +133,8 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
   Listener* listener_;
   std::size_t expected_ = 0;
   int low_water_ = 1;
-  Timer gathering_{Callback::to<&Core::stop_gathering>(this)};
+  TimePoint gathering_until_;
+  Timer gathering_{Callback::to<&Core::gathering_expired>(this)};
   std::vector<asio::const_buffer> buffers_;
   const std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kReadBytes);
 };

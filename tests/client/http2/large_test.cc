@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "fanout/client/internal/reply_parser.h"
@@ -183,11 +184,13 @@ TEST_F(LargeTest, ReplyThatStallsHoldsUpNoOther) {
     connection.request();
     const auto first = service.async(kEcho, text(""));
     connection.request();
+    const auto second = service.with({.timeout = 1s}).async(kEcho, text(""));
+    connection.request();
     connection.send(reply(3, "first") + reply_headers(1) + data(1, body.substr(0, 1000)));
     EXPECT_EQ(result_of(first), "first");
 
-    const auto second = service.async(kEcho, text("second"));
-    connection.echo();
+    connection.send(reply(5, "second"));
+    std::this_thread::sleep_for(1s);  // It came in time, though the loop looks too late.
     EXPECT_EQ(result_of(second), "second");
     connection.send(data(1, body.substr(1000)) + reply_trailers(1));
     EXPECT_TRUE(result_of(large) == bytes);
