@@ -9,7 +9,7 @@
 
 #include <string>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 
 namespace fanout {
 namespace {

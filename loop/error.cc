@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 
 namespace fanout {
 namespace {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/base/text.h"
 #include "fanout/loop/error.h"
-#include "fanout/loop/internal/text.h"
 #include "fanout/loop/offload.h"
 
 namespace fanout {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 
 namespace fanout {
 namespace {

@@ -7,8 +7,8 @@
 #include <map>
 #include <mutex>
 
+#include "fanout/base/text.h"
 #include "fanout/loop/internal/series.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout {
 namespace internal {

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
+#include "fanout/base/thread.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/thread.h"
 #include "fanout/loop/internal/waiter.h"
 
 namespace fanout::internal {

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 #include "fanout/proxy/internal/blame.h"
 #include "fanout/proxy/internal/trace_words.h"
 

@@ -4,7 +4,7 @@
 #include <source_location>
 #include <utility>
 
-#include "fanout/loop/internal/list.h"
+#include "fanout/base/list.h"
 #include "fanout/proxy/task.h"
 
 namespace fanout {

@@ -3,7 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 #include "fanout/proxy/internal/trace_words.h"
 #include "fanout/proxy/internal/waterfall.h"
 #include "fanout/proxy/trace_views.h"

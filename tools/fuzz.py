@@ -15,7 +15,7 @@ FRAMING = ["client/internal/codec.cc", "client/internal/http2/deframer.cc", "cli
 SOURCES = {
     "framing": FRAMING,
     "response": FRAMING + ["client/internal/http2/response_reader.cc",
-                           "client/internal/http2/wire_text.cc", "loop/internal/text.cc",
+                           "client/internal/http2/wire_text.cc", "base/text.cc",
                            "loop/metadata.cc"],
     "target": ["client/internal/target.cc"],
 }

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "fanout/loop/internal/random.h"
+#include "fanout/base/random.h"
 #include "fanout/proxy/internal/traceparent.h"
 
 namespace fanout::web {

@@ -1,6 +1,6 @@
 #include "fanout/web/url.h"
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 #include "fanout/web/internal/escape.h"
 #include "fanout/web/internal/text.h"
 

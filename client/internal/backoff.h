@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fanout/base/random.h"
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/random.h"
 
 namespace fanout::internal {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <source_location>
 
-#include "fanout/loop/internal/hook.h"
+#include "fanout/base/hook.h"
 #include "fanout/proxy/task.h"
 #include "fanout/proxy/task_group.h"
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/channel_set.h"
 #include "fanout/client/internal/request_metadata.h"
 #include "fanout/client/internal/shared_calls.h"
 #include "fanout/client/reply.h"
-#include "fanout/loop/internal/text.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/internal/recorder.h"

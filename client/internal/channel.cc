@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/spares.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 

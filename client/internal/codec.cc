@@ -9,9 +9,9 @@
 #include <memory>
 #include <new>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/request.h"
 #include "fanout/client/internal/spares.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

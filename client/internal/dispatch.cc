@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/backoff.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

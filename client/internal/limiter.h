@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "fanout/loop/internal/hook.h"
+#include "fanout/base/hook.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {

@@ -14,7 +14,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 
 namespace fanout::internal {
 namespace {

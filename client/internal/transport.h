@@ -10,13 +10,13 @@
 #include <span>
 #include <string_view>
 
+#include "fanout/base/hook.h"
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"
 #include "fanout/client/internal/codec.h"
 #include "fanout/client/internal/target.h"
 #include "fanout/client/method.h"
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/hook.h"
 #include "fanout/loop/metadata.h"
 
 // The boundary between the client's policies and the ways to reach a server. Everything here

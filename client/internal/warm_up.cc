@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/channel_set.h"
-#include "fanout/loop/internal/text.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/internal/operation.h"
 

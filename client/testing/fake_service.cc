@@ -5,9 +5,9 @@
 #include <map>
 #include <mutex>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/channel_set.h"
 #include "fanout/client/internal/request_metadata.h"
-#include "fanout/loop/internal/text.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"

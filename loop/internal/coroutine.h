@@ -5,9 +5,9 @@
 #include <source_location>
 #include <span>
 
+#include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/fiber.h"
-#include "fanout/loop/internal/hook.h"
 
 namespace fanout::internal {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "fanout/loop/internal/hook.h"
+#include "fanout/base/hook.h"
 
 namespace fanout::internal {
 

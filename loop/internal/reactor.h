@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "fanout/base/hook.h"
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/hook.h"
 
 namespace boost::asio {
 class io_context;

@@ -8,9 +8,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/loop/internal/borrowed_loops.h"
 #include "fanout/loop/internal/coroutine.h"
-#include "fanout/loop/internal/text.h"
 #include "fanout/loop/log.h"
 
 namespace fanout {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <thread>
 
+#include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/hook.h"
 #include "fanout/loop/internal/loop_metrics.h"
 #include "fanout/loop/internal/pending_writes.h"
 #include "fanout/loop/internal/reactor.h"

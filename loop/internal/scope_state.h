@@ -3,9 +3,9 @@
 #include <atomic>
 #include <memory>
 
+#include "fanout/base/hook.h"
+#include "fanout/base/spin_lock.h"
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/hook.h"
-#include "fanout/loop/internal/spin_lock.h"
 #include "fanout/loop/metadata.h"
 
 namespace fanout::internal {

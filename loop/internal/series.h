@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
+#include "fanout/base/list.h"
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/list.h"
 
 namespace fanout::internal {
 

@@ -7,8 +7,8 @@
 #include <memory>
 #include <thread>
 
+#include "fanout/base/thread.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/thread.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "fanout/base/hook.h"
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/hook.h"
 
 namespace fanout::internal {
 

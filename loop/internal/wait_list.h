@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "fanout/loop/internal/list.h"
+#include "fanout/base/list.h"
 #include "fanout/loop/internal/waiter.h"
 
 namespace fanout::internal {

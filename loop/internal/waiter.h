@@ -5,9 +5,9 @@
 #include <atomic>
 #include <cstdint>
 
+#include "fanout/base/hook.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
-#include "fanout/loop/internal/hook.h"
 
 namespace fanout::internal {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fanout/loop/internal/hook.h"
+#include "fanout/base/hook.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/proxy/internal/state.h"
 

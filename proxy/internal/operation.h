@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "fanout/loop/internal/hook.h"
+#include "fanout/base/hook.h"
 #include "fanout/proxy/internal/state.h"
 
 namespace fanout::internal {

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 #include "fanout/proxy/internal/traced_wait.h"
 
 namespace fanout::internal {

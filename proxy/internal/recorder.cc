@@ -6,8 +6,8 @@
 #include <bit>
 #include <utility>
 
+#include "fanout/base/random.h"
 #include "fanout/loop/error.h"
-#include "fanout/loop/internal/random.h"
 #include "fanout/loop/log.h"
 
 namespace fanout::internal {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "fanout/base/spin_lock.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/spin_lock.h"
 #include "fanout/proxy/internal/traceparent.h"
 #include "fanout/proxy/trace_scope.h"
 

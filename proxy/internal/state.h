@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/base/hook.h"
+#include "fanout/base/spin_lock.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/hook.h"
-#include "fanout/loop/internal/spin_lock.h"
 #include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/trace.h"
 

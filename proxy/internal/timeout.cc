@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
-#include "fanout/loop/internal/text.h"
 #include "fanout/proxy/internal/operation.h"
 #include "fanout/proxy/internal/traced_wait.h"
 

@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 
 namespace fanout::internal {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
 #include "fanout/proxy/internal/task_core.h"

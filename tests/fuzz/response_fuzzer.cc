@@ -7,10 +7,10 @@
 #include <map>
 #include <string>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/http2/response_reader.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/request_metadata.h"
-#include "fanout/loop/internal/text.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

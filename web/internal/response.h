@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/hook.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/internal/buffer_loan.h"
 #include "fanout/web/internal/document.h"

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 #include "fanout/proxy/findings.h"
 #include "fanout/proxy/internal/trace_words.h"
 #include "fanout/proxy/internal/traceparent.h"

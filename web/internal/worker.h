@@ -4,7 +4,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
-#include "fanout/loop/internal/list.h"
+#include "fanout/base/list.h"
 #include "fanout/loop/internal/series.h"
 #include "fanout/loop/internal/timer.h"
 #include "fanout/web/server.h"

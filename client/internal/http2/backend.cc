@@ -5,10 +5,10 @@
 
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/http2/connection.h"
 #include "fanout/client/internal/http2/transport.h"
 #include "fanout/loop/error.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

@@ -8,9 +8,9 @@
 #include <new>
 #include <span>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/spares.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <absl/strings/ascii.h>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/request_metadata.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/backoff.h"
 #include "fanout/client/internal/http2/connection.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

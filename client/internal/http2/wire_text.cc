@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/request_metadata.h"
-#include "fanout/loop/internal/text.h"
 
 namespace fanout::internal {
 namespace {

@@ -2,11 +2,10 @@
 
 #include <absl/strings/string_view.h>
 
+#include <chrono>
 #include <source_location>
 #include <string>
 #include <string_view>
-
-#include "fanout/loop/clock.h"
 
 namespace fanout::internal {
 
@@ -24,6 +23,6 @@ std::string percent_decoded(std::string_view text);
 std::string to_string(const std::source_location& place);
 
 // "250 ms", "1.5 s".
-std::string to_string(Duration duration);
+std::string to_string(std::chrono::steady_clock::duration duration);
 
 }  // namespace fanout::internal

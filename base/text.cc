@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/text.h"
+#include "fanout/base/text.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -42,7 +42,7 @@ std::string to_string(const std::source_location& place) {
   return absl::StrCat(place.file_name(), ":", place.line());
 }
 
-std::string to_string(Duration duration) {
+std::string to_string(std::chrono::steady_clock::duration duration) {
   const double seconds = std::chrono::duration<double>(duration).count();
   return seconds < 1 ? absl::StrCat(seconds * 1000, " ms") : absl::StrCat(seconds, " s");
 }

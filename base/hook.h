@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fanout/loop/internal/list.h"
+#include "fanout/base/list.h"
 
 namespace fanout::internal {
 

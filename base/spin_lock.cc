@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/spin_lock.h"
+#include "fanout/base/spin_lock.h"
 
 #include <chrono>
 #include <thread>
