@@ -1,7 +1,7 @@
 #include "fanout/proxy/as_completed.h"
 
 #include "fanout/loop/queue.h"
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
 

@@ -15,7 +15,7 @@
 namespace fanout {
 
 // What one request started, and what it stood still for. It holds no messages, metadata or error
-// texts. A TraceScope records one; findings.h and trace_views.h make sense of it.
+// texts. A TraceScope records one; trace/findings.h and trace/views.h make sense of it.
 struct Trace {
   // A position in `spans` or `waits`.
   using Index = std::uint32_t;
@@ -108,4 +108,12 @@ struct Trace {
   std::vector<Flush> flushes;
 };
 
+namespace internal {
+
+// As `a > b` for two waits, with kNone as the earliest.
+inline bool is_later(Trace::Index a, Trace::Index b) {
+  return a != Trace::kNone && (b == Trace::kNone || a > b);
+}
+
+}  // namespace internal
 }  // namespace fanout

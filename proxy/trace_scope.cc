@@ -3,8 +3,8 @@
 #include <exception>
 #include <utility>
 
-#include "fanout/proxy/internal/recorder.h"
-#include "fanout/proxy/internal/traceparent.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
+#include "fanout/proxy/internal/tracing/traceparent.h"
 
 namespace fanout {
 namespace {

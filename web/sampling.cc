@@ -5,7 +5,7 @@
 #include <string>
 
 #include "fanout/base/random.h"
-#include "fanout/proxy/internal/traceparent.h"
+#include "fanout/proxy/internal/tracing/traceparent.h"
 
 namespace fanout::web {
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "fanout/proxy/trace_views.h"
+#include "fanout/trace/views.h"
 #include "fanout/web/internal/trace_pages.h"
 
 namespace fanout::web {

@@ -13,7 +13,7 @@
 #include "fanout/client/reply.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout::internal {

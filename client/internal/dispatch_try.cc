@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "fanout/client/internal/dispatch.h"
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 
 namespace fanout::internal {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "fanout/client/internal/transport.h"
 #include "fanout/loop/metadata.h"
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 
 namespace fanout::internal {
 

@@ -6,7 +6,7 @@
 #include "fanout/client/internal/stream_handle.h"
 #include "fanout/client/reply.h"
 #include "fanout/loop/internal/waiter.h"
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "fanout/base/text.h"
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
 

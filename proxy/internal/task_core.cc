@@ -8,8 +8,8 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
-#include "fanout/proxy/internal/recorder.h"
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {

@@ -8,7 +8,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
 #include "fanout/proxy/internal/operation.h"
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
 namespace {

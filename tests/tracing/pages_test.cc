@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/traceparent.h"
+#include "fanout/proxy/internal/tracing/traceparent.h"
 #include "tests/client/server/test_server.h"
 #include "tests/tracing/fixture.h"
 

@@ -6,7 +6,7 @@
 
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/web/internal/text.h"
 
 namespace fanout::web::internal {

@@ -9,7 +9,7 @@
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
 #include "fanout/loop/loop.h"
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/web/internal/script_policy.h"
 
 namespace fanout::web::internal {

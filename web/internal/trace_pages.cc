@@ -7,10 +7,10 @@
 #include <cmath>
 
 #include "fanout/base/text.h"
-#include "fanout/proxy/findings.h"
-#include "fanout/proxy/internal/trace_words.h"
-#include "fanout/proxy/internal/traceparent.h"
-#include "fanout/proxy/internal/waterfall.h"
+#include "fanout/proxy/internal/tracing/traceparent.h"
+#include "fanout/trace/findings.h"
+#include "fanout/trace/internal/waterfall.h"
+#include "fanout/trace/internal/words.h"
 
 namespace fanout::web::internal {
 namespace {

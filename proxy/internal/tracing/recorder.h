@@ -10,7 +10,7 @@
 
 #include "fanout/base/spin_lock.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/proxy/internal/traceparent.h"
+#include "fanout/proxy/internal/tracing/traceparent.h"
 #include "fanout/proxy/trace_scope.h"
 
 namespace fanout::internal {

@@ -1,7 +1,6 @@
-#include "fanout/proxy/internal/traced_wait.h"
+#include "fanout/proxy/internal/tracing/traced_wait.h"
 
-#include "fanout/proxy/internal/blame.h"
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 
 namespace fanout::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/blame.h"
+#include "fanout/trace/internal/blame.h"
 
 #include <algorithm>
 #include <utility>

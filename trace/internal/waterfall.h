@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "fanout/proxy/internal/blame.h"
 #include "fanout/proxy/trace.h"
+#include "fanout/trace/internal/blame.h"
 
 namespace fanout::internal {
 

@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/waterfall.h"
+#include "fanout/trace/internal/waterfall.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -7,8 +7,8 @@
 #include <span>
 #include <utility>
 
-#include "fanout/proxy/findings.h"
-#include "fanout/proxy/internal/trace_words.h"
+#include "fanout/trace/findings.h"
+#include "fanout/trace/internal/words.h"
 
 namespace fanout::internal {
 namespace {

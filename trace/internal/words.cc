@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/trace_words.h"
+#include "fanout/trace/internal/words.h"
 
 #include <absl/debugging/symbolize.h>
 #include <absl/strings/str_cat.h>

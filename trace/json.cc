@@ -4,9 +4,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "fanout/base/text.h"
-#include "fanout/proxy/internal/trace_words.h"
-#include "fanout/proxy/internal/waterfall.h"
-#include "fanout/proxy/trace_views.h"
+#include "fanout/trace/internal/waterfall.h"
+#include "fanout/trace/internal/words.h"
+#include "fanout/trace/views.h"
 
 namespace fanout {
 namespace {

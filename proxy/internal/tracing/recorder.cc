@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/recorder.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
 
 #include <absl/strings/str_cat.h>
 

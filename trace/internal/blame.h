@@ -10,11 +10,6 @@
 // Which calls a trace's waits were really for.
 namespace fanout::internal {
 
-// As `a > b` for two waits, with kNone as the earliest.
-inline bool is_later(Trace::Index a, Trace::Index b) {
-  return a != Trace::kNone && (b == Trace::kNone || a > b);
-}
-
 // Calls `visit` with the span that `wait` was for, then with what held that one up, and so on back,
 // for as long as it returns true.
 void walk_back(const Trace& trace, Trace::Index wait, absl::FunctionRef<bool(Trace::Index)> visit);

@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/traceparent.h"
+#include "fanout/proxy/internal/tracing/traceparent.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>

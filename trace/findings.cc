@@ -1,4 +1,4 @@
-#include "fanout/proxy/findings.h"
+#include "fanout/trace/findings.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "fanout/base/text.h"
-#include "fanout/proxy/internal/blame.h"
-#include "fanout/proxy/internal/trace_words.h"
+#include "fanout/trace/internal/blame.h"
+#include "fanout/trace/internal/words.h"
 
 namespace fanout {
 namespace {
