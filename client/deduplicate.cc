@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "fanout/client/internal/shared_calls.h"
+#include "fanout/client/internal/call/shared_calls.h"
 #include "fanout/loop/local.h"
 
 namespace fanout {

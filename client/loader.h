@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/client/internal/batch_pump.h"
+#include "fanout/client/internal/call/batch_pump.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout {

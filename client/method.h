@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "fanout/client/internal/arguments.h"
+#include "fanout/client/internal/request/fields/arguments.h"
 
 namespace fanout {
 

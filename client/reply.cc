@@ -8,7 +8,7 @@
 
 #include <stdexcept>
 
-#include "fanout/client/internal/call.h"
+#include "fanout/client/internal/call/call.h"
 
 namespace fanout::internal {
 namespace {

@@ -1,9 +1,9 @@
 #include "fanout/client/service.h"
 
-#include "fanout/client/internal/channel_set.h"
+#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/call/warm_up.h"
+#include "fanout/client/internal/config/settings.h"
 #include "fanout/client/internal/http2/backend.h"
-#include "fanout/client/internal/settings.h"
-#include "fanout/client/internal/warm_up.h"
 
 namespace fanout {
 

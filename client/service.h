@@ -7,8 +7,8 @@
 
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"
-#include "fanout/client/internal/request.h"
-#include "fanout/client/internal/start.h"
+#include "fanout/client/internal/call/start.h"
+#include "fanout/client/internal/request/request.h"
 #include "fanout/client/method.h"
 #include "fanout/client/service_options.h"
 #include "fanout/client/stream.h"

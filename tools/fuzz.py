@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FRAMING = ["client/internal/codec.cc", "client/internal/http2/deframer.cc", "client/internal/spares.cc"]
+FRAMING = ["client/internal/wire/codec.cc", "client/internal/http2/deframer.cc", "client/internal/wire/spares.cc"]
 # What each tests/fuzz/NAME_fuzzer.cc needs of the library.
 SOURCES = {
     "framing": FRAMING,
     "response": FRAMING + ["client/internal/http2/response_reader.cc",
                            "client/internal/http2/wire_text.cc", "base/text.cc",
                            "loop/metadata.cc"],
-    "target": ["client/internal/target.cc"],
+    "target": ["client/internal/replicas/target.cc"],
 }
 LIBRARIES = ["absl_flat_hash_map", "absl_statusor", "absl_str_format", "libnghttp2", "protobuf", "zlib"]
 CLANG = ["clang++-19", "-std=c++20", "-gline-tables-only", "-Wall", "-Wextra", "-Werror",

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/channel_set.h"
-#include "fanout/client/internal/request_metadata.h"
+#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"

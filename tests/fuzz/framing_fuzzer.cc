@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/client/internal/codec.h"
 #include "fanout/client/internal/http2/deframer.h"
+#include "fanout/client/internal/wire/codec.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

@@ -10,7 +10,7 @@
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/response_reader.h"
 #include "fanout/client/internal/http2/wire_text.h"
-#include "fanout/client/internal/request_metadata.h"
+#include "fanout/client/internal/wire/request_metadata.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "fanout/client/internal/transport.h"
+#include "fanout/client/internal/wire/transport.h"
 #include "fanout/client/service_options.h"
 
 namespace fanout::internal {

@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/http2/pipe.h"
 #include "fanout/client/internal/http2/request_headers.h"
 #include "fanout/client/internal/http2/stream.h"
+#include "fanout/client/internal/wire/pipe.h"
 #include "fanout/loop/internal/timer.h"
 
 namespace fanout::internal {

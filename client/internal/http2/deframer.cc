@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "fanout/client/internal/spares.h"
+#include "fanout/client/internal/wire/spares.h"
 
 namespace fanout::internal {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/codec.h"
+#include "fanout/client/internal/wire/codec.h"
 
 namespace fanout::internal {
 

@@ -4,7 +4,7 @@
 
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/wire_text.h"
-#include "fanout/client/internal/request_metadata.h"
+#include "fanout/client/internal/wire/request_metadata.h"
 
 namespace fanout::internal {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fanout/client/internal/transport.h"
+#include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
 

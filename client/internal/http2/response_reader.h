@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "fanout/client/internal/http2/deframer.h"
-#include "fanout/client/internal/transport.h"
+#include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
 

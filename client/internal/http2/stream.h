@@ -9,8 +9,8 @@
 
 #include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/http2/response_reader.h"
-#include "fanout/client/internal/spares.h"
-#include "fanout/client/internal/transport.h"
+#include "fanout/client/internal/wire/spares.h"
+#include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
 

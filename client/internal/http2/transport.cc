@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/backoff.h"
 #include "fanout/client/internal/http2/connection.h"
+#include "fanout/client/internal/policy/backoff.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {

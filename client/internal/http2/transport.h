@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "fanout/client/internal/transport.h"
+#include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
 

@@ -10,7 +10,7 @@
 #include <charconv>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/request_metadata.h"
+#include "fanout/client/internal/wire/request_metadata.h"
 
 namespace fanout::internal {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "fanout/client/internal/codec.h"
+#include "fanout/client/internal/wire/codec.h"
 #include "tests/client/http2/frames.h"
 
 namespace fanout::test {

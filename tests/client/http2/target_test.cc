@@ -1,6 +1,6 @@
 // Targets as people type them. Nothing here connects.
 
-#include "fanout/client/internal/target.h"
+#include "fanout/client/internal/replicas/target.h"
 
 #include <gtest/gtest.h>
 

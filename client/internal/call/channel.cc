@@ -1,0 +1,66 @@
+#include "fanout/client/internal/call/channel.h"
+
+#include <cstdint>
+#include <utility>
+
+#include "fanout/base/text.h"
+#include "fanout/client/internal/wire/spares.h"
+
+namespace fanout::internal {
+
+Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
+    : loop_(loop.shared_from_this()),
+      config_(std::move(config)),
+      gauges_(std::make_unique<ServiceGauges>(config_->backend.target.name)),
+      replicas_(std::make_unique<Replicas>(loop, config_, state_, *gauges_)),
+      limiter_(loop, config_->options.max_calls_in_flight.value_or(SIZE_MAX),
+               config_->options.max_queued_calls),
+      breaker_(config_->options.circuit_breaker),
+      budget_(config_->options.retry_budget) {
+  loop.on_shutdown(shutdown_hook_);
+}
+
+MethodState& Channel::method(std::string_view path) {
+  if (last_method_ == nullptr || last_method_->first != path) {
+    last_method_ = &*methods_.try_emplace(to_absl(path), path, *config_).first;
+  }
+  return last_method_->second;
+}
+
+void Channel::keep_spares() {
+  if (loop_->options().virtual_time) return;
+  spares::keep();
+  if (!spares_timer_.armed()) loop_->set_timer(spares_timer_, now() + spares::kLife);
+}
+
+void Channel::drop_spares() {
+  spares_timer_.cancel();
+  spares::drop_all();
+}
+
+void Channel::retire(std::shared_ptr<Channel> channel) {
+  channel->self_ = channel;
+  if (!channel->loop_->schedule(channel->retire_job_)) channel->self_.reset();
+}
+
+// As a job, it comes after the calls have been shut down.
+void Channel::loop_closing() { (void)loop_->schedule(close_job_); }
+
+void Channel::close() {
+  shutdown_hook_.unlink();
+  close_job_.unlink();
+  replicas_.reset();
+  gauges_.reset();
+  last_method_ = nullptr;
+  methods_.clear();
+  drop_spares();
+  state_ = ConnectionState::kIdle;
+  closed_ = true;
+}
+
+void Channel::retire_now() {
+  close();
+  const std::shared_ptr<Channel> last = std::move(self_);
+}
+
+}  // namespace fanout::internal

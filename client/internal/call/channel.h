@@ -1,0 +1,92 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "fanout/client/internal/call/client_metrics.h"
+#include "fanout/client/internal/config/config.h"
+#include "fanout/client/internal/policy/breaker.h"
+#include "fanout/client/internal/policy/budget.h"
+#include "fanout/client/internal/policy/latency_window.h"
+#include "fanout/client/internal/policy/limiter.h"
+#include "fanout/client/internal/replicas/replicas.h"
+
+namespace fanout::internal {
+
+// What a loop keeps for one method of a service.
+class MethodState {
+ public:
+  MethodState(std::string_view path, const Config& config)
+      : settings(path, config.options, config.service_config) {}
+
+  // Null until metrics are enabled.
+  MethodMetrics* metrics(std::string_view path) {
+    if (!metrics_ && counts_metrics()) metrics_ = std::make_unique<MethodMetrics>(path);
+    return metrics_.get();
+  }
+
+  const MethodSettings settings;
+  LatencyWindow latencies;  // Only if it is hedged.
+
+ private:
+  std::unique_ptr<MethodMetrics> metrics_;
+};
+
+// A service on one loop: its connections and the state of its policies. It closes when the loop or
+// the service goes, whichever is first, and never while it has calls.
+class Channel {
+ public:
+  Channel(Scheduler& loop, std::shared_ptr<const Config> config);
+
+  // These three are for any thread.
+  ConnectionState state() const { return state_; }
+  bool closed() const { return closed_; }
+  static void retire(std::shared_ptr<Channel> channel);
+
+  Scheduler& loop() const { return *loop_; }
+  const Config& config() const { return *config_; }
+  MethodState& method(std::string_view path);
+
+  // Has the thread keep spare memory for a while.
+  void keep_spares();
+
+  Replicas& replicas() { return *replicas_; }
+  Limiter& limiter() { return limiter_; }
+  Breaker& breaker() { return breaker_; }
+  Budget& budget() { return budget_; }
+
+  // Tells the breaker how a call has ended.
+  void record_outcome(absl::StatusCode code) {
+    breaker_.record(code);
+    gauges_->breaker_open.set(breaker_.open() ? 1 : 0);
+  }
+
+ private:
+  void drop_spares();
+  void loop_closing();
+  void close();
+  void retire_now();
+
+  const std::shared_ptr<Scheduler> loop_;
+  const std::shared_ptr<const Config> config_;
+  std::atomic<ConnectionState> state_ = ConnectionState::kIdle;
+  std::atomic<bool> closed_ = false;
+  absl::node_hash_map<std::string, MethodState> methods_;
+  std::pair<const std::string, MethodState>* last_method_ = nullptr;
+  std::unique_ptr<ServiceGauges> gauges_;
+  std::unique_ptr<Replicas> replicas_;
+  Limiter limiter_;
+  Breaker breaker_;
+  Budget budget_;
+  std::shared_ptr<Channel> self_;  // While retire_job_ is queued.
+  Timer spares_timer_{Callback::to<&Channel::drop_spares>(this)};
+  Hook shutdown_hook_{Callback::to<&Channel::loop_closing>(this)};
+  Hook close_job_{Callback::to<&Channel::close>(this)};
+  Hook retire_job_{Callback::to<&Channel::retire_now>(this)};
+};
+
+}  // namespace fanout::internal

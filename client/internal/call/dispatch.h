@@ -1,0 +1,158 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <google/protobuf/message_lite.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fanout/client/internal/call/channel.h"
+#include "fanout/client/internal/call/reply_parser.h"
+#include "fanout/client/internal/wire/spares.h"
+#include "fanout/client/internal/wire/transport.h"
+
+namespace fanout::internal {
+
+// How a call is to be sent. What it points to outlives the Dispatch's work.
+struct Plan {
+  Head head;
+  const google::protobuf::MessageLite* reply_prototype = nullptr;  // Null if replies stream.
+  bool static_prototype = true;
+  MethodState* method = nullptr;
+  const std::string* hash_key = nullptr;
+  const RetryPolicy* retry = nullptr;  // Both null unless the call may run twice.
+  const HedgePolicy* hedge = nullptr;
+};
+
+// How a call ended, after all its attempts.
+struct Result {
+  absl::Status status;
+  std::string peer;  // Only after a failure, or if the service has interceptors.
+  bool maybe_executed = false;
+  int attempts = 0;
+  Metadata headers;
+  Metadata trailers;
+  spares::MessagePtr reply;
+};
+
+// Gets one call to a replica and its result back: through the circuit breaker and the limit on
+// calls, then by as many attempts as resending, retries and hedging allow.
+class Dispatch {
+ public:
+  class Owner {
+   public:
+    // As for an Attempt. Each attempt asks from the beginning, and only if can_resend().
+    virtual Outgoing next_outgoing() = 0;
+    virtual bool can_resend() const = 0;
+    virtual std::span<const std::byte> footprint() const = 0;
+
+    // Only if replies stream.
+    virtual void headers_received(const Metadata& headers) = 0;
+    virtual void message_received(WireMessage message) = 0;
+
+    // The result is complete. The owner may destroy the Dispatch.
+    virtual void dispatch_ended() = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Dispatch(Owner& owner, const Plan& plan, Result& result);
+  Dispatch(const Dispatch&) = delete;
+  Dispatch& operator=(const Dispatch&) = delete;
+  ~Dispatch();
+
+  void start(Channel& channel);
+  bool under_way() const { return channel_ != nullptr; }
+
+  // Ends the work with `status`, without calling the owner. Does nothing unless it is under way.
+  void abort(const absl::Status& status);
+
+  // What the call is waiting for, to complete "the deadline passed ...".
+  std::string progress() const;
+
+  // Of the latest attempt, while that is with a transport.
+  Exchange* exchange() const;
+
+ private:
+  // One attempt, from asking for a replica to its outcome.
+  class Try final : public Attempt, public Candidate {
+   public:
+    Try(Dispatch& dispatch, int number) : dispatch_(dispatch), number_(number) {}
+
+    void begin();
+    void stop(absl::StatusCode code);
+    bool live() const { return exchange_ != nullptr || linked(); }
+
+   private:
+    friend class Dispatch;
+
+    bool waits_for_ready() const override { return head().wait_for_ready; }
+    Preference preference() const override;
+    void picked(Endpoint& endpoint) override;
+    void refused(absl::Status status, std::string_view peer) override;
+
+    const Head& head() const override { return dispatch_.plan_.head; }
+    int previous_attempts() const override { return number_; }
+    Outgoing next_outgoing() override;
+    std::span<const std::byte> footprint() const override { return dispatch_.owner_.footprint(); }
+    void headers_received(Metadata headers) override;
+    absl::Status message_received(WireMessage message) override;
+    PieceSink* message_begun(std::string_view start, std::size_t size) override;
+    void ended(Outcome outcome) override;
+
+    void leave_endpoint(absl::StatusCode code, bool blameless);
+    void trace(absl::StatusCode code, std::string_view peer);
+    bool may_resend(Reach reach);
+
+    Dispatch& dispatch_;
+    Endpoint* endpoint_ = nullptr;  // Valid only while there is an exchange.
+    Exchange* exchange_ = nullptr;
+    TimePoint started_ = kNever;  // Only if a policy or a trace needs it.
+    std::size_t request_bytes_ = 0;
+    std::size_t reply_bytes_ = 0;
+    Metadata headers_;
+    spares::MessagePtr reply_;
+    std::unique_ptr<ReplyParser> parser_;  // Of reply_, if that comes in pieces.
+    const int number_;
+    std::uint8_t times_passed_over_ = 0;
+    bool was_refused_ = false;
+  };
+
+  // What follows a failed attempt.
+  enum class Sequel : std::uint8_t {
+    kRepeat,     // Another has been planned.
+    kExhausted,  // The code would allow another, but a limit does not.
+    kFatal,
+  };
+
+  void admitted();
+  void next_attempt();
+  void plan_hedge();
+  void try_succeeded(Try& winner, Outcome outcome);
+  void try_failed(Try& loser, Outcome outcome, std::string_view peer);
+  Sequel plan_repeat(const Outcome& outcome);
+  void timer_fired();
+  void finish();
+  void release(absl::StatusCode code_of_live_attempts);
+  int attempts_allowed() const;
+  bool any_live() const;
+  const Try& latest() const { return later_.empty() ? first_ : *later_.back(); }
+
+  Owner& owner_;
+  const Plan& plan_;
+  Result& result_;              // Holds the latest failure while there may be another attempt.
+  Channel* channel_ = nullptr;  // Set while under way.
+  Limiter::Ticket ticket_{Callback::to<&Dispatch::admitted>(this)};
+  Timer timer_{Callback::to<&Dispatch::timer_fired>(this)};
+  Try first_{*this, 0};
+  std::vector<std::unique_ptr<Try>> later_;
+  std::vector<const Endpoint*> tried_;
+  int failures_since_pushback_ = 0;
+  bool repeats_over_ = false;  // No further attempt may begin.
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <google/protobuf/message_lite.h>
+
+#include <memory>
+#include <source_location>
+#include <string_view>
+
+#include "fanout/client/call_options.h"
+#include "fanout/client/internal/request/request.h"
+#include "fanout/client/method.h"
+#include "fanout/proxy/internal/state.h"
+
+// Where Service's templates end and the compiled client begins.
+namespace fanout::internal {
+
+class ChannelSet;
+
+// All that a Service is.
+struct Binding {
+  std::shared_ptr<ChannelSet> channels;
+  std::shared_ptr<const CallOptions> options;  // From with(), or null.
+};
+
+// A method without its types, and the line that calls it.
+struct CallSpec {
+  std::string_view path;
+  CallShape shape;
+  Effects effects;
+  const google::protobuf::MessageLite* reply_prototype;
+  std::source_location origin;
+  std::shared_ptr<const void> owner;  // Of path and prototype, unless they are static.
+};
+
+template <class M>
+CallSpec describe(const M& method, const std::source_location& origin) {
+  return {method.path(), M::kShape, method.effects(), &M::Reply::default_instance(),
+          origin,        nullptr};
+}
+
+Handle start_call(const Binding& binding, const CallSpec& spec, Request request);
+void start_detached_call(const Binding& binding, const CallSpec& spec, Request request);
+Handle start_stream(const Binding& binding, const CallSpec& spec, Request request);
+
+}  // namespace fanout::internal

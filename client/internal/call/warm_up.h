@@ -1,0 +1,12 @@
+#pragma once
+
+#include <source_location>
+
+#include "fanout/client/internal/call/start.h"
+
+namespace fanout::internal {
+
+// Service::connect().
+Handle warm_up(const Binding& binding, const std::source_location& origin);
+
+}  // namespace fanout::internal

@@ -1,0 +1,65 @@
+#include "fanout/client/grpc.h"
+
+#include <grpcpp/completion_queue.h>
+
+#include <utility>
+
+#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/grpc/exchange.h"
+
+namespace fanout {
+namespace internal {
+namespace {
+
+class GrpcTransport final : public Transport {
+ public:
+  GrpcTransport(Scheduler& loop, std::shared_ptr<grpc::Channel> channel)
+      : loop_(loop), stub_(std::move(channel)) {}
+
+  Exchange* start(Attempt& attempt) override { return start_grpc_exchange(loop_, stub_, attempt); }
+
+ private:
+  Scheduler& loop_;
+  grpc::GenericStub stub_;
+};
+
+// With no call under way, grpc++ looks at its sockets only every 5 s, or when a queue is asked.
+void serve_sockets() {
+  grpc::CompletionQueue queue;
+  void* tag = nullptr;
+  bool ok = false;
+  queue.AsyncNext(&tag, &ok, gpr_time_0(GPR_CLOCK_MONOTONIC));
+}
+
+ConnectionState state_of(grpc::Channel& channel, bool connect) {
+  if (connect) serve_sockets();
+  switch (channel.GetState(connect)) {
+    case GRPC_CHANNEL_IDLE:
+      return ConnectionState::kIdle;
+    case GRPC_CHANNEL_CONNECTING:
+      return ConnectionState::kConnecting;
+    case GRPC_CHANNEL_READY:
+      return ConnectionState::kReady;
+    default:
+      return ConnectionState::kFailed;
+  }
+}
+
+}  // namespace
+}  // namespace internal
+
+Service grpc_service(const std::shared_ptr<grpc::Channel>& channel, ServiceOptions options,
+                     std::string name) {
+  if (!channel) throw Error(absl::InvalidArgumentError("grpc_service was given no channel"));
+  options.resolver = nullptr;
+  internal::Backend backend;
+  backend.target.name = std::move(name);
+  backend.target.addresses = {{backend.target.name, {}}};
+  backend.make_transport = [channel](internal::Scheduler& loop, const auto&, auto) {
+    return std::make_unique<internal::GrpcTransport>(loop, channel);
+  };
+  backend.own_state = [channel](bool connect) { return internal::state_of(*channel, connect); };
+  return Service(internal::bind(std::move(backend), std::move(options)));
+}
+
+}  // namespace fanout

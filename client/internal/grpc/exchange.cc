@@ -1,0 +1,281 @@
+#include "fanout/client/internal/grpc/exchange.h"
+
+#include <grpcpp/security/credentials.h>
+
+#include <atomic>
+#include <utility>
+
+#include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/loop/internal/scheduler.h"
+
+namespace fanout::internal {
+namespace {
+
+// As call credentials, which grpc++ refuses to send on an insecure channel.
+class FixedCredentials final : public grpc::MetadataCredentialsPlugin {
+ public:
+  explicit FixedCredentials(const Metadata& metadata)
+      : entries_(metadata.begin(), metadata.end()) {}
+
+  bool IsBlocking() const override { return false; }
+  grpc::Status GetMetadata(grpc::string_ref /*url*/, grpc::string_ref /*method*/,
+                           const grpc::AuthContext& /*context*/,
+                           std::multimap<std::string, std::string>* metadata) override {
+    *metadata = entries_;
+    return grpc::Status::OK;
+  }
+
+ private:
+  const std::multimap<std::string, std::string> entries_;
+};
+
+void fill_context(grpc::ClientContext& context, const Attempt& attempt) {
+  const Head& head = attempt.head();
+  // The call's own timer comes first, and says more.
+  if (head.deadline != kNever) {
+    context.set_deadline(
+        gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                     gpr_time_from_nanos(std::chrono::nanoseconds(head.deadline - now()).count(),
+                                         GPR_TIMESPAN)));
+  }
+  context.set_wait_for_ready(head.wait_for_ready);
+  if (head.compression != Compression::kNone) {
+    context.set_compression_algorithm(
+        head.compression == Compression::kGzip ? GRPC_COMPRESS_GZIP : GRPC_COMPRESS_DEFLATE);
+  }
+  if (const int previous = attempt.previous_attempts(); previous > 0) {
+    context.AddMetadata("grpc-previous-rpc-attempts", std::to_string(previous));
+  }
+  for_each_entry(head, [&](std::string_view key, std::string_view value, bool /*is_unique*/) {
+    context.AddMetadata(std::string(key), std::string(value));
+  });
+  if (head.credentials) {
+    context.set_credentials(
+        grpc::MetadataCredentialsFromPlugin(std::make_unique<FixedCredentials>(*head.credentials)));
+  }
+}
+
+absl::Status copy_metadata(const std::multimap<grpc::string_ref, grpc::string_ref>& from,
+                           std::size_t limit, Metadata& to) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : from) {
+    to.add(std::string(key.data(), key.size()), std::string(value.data(), value.size()));
+    bytes += entry_bytes({key.data(), key.size()}, {value.data(), value.size()});
+  }
+  if (bytes <= limit) return {};
+  to = {};
+  return too_large("reply metadata of", bytes, "max_metadata_bytes", limit);
+}
+
+grpc::ByteBuffer to_buffer(std::string_view message) {
+  const grpc::Slice slice(message.data(), message.size());
+  return {&slice, 1};
+}
+
+// What both kinds of exchange share: grpc++'s threads raise events, and the loop handles them.
+//
+// It outlives its attempt until grpc++ is done, keeps the loop open until then, and is deleted
+// there: it may hold the last reference to the channel, whose destructor joins grpc++'s threads.
+class GrpcExchange : public Exchange {
+ public:
+  GrpcExchange(const GrpcExchange&) = delete;
+  GrpcExchange& operator=(const GrpcExchange&) = delete;
+
+  bool cancel() final {
+    give_up();
+    return true;
+  }
+
+ protected:
+  static constexpr unsigned kDone = 1;
+
+  GrpcExchange(Scheduler& loop, Attempt& attempt) : loop_(loop), attempt_(&attempt) {
+    fill_context(context_, attempt);
+    loop_.add_work();
+  }
+  virtual ~GrpcExchange() { loop_.remove_work(); }
+
+  // On the loop, while there is an attempt.
+  virtual void handle(unsigned events) = 0;
+
+  // On the loop, when the attempt ends before grpc++ has.
+  virtual void let_go() {}
+
+  // From any thread.
+  void raise(unsigned event) {
+    if (events_.fetch_or(event) == 0) (void)loop_.schedule(job_);
+  }
+
+  // grpc++'s last word.
+  void done(grpc::Status status) {
+    status_ = std::move(status);
+    raise(kDone);
+  }
+
+  // These return whether the attempt goes on.
+  bool deliver_headers(bool even_if_empty) {
+    Metadata headers;
+    if (!check(copy_metadata(context_.GetServerInitialMetadata(),
+                             attempt_->head().max_metadata_bytes, headers))) {
+      return false;
+    }
+    has_headers_ = even_if_empty || !headers.empty();
+    if (has_headers_) attempt_->headers_received(std::move(headers));
+    return true;
+  }
+
+  bool deliver(const grpc::ByteBuffer& buffer) {
+    if (!std::exchange(has_headers_, true)) attempt_->headers_received({});
+    grpc::Slice slice;
+    if (!buffer.TrySingleSlice(&slice).ok() && !buffer.DumpToSingleSlice(&slice).ok()) {
+      return check(absl::InternalError("the reply cannot be decompressed"));
+    }
+    return check(
+        attempt_->message_received({{reinterpret_cast<const char*>(slice.begin()), slice.size()}}));
+  }
+
+  void deliver_status() {
+    Outcome outcome{{static_cast<absl::StatusCode>(status_.error_code()), status_.error_message()}};
+    if (!check(copy_metadata(context_.GetServerTrailingMetadata(),
+                             attempt_->head().max_metadata_bytes, outcome.trailers))) {
+      return;
+    }
+    std::exchange(attempt_, nullptr)->ended(std::move(outcome));
+  }
+
+  Attempt& attempt() const { return *attempt_; }
+
+  grpc::ClientContext context_;
+  grpc::Status status_;
+
+ private:
+  void take_events() {
+    const unsigned events = events_.fetch_and(kDone);  // After that one, no job is queued again.
+    if (attempt_ != nullptr) handle(events);
+    if ((events & kDone) != 0) delete this;
+  }
+
+  bool check(absl::Status status) {
+    if (status.ok()) return true;
+    Attempt& attempt = *attempt_;
+    give_up();
+    attempt.ended({std::move(status)});
+    return false;
+  }
+
+  void give_up() {
+    attempt_ = nullptr;
+    context_.TryCancel();
+    let_go();
+  }
+
+  Scheduler& loop_;
+  Attempt* attempt_;
+  bool has_headers_ = false;
+  std::atomic<unsigned> events_ = 0;
+  Hook job_{Callback::to<&GrpcExchange::take_events>(this)};
+};
+
+class UnaryExchange final : public GrpcExchange {
+ public:
+  UnaryExchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt)
+      : GrpcExchange(loop, attempt),
+        request_(to_buffer(attempt.next_outgoing().message.value_or(""))) {
+    stub.UnaryCall(&context_, std::string(attempt.head().path), {}, &request_, &reply_,
+                   [this](grpc::Status status) { done(std::move(status)); });
+  }
+
+ private:
+  void resume_sending() override {}
+  void pause_receiving(bool /*paused*/) override {}
+
+  void handle(unsigned /*events*/) override {
+    // grpc++ does not say whether this reply was of trailers only, which alone may be retried.
+    if (!deliver_headers(/*even_if_empty=*/false)) return;
+    if (!status_.ok() || !reply_.Valid() || deliver(reply_)) deliver_status();
+  }
+
+  grpc::ByteBuffer request_;
+  grpc::ByteBuffer reply_;
+};
+
+// One read and one write are under way at most, each started from the loop. A hold keeps grpc++
+// from finishing while the loop may still start one.
+class StreamExchange final : public GrpcExchange,
+                             grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
+ public:
+  StreamExchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt)
+      : GrpcExchange(loop, attempt) {
+    stub.PrepareBidiStreamingCall(&context_, std::string(attempt.head().path), {}, this);
+    AddHold();
+    StartCall();
+    resume_sending();
+  }
+
+ private:
+  enum Event : std::uint8_t {
+    kHeaders = 2,
+    kRead = 4,
+    kNoMoreReads = 8,
+    kWritten = 16,
+    kMore = 32
+  };
+
+  void OnReadInitialMetadataDone(bool ok) override { raise(ok ? kHeaders : kNoMoreReads); }
+  void OnReadDone(bool ok) override { raise(ok ? kRead : kNoMoreReads); }
+  void OnWriteDone(bool ok) override {
+    if (ok) raise(kWritten);
+  }
+  void OnDone(const grpc::Status& status) override { done(status); }
+
+  void resume_sending() override { raise(kMore); }
+
+  void pause_receiving(bool paused) override {
+    if (std::exchange(paused_, paused) && !paused) raise(kMore);
+  }
+
+  void handle(unsigned events) override {
+    if ((events & kHeaders) != 0 && !deliver_headers(/*even_if_empty=*/true)) return;
+    if ((events & kRead) != 0 && !deliver(incoming_)) return;
+    if ((events & kDone) != 0) return deliver_status();
+    if ((events & kNoMoreReads) != 0) let_go();
+    may_read_ |= (events & (kHeaders | kRead)) != 0;
+    may_write_ |= (events & kWritten) != 0 && !wrote_last_;
+    if (!holding_) return;
+    if (!paused_ && std::exchange(may_read_, false)) StartRead(&incoming_);
+    if (may_write_) write_next();
+  }
+
+  void write_next() {
+    const Outgoing next = attempt().next_outgoing();
+    if (!next.message && !next.last) return;
+    may_write_ = false;
+    wrote_last_ = next.last;
+    if (!next.message) return StartWritesDone();
+    outgoing_ = to_buffer(*next.message);
+    grpc::WriteOptions options;
+    if (!next.compress) options.set_no_compression();
+    next.last ? StartWriteLast(&outgoing_, options) : StartWrite(&outgoing_, options);
+  }
+
+  void let_go() override {
+    if (std::exchange(holding_, false)) RemoveHold();
+  }
+
+  grpc::ByteBuffer incoming_;
+  grpc::ByteBuffer outgoing_;
+  bool holding_ = true;
+  bool paused_ = false;
+  bool may_read_ = false;
+  bool may_write_ = true;
+  bool wrote_last_ = false;
+};
+
+}  // namespace
+
+Exchange* start_grpc_exchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt) {
+  if (attempt.head().shape == CallShape::kUnary) return new UnaryExchange(loop, stub, attempt);
+  return new StreamExchange(loop, stub, attempt);
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <optional>
+#include <string>
+
+#include "fanout/client/internal/wire/transport.h"
+#include "fanout/loop/internal/timer.h"
+
+namespace fanout::internal {
+
+// Follows one replica's grpc.health.v1.Health/Watch for as long as its transport is ready.
+class HealthWatch final : Attempt {
+ public:
+  HealthWatch(Scheduler& loop, Transport& transport, const std::string& service, Callback changed);
+  HealthWatch(const HealthWatch&) = delete;
+  HealthWatch& operator=(const HealthWatch&) = delete;
+  ~HealthWatch() { stop(); }
+
+  // To be called when the transport's state has changed.
+  void follow_transport();
+
+  // OK if the replica serves. Nothing until it has answered.
+  const std::optional<absl::Status>& verdict() const { return verdict_; }
+
+ private:
+  void start();
+  void stop();
+  void conclude(absl::Status verdict);
+
+  const Head& head() const override { return head_; }
+  Outgoing next_outgoing() override { return {request_, true}; }
+  void headers_received(Metadata /*headers*/) override {}
+  absl::Status message_received(WireMessage message) override;
+  void ended(Outcome outcome) override;
+
+  Scheduler& loop_;
+  Transport& transport_;
+  const Callback changed_;
+  Head head_;
+  std::string request_;
+  Exchange* exchange_ = nullptr;
+  std::optional<absl::Status> verdict_;
+  int failures_ = 0;
+  Timer restart_{Callback::to<&HealthWatch::start>(this)};
+};
+
+}  // namespace fanout::internal

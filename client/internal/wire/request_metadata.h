@@ -1,0 +1,40 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <string_view>
+
+#include "fanout/client/internal/wire/transport.h"
+#include "fanout/loop/metadata.h"
+#include "fanout/proxy/internal/tracing/recorder.h"
+
+namespace fanout::internal {
+
+inline bool is_binary_key(std::string_view key) { return key.ends_with("-bin"); }
+
+// What an entry counts towards max_metadata_bytes, as in HTTP/2.
+inline std::size_t entry_bytes(std::string_view key, std::string_view value) {
+  return key.size() + value.size() + 32;
+}
+
+// Whether gRPC lets a client send `metadata`. An error names the key, and never shows a value.
+absl::Status check_request_metadata(const Metadata& metadata, std::size_t max_metadata_bytes);
+
+// Calls `add(key, value, is_unique)` for each entry that an attempt sends, but its credentials. A
+// call whose span is exported has a traceparent of its own, which is valid only during that call.
+template <class Add>
+void for_each_entry(const Head& head, Add add) {
+  constexpr std::string_view kTraceparent = "traceparent";
+  const bool is_exported = head.span != nullptr && head.span->recorder->is_exported();
+  if (head.metadata) {
+    for (const auto& [key, value] : *head.metadata) {
+      if (!is_exported || key != kTraceparent) add(key, value, false);
+    }
+  }
+  if (!is_exported) return;
+  const auto text = format_traceparent(head.span->recorder->traceparent_of(head.span->index));
+  add(kTraceparent, {text.data(), text.size()}, true);
+}
+
+}  // namespace fanout::internal

@@ -1,0 +1,162 @@
+#include "fanout/client/internal/wire/spares.h"
+
+#include <absl/base/config.h>
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <utility>
+#include <vector>
+
+namespace fanout::internal::spares {
+namespace {
+
+using google::protobuf::MessageLite;
+
+constexpr std::size_t kMostBytes = std::size_t{256} << 20;
+constexpr std::size_t kSmallestBuffer = std::size_t{4} << 10;
+constexpr std::size_t kGrain = 32;
+
+// ASan must see each block freed.
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+constexpr std::size_t kLargestBlock = 0;
+#else
+constexpr std::size_t kLargestBlock = 2048;
+#endif
+
+struct alignas(std::max_align_t) BlockHeader {
+  std::size_t bytes;  // A multiple of kGrain.
+  BlockHeader* next;
+};
+
+struct Shelves {
+  Shelves() = default;
+  Shelves(const Shelves&) = delete;
+  Shelves& operator=(const Shelves&) = delete;
+  ~Shelves() {
+    for (BlockHeader* block : blocks) {
+      while (block != nullptr) std::free(std::exchange(block, block->next));
+    }
+  }
+
+  bool admit(std::size_t size) {
+    if (bytes + size > kMostBytes) return false;
+    bytes += size;
+    return true;
+  }
+
+  std::array<BlockHeader*, (kLargestBlock / kGrain) + 1> blocks{};
+  std::array<std::vector<std::string>, 65> buffers;  // By the bit width of their capacity.
+  absl::flat_hash_map<std::pair<const MessageLite*, std::uint32_t>,
+                      std::vector<std::unique_ptr<MessageLite>>>
+      messages;
+  std::size_t bytes = 0;
+};
+
+// Set only between keep() and drop_all().
+thread_local Shelves* shelves = nullptr;
+thread_local std::uint32_t generation = 0;
+
+BlockHeader* header_of(void* block) { return static_cast<BlockHeader*>(block) - 1; }
+
+// A parsed message takes several times its size on the wire.
+std::size_t weight_of_message(std::uint32_t size_class) {
+  return (std::size_t{2} << size_class) + 64;
+}
+
+}  // namespace
+
+void* allocate(std::size_t bytes) noexcept {
+  const std::size_t grains = (bytes + kGrain - 1) / kGrain;
+  if (shelves != nullptr && grains < shelves->blocks.size() && shelves->blocks[grains] != nullptr) {
+    BlockHeader*& first = shelves->blocks[grains];
+    shelves->bytes -= first->bytes;
+    return std::exchange(first, first->next) + 1;
+  }
+  void* memory = std::malloc(sizeof(BlockHeader) + (grains * kGrain));
+  return memory != nullptr ? new (memory) BlockHeader{grains * kGrain, nullptr} + 1 : nullptr;
+}
+
+void release(void* block) noexcept {
+  if (block == nullptr) return;
+  BlockHeader* header = header_of(block);
+  if (shelves == nullptr || header->bytes > kLargestBlock || !shelves->admit(header->bytes)) {
+    return std::free(header);
+  }
+  header->next = std::exchange(shelves->blocks[header->bytes / kGrain], header);
+}
+
+void* reallocate(void* block, std::size_t bytes) noexcept {
+  void* moved = allocate(bytes);
+  if (moved == nullptr || block == nullptr) return moved;
+  std::memcpy(moved, block, std::min(bytes, header_of(block)->bytes));
+  release(block);
+  return moved;
+}
+
+void* Allocated::operator new(std::size_t bytes) {
+  void* block = allocate(bytes);
+  return block != nullptr ? block : throw std::bad_alloc();
+}
+
+// Capacities are powers of two, so that any buffer on a shelf fits any request for that shelf.
+std::string take_buffer(std::size_t bytes) {
+  std::string buffer;
+  if (bytes < kSmallestBuffer || shelves == nullptr) {
+    buffer.reserve(bytes);
+  } else if (auto& shelf = shelves->buffers[std::bit_width(std::bit_ceil(bytes))]; shelf.empty()) {
+    buffer.reserve(std::bit_ceil(bytes));
+  } else {
+    buffer = std::move(shelf.back());
+    shelf.pop_back();
+    shelves->bytes -= buffer.capacity();
+  }
+  return buffer;
+}
+
+void give_back(std::string buffer) {
+  if (buffer.capacity() >= kSmallestBuffer && shelves != nullptr &&
+      shelves->admit(buffer.capacity())) {
+    shelves->buffers[std::bit_width(buffer.capacity())].push_back(std::move(buffer));
+  }
+}
+
+MessagePtr take_message(const MessageLite& prototype, std::size_t wire_bytes) {
+  if (shelves == nullptr) return MessagePtr(prototype.New());
+  const MessageReturn way_back{&prototype, static_cast<std::uint32_t>(std::bit_width(wire_bytes)),
+                               generation};
+  auto& shelf = shelves->messages[{&prototype, way_back.size_class}];
+  if (shelf.empty()) return {prototype.New(), way_back};
+  MessagePtr message(shelf.back().release(), way_back);
+  shelf.pop_back();
+  shelves->bytes -= weight_of_message(way_back.size_class);
+  return message;
+}
+
+// A message only ever grows, so none is kept beyond the next drop_all().
+void MessageReturn::operator()(MessageLite* message) const {
+  std::unique_ptr<MessageLite> owner(message);
+  if (prototype != nullptr && shelves != nullptr && generation == spares::generation &&
+      shelves->admit(weight_of_message(size_class))) {
+    shelves->messages[{prototype, size_class}].push_back(std::move(owner));
+  }
+}
+
+void keep() {
+  if (shelves != nullptr) return;
+  thread_local const struct AtThreadExit {
+    ~AtThreadExit() { drop_all(); }
+  } at_thread_exit;
+  shelves = new Shelves;
+}
+
+void drop_all() {
+  delete std::exchange(shelves, nullptr);
+  ++generation;
+}
+
+}  // namespace fanout::internal::spares

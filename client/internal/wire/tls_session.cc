@@ -1,0 +1,106 @@
+#include "fanout/client/internal/wire/tls_session.h"
+
+#include <absl/strings/str_cat.h>
+#include <openssl/err.h>
+
+#include <array>
+
+namespace fanout::internal {
+
+BIO_METHOD* TlsSession::bio_method() {
+  static BIO_METHOD* const method = [] {
+    BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "fanout");
+    BIO_meth_set_write(made, [](BIO* bio, const char* bytes, int size) noexcept {
+      static_cast<TlsSession*>(BIO_get_data(bio))->wire_.append(bytes, size);
+      return size;
+    });
+    BIO_meth_set_read(made, [](BIO* bio, char* bytes, int size) noexcept {
+      std::string_view& unread = static_cast<TlsSession*>(BIO_get_data(bio))->unread_;
+      BIO_clear_retry_flags(bio);
+      if (unread.empty()) return BIO_set_retry_read(bio), -1;
+      const std::size_t copied = unread.copy(bytes, size);
+      unread.remove_prefix(copied);
+      return static_cast<int>(copied);
+    });
+    BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) noexcept {
+      return command == BIO_CTRL_FLUSH ? 1L : 0L;
+    });
+    return made;
+  }();
+  return method;
+}
+
+TlsSession::TlsSession(TlsContext& context, std::string& wire)
+    : server_name_(context.server_name()), wire_(wire), ssl_(context.new_connection()) {
+  BIO* bio = BIO_new(bio_method());
+  BIO_set_data(bio, this);
+  BIO_set_init(bio, 1);
+  SSL_set_bio(ssl_.get(), bio, bio);
+  const auto note_request = [](SSL* /*ssl*/, void* session) noexcept {
+    static_cast<TlsSession*>(session)->certificate_requested_ = true;
+    return 1;
+  };
+  SSL_set_cert_cb(ssl_.get(), note_request, this);
+  shake_hands().IgnoreError();  // A failure here recurs with the first bytes received.
+}
+
+absl::Status TlsSession::shake_hands() {
+  ERR_clear_error();
+  if (const int result = SSL_do_handshake(ssl_.get()); result != 1) return explain(result);
+  const unsigned char* protocol = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(ssl_.get(), &protocol, &size);
+  if (std::string_view(reinterpret_cast<const char*>(protocol), size) != "h2") {
+    return absl::UnavailableError("the server speaks TLS, but does not offer HTTP/2 (ALPN h2)");
+  }
+  established_ = true;
+  return {};
+}
+
+absl::Status TlsSession::receive(std::string_view bytes,
+                                 absl::FunctionRef<bool(std::string_view)> deliver) {
+  unread_ = bytes;
+  if (!established_) {
+    if (absl::Status status = shake_hands(); !established_) return status;
+  }
+  ERR_clear_error();
+  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> plain;  // NOLINT(*-member-init): SSL_read fills it.
+  while (!unread_.empty() || SSL_has_pending(ssl_.get()) == 1) {
+    const int result = SSL_read(ssl_.get(), plain.data(), plain.size());
+    if (result <= 0) return explain(result);
+    if (!deliver({plain.data(), static_cast<std::size_t>(result)})) break;
+  }
+  return {};
+}
+
+// It fails only on a session that receive() has already found broken.
+void TlsSession::send(std::string_view plain) {
+  SSL_write(ssl_.get(), plain.data(), static_cast<int>(plain.size()));
+}
+
+// OK if OpenSSL only wants more bytes.
+absl::Status TlsSession::explain(int result) const {
+  const int kind = SSL_get_error(ssl_.get(), result);
+  if (kind == SSL_ERROR_WANT_READ) return {};
+  if (kind == SSL_ERROR_ZERO_RETURN)
+    return absl::UnavailableError("the server closed the connection");
+  const int reason = ERR_GET_REASON(ERR_peek_error());
+  const std::string cause = take_openssl_error();
+  if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
+    return absl::UnavailableError(absl::StrCat(
+        "the server's certificate is not valid for ", server_name_, ": ",
+        X509_verify_cert_error_string(verdict), "; see Tls::roots_file and Tls::server_name"));
+  }
+  bool not_tls = reason == SSL_R_WRONG_VERSION_NUMBER;
+#ifndef OPENSSL_IS_BORINGSSL
+  not_tls = not_tls || reason == SSL_R_PACKET_LENGTH_TOO_LONG;
+#endif
+  if (!established_ && not_tls) {
+    return absl::UnavailableError(
+        "the server does not speak TLS; if that is intended, set ServiceOptions::security to "
+        "fanout::Plaintext{}");
+  }
+  return absl::UnavailableError(absl::StrCat("TLS failed: ", cause));
+}
+
+}  // namespace fanout::internal

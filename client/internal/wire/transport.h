@@ -1,0 +1,143 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "fanout/base/hook.h"
+#include "fanout/client/call_options.h"
+#include "fanout/client/connection_state.h"
+#include "fanout/client/internal/replicas/target.h"
+#include "fanout/client/internal/wire/codec.h"
+#include "fanout/client/method.h"
+#include "fanout/loop/clock.h"
+#include "fanout/loop/metadata.h"
+
+// The boundary between the client's policies and the ways to reach a server. Everything here
+// belongs to one loop.
+namespace fanout::internal {
+
+class Scheduler;
+struct SpanRef;
+
+// What every attempt of a call begins with.
+struct Head {
+  std::string_view path;
+  CallShape shape = CallShape::kUnary;
+  Compression compression = Compression::kNone;
+  bool wait_for_ready = false;
+  TimePoint deadline = kNever;
+  std::shared_ptr<const Metadata> metadata;     // Valid, or null. See for_each_entry().
+  std::shared_ptr<const Metadata> credentials;  // Likewise. Only for an encrypted connection.
+  const SpanRef* span = nullptr;                // Null unless the call is traced.
+  std::size_t max_receive_bytes = std::size_t{4} << 20;
+  std::size_t max_metadata_bytes = std::size_t{16} << 10;
+};
+
+// How far a failed attempt got.
+enum class Reach : std::uint8_t {
+  kMaybeExecuted,
+  kNotStarted,  // No replica could take it.
+  kNotSent,     // Its connection went first. Its transport is no longer ready.
+  kPassedOver,  // Sent, but a GOAWAY says that it was not processed.
+  kRefused,     // Sent, but the server refused the stream.
+};
+
+struct Outcome {
+  absl::Status status;
+  Reach reach = Reach::kMaybeExecuted;
+  Metadata trailers = {};
+  bool connection_lost = false;
+};
+
+// What an attempt has to send next.
+struct Outgoing {
+  std::optional<std::string_view> message;  // Valid until the next is asked for, or the end.
+  bool last = false;                        // Nothing will follow.
+  bool compress = true;                     // If the head asks for it.
+};
+
+// One try of a call, as a transport sees it. The transport calls the last four functions from
+// its own handlers and jobs, never from within start() or a function of the Exchange.
+class Attempt {
+ public:
+  virtual const Head& head() const = 0;
+  virtual int previous_attempts() const { return 0; }
+
+  // The memory that its reply will touch, for prefetching.
+  virtual std::span<const std::byte> footprint() const { return {}; }
+
+  // With no message and not last, the transport asks again after Exchange::resume_sending().
+  virtual Outgoing next_outgoing() = 0;
+
+  // Not called for a reply of trailers only.
+  virtual void headers_received(Metadata headers) = 0;
+
+  // An error ends the attempt with it.
+  virtual absl::Status message_received(WireMessage message) = 0;
+
+  // Asked when only the start of an uncompressed message has come. A sink takes the place of
+  // message_received(). It gets all `size` bytes, `start` too, unless the attempt ends first.
+  virtual PieceSink* message_begun(std::string_view /*start*/, std::size_t /*size*/) {
+    return nullptr;
+  }
+
+  // The last call. The Exchange is gone.
+  virtual void ended(Outcome outcome) = 0;
+
+ protected:
+  ~Attempt() = default;
+};
+
+// The transport's side of an Attempt. The transport owns it.
+class Exchange {
+ public:
+  virtual void resume_sending() = 0;
+
+  // While paused, the server is held back, though messages on their way still arrive.
+  virtual void pause_receiving(bool paused) = 0;
+
+  // The attempt hears no more, and the Exchange is gone. Returns whether the server may have got
+  // it.
+  virtual bool cancel() = 0;
+
+ protected:
+  ~Exchange() = default;
+};
+
+// Carries attempts to one replica. It is destroyed only when it has none, and never from within a
+// call that it made.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // The defaults suit a transport that looks after its own connection.
+  virtual ConnectionState state() const { return ConnectionState::kReady; }
+  virtual void connect() {}                               // Only when idle.
+  virtual absl::Status last_error() const { return {}; }  // Only when failed.
+
+  // Only when ready. Null if too many attempts are queued.
+  virtual Exchange* start(Attempt& attempt) = 0;
+};
+
+// The callback is to be run after each change of the transport's state, other than by connect().
+using TransportFactory =
+    std::function<std::unique_ptr<Transport>(Scheduler&, const Address&, Callback)>;
+
+// What a Service talks to.
+struct Backend {
+  Target target;
+  TransportFactory make_transport;
+  bool plaintext = false;  // Known not to be encrypted.
+
+  // For transports that look after their own connection: its state, from any thread.
+  std::function<ConnectionState(bool connect)> own_state = {};
+};
+
+}  // namespace fanout::internal
