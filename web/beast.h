@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "fanout/loop/loop.h"
-#include "fanout/web/internal/stream_sink.h"
+#include "fanout/web/internal/server/stream_sink.h"
 #include "fanout/web/router.h"
 
 // Serves a Router's pages from an existing Beast application.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "fanout/web/internal/escape.h"
+#include "fanout/web/internal/html/escape.h"
 
 namespace fanout::web {
 namespace {

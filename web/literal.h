@@ -10,8 +10,8 @@
 #include <type_traits>
 
 #include "fanout/proxy/proxy.h"
-#include "fanout/web/internal/html_parser.h"
-#include "fanout/web/internal/render.h"
+#include "fanout/web/internal/html/html_parser.h"
+#include "fanout/web/internal/html/render.h"
 
 namespace fanout::web {
 namespace internal {

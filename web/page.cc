@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "fanout/web/internal/escape.h"
-#include "fanout/web/internal/response.h"
+#include "fanout/web/internal/html/escape.h"
+#include "fanout/web/internal/page/response.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web {

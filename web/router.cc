@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "fanout/loop/log.h"
-#include "fanout/web/internal/http1.h"
-#include "fanout/web/internal/request_trace.h"
-#include "fanout/web/internal/response.h"
-#include "fanout/web/internal/route_metrics.h"
-#include "fanout/web/internal/route_pattern.h"
-#include "fanout/web/internal/static_files.h"
+#include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/routing/request_trace.h"
+#include "fanout/web/internal/routing/route_metrics.h"
+#include "fanout/web/internal/routing/route_pattern.h"
+#include "fanout/web/internal/routing/static_files.h"
+#include "fanout/web/internal/server/http1.h"
 
 namespace fanout::web {
 namespace {

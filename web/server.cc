@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "fanout/loop/log.h"
-#include "fanout/web/internal/connection.h"
+#include "fanout/web/internal/server/connection.h"
 
 namespace fanout::web {
 

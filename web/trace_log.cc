@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "fanout/trace/views.h"
-#include "fanout/web/internal/trace_pages.h"
+#include "fanout/web/internal/debug/trace_pages.h"
 
 namespace fanout::web {
 namespace {

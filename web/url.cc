@@ -1,7 +1,7 @@
 #include "fanout/web/url.h"
 
 #include "fanout/base/text.h"
-#include "fanout/web/internal/escape.h"
+#include "fanout/web/internal/html/escape.h"
 #include "fanout/web/internal/text.h"
 
 namespace fanout::web {

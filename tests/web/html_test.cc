@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "fanout/web/internal/escape.h"
-#include "fanout/web/internal/render.h"
+#include "fanout/web/internal/html/escape.h"
+#include "fanout/web/internal/html/render.h"
 
 // The parser that Page::html runs at compile time, run here at run time, where a refusal is an
 // exception. wrong_html.cc checks that refusals do stop a build.

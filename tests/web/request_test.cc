@@ -6,8 +6,8 @@
 #include "fanout/web/cookie.h"
 #include "fanout/web/http_error.h"
 #include "fanout/web/internal/gzip.h"
-#include "fanout/web/internal/request_parser.h"
-#include "fanout/web/internal/script_policy.h"
+#include "fanout/web/internal/page/script_policy.h"
+#include "fanout/web/internal/server/request_parser.h"
 
 namespace fanout::web {
 namespace {

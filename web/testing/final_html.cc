@@ -1,6 +1,6 @@
 #include <absl/strings/escaping.h>
 
-#include "fanout/web/internal/fill.h"
+#include "fanout/web/internal/page/fill.h"
 #include "fanout/web/internal/text.h"
 #include "fanout/web/testing/fetch.h"
 

@@ -1,10 +1,10 @@
-#include "fanout/web/internal/document.h"
+#include "fanout/web/internal/page/document.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "fanout/web/internal/buffer_loan.h"
-#include "fanout/web/internal/fill.h"
+#include "fanout/web/internal/page/fill.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -13,8 +13,8 @@
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/internal/buffer_loan.h"
-#include "fanout/web/internal/document.h"
-#include "fanout/web/internal/output.h"
+#include "fanout/web/internal/page/document.h"
+#include "fanout/web/internal/page/output.h"
 #include "fanout/web/page.h"
 
 namespace fanout::web::internal {

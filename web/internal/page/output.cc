@@ -1,8 +1,8 @@
-#include "fanout/web/internal/output.h"
+#include "fanout/web/internal/page/output.h"
 
 #include <utility>
 
-#include "fanout/web/internal/http1.h"
+#include "fanout/web/internal/server/http1.h"
 
 namespace fanout::web::internal {
 

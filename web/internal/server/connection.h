@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/web/internal/request_parser.h"
-#include "fanout/web/internal/stream_sink.h"
-#include "fanout/web/internal/worker.h"
+#include "fanout/web/internal/server/request_parser.h"
+#include "fanout/web/internal/server/stream_sink.h"
+#include "fanout/web/internal/server/worker.h"
 
 namespace fanout::web::internal {
 

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/static_files.h"
+#include "fanout/web/internal/routing/static_files.h"
 
 #include <algorithm>
 #include <filesystem>

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "fanout/web/internal/html_rules.h"
+#include "fanout/web/internal/html/html_rules.h"
 
 namespace fanout::web::internal {
 

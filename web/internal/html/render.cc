@@ -1,9 +1,9 @@
-#include "fanout/web/internal/render.h"
+#include "fanout/web/internal/html/render.h"
 
 #include <array>
 #include <charconv>
 
-#include "fanout/web/internal/escape.h"
+#include "fanout/web/internal/html/escape.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web::internal {

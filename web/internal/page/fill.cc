@@ -1,6 +1,6 @@
-#include "fanout/web/internal/fill.h"
+#include "fanout/web/internal/page/fill.h"
 
-#include "fanout/web/internal/escape.h"
+#include "fanout/web/internal/html/escape.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/connection.h"
+#include "fanout/web/internal/server/connection.h"
 
 #include <algorithm>
 #include <cstring>

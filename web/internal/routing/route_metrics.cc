@@ -1,4 +1,4 @@
-#include "fanout/web/internal/route_metrics.h"
+#include "fanout/web/internal/routing/route_metrics.h"
 
 #include <algorithm>
 

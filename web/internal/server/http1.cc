@@ -1,4 +1,4 @@
-#include "fanout/web/internal/http1.h"
+#include "fanout/web/internal/server/http1.h"
 
 #include <absl/time/time.h>
 

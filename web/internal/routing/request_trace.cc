@@ -1,4 +1,4 @@
-#include "fanout/web/internal/request_trace.h"
+#include "fanout/web/internal/routing/request_trace.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -1,11 +1,11 @@
-#include "fanout/web/internal/worker.h"
+#include "fanout/web/internal/server/worker.h"
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
 #include <utility>
 
 #include "fanout/loop/loop.h"
-#include "fanout/web/internal/connection.h"
+#include "fanout/web/internal/server/connection.h"
 
 namespace fanout::web::internal {
 

@@ -10,7 +10,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/web/internal/buffer_loan.h"
-#include "fanout/web/internal/http1.h"
+#include "fanout/web/internal/server/http1.h"
 #include "fanout/web/sink.h"
 
 namespace fanout::web::internal {

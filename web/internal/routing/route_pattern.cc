@@ -1,4 +1,4 @@
-#include "fanout/web/internal/route_pattern.h"
+#include "fanout/web/internal/routing/route_pattern.h"
 
 #include <algorithm>
 #include <stdexcept>

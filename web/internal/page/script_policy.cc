@@ -1,4 +1,4 @@
-#include "fanout/web/internal/script_policy.h"
+#include "fanout/web/internal/page/script_policy.h"
 
 #include <absl/strings/ascii.h>
 

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/response.h"
+#include "fanout/web/internal/page/response.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -10,7 +10,7 @@
 #include "fanout/loop/log.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
-#include "fanout/web/internal/script_policy.h"
+#include "fanout/web/internal/page/script_policy.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/request_parser.h"
+#include "fanout/web/internal/server/request_parser.h"
 
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/version.hpp>

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/trace_pages.h"
+#include "fanout/web/internal/debug/trace_pages.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/escape.h"
+#include "fanout/web/internal/html/escape.h"
 
 #include <array>
 #include <bit>
