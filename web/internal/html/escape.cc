@@ -5,37 +5,12 @@
 #include <cstdint>
 #include <cstring>
 
+#include "fanout/base/utf8.h"
+
 namespace fanout::web::internal {
 namespace {
 
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
-
-struct Sequence {
-  std::size_t size;
-  bool valid;
-};
-
-// The UTF-8 sequence at the start of `text`, whose first byte is not ASCII. An invalid one is cut
-// as browsers cut it: at the first byte that cannot continue it.
-Sequence read_sequence(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0xC2 || lead > 0xF4) return {1, false};
-  const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  unsigned low = 0x80;
-  unsigned high = 0xBF;
-  if (lead == 0xE0) low = 0xA0;   // Overlong.
-  if (lead == 0xF0) low = 0x90;   // Overlong.
-  if (lead == 0xED) high = 0x9F;  // A surrogate.
-  if (lead == 0xF4) high = 0x8F;  // Past U+10FFFF.
-  for (std::size_t i = 1; i < size; ++i) {
-    if (i == text.size()) return {i, false};
-    const auto next = static_cast<unsigned char>(text[i]);
-    if (next < low || next > high) return {i, false};
-    low = 0x80;
-    high = 0xBF;
-  }
-  return {size, true};
-}
 
 // The index of the first byte from `at` on that is one of kSpecial or not ASCII, or the size.
 // Looks at 16 bytes at a time, with the compiler's portable vectors.
@@ -72,7 +47,7 @@ void append_escaped(std::string& out, std::string_view text, Replace replace) {
   while ((at = find_special<kSpecial...>(text, at)) < text.size()) {
     if (at_ascii()) substitute(1, replace(text[at]));
     while (at < text.size() && !at_ascii()) {
-      const Sequence sequence = read_sequence(text.substr(at));
+      const auto sequence = fanout::internal::read_utf8_sequence(text.substr(at));
       if (sequence.valid) {
         at += sequence.size;
       } else {
