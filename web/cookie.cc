@@ -3,7 +3,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web::internal {
@@ -13,7 +13,7 @@ std::string format_cookie(std::string_view name, std::string_view value,
   constexpr std::size_t kMaxCookieBytes = 4096;
   constexpr std::array kSameSite = {"; SameSite=Lax", "; SameSite=Strict", "; SameSite=None"};
 
-  if (!is_token(name)) {
+  if (!ascii::is_token(name)) {
     throw std::invalid_argument("a cookie's name takes letters, digits and !#$%&'*+-.^_`|~ only");
   }
   const auto refuse = [&](const char* reason) {

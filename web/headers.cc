@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 
 namespace fanout::web {
 namespace {
@@ -15,7 +15,7 @@ std::string_view first_line(std::string_view lines) {
 }
 
 bool is_named(std::string_view line, std::string_view name) {
-  return line.size() > name.size() && line[name.size()] == ':' && internal::begins_with(line, name);
+  return line.size() > name.size() && line[name.size()] == ':' && ascii::begins_with(line, name);
 }
 
 bool is_control(char c) { return (static_cast<unsigned char>(c) < ' ' && c != '\t') || c == 0x7F; }
@@ -24,8 +24,8 @@ bool is_control(char c) { return (static_cast<unsigned char>(c) < ' ' && c != '\
 
 Header Headers::Iterator::operator*() const {
   std::string_view line = first_line(lines_);
-  const std::string_view name = internal::take_until(line, ':');
-  return {name, internal::trim(line)};
+  const std::string_view name = ascii::take_until(line, ':');
+  return {name, ascii::trim(line)};
 }
 
 Headers::Iterator& Headers::Iterator::operator++() {
@@ -34,7 +34,7 @@ Headers::Iterator& Headers::Iterator::operator++() {
 }
 
 void Headers::add(std::string_view name, std::string_view value) {
-  if (!internal::is_token(name)) {
+  if (!ascii::is_token(name)) {
     throw std::invalid_argument('"' + absl::CHexEscape(std::string(name)) +
                                 "\" is not a header name");
   }
@@ -51,7 +51,7 @@ void Headers::set(std::string_view name, std::string_view value) {
   if (get(name).data() == nullptr) return add(name, value);
   Headers result;
   for (const Header header : *this) {
-    if (!internal::equal_ignoring_case(header.name, name)) result.add(header.name, header.value);
+    if (!ascii::equal_ignoring_case(header.name, name)) result.add(header.name, header.value);
   }
   result.add(name, value);
   *this = std::move(result);

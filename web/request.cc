@@ -4,15 +4,12 @@
 #include <optional>
 #include <stdexcept>
 
+#include "fanout/base/ascii.h"
 #include "fanout/web/http_error.h"
-#include "fanout/web/internal/text.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web {
 namespace {
-
-using internal::take_until;
-using internal::trim;
 
 std::string decode_field(std::string_view text) {
   std::string spaced(text);
@@ -23,8 +20,8 @@ std::string decode_field(std::string_view text) {
 // Takes fields off "a=1&b=2" up to and including the next one called `name`.
 std::optional<std::string> take_field(std::string_view& fields, std::string_view name) {
   while (!fields.empty()) {
-    std::string_view field = take_until(fields, '&');
-    if (decode_field(take_until(field, '=')) == name) return decode_field(field);
+    std::string_view field = ascii::take_until(fields, '&');
+    if (decode_field(ascii::take_until(field, '=')) == name) return decode_field(field);
   }
   return std::nullopt;
 }
@@ -50,7 +47,7 @@ void Request::reset(std::string_view method, std::string_view target) {
   method_ = method;
   target_.clear();
   // A proxy may send "http://host/path" in place of "/path".
-  if (internal::begins_with(target, "http://") || internal::begins_with(target, "https://")) {
+  if (ascii::begins_with(target, "http://") || ascii::begins_with(target, "https://")) {
     target.remove_prefix(target.find("//") + 2);
     target.remove_prefix(std::min(target.find_first_of("/?"), target.size()));
     if (!target.starts_with('/')) target_ = "/";
@@ -74,7 +71,7 @@ const std::string& Request::param(std::string_view name) const {
 
 std::string_view Request::query_string() const {
   std::string_view rest = target_;
-  take_until(rest, '?');
+  ascii::take_until(rest, '?');
   return rest;
 }
 
@@ -88,7 +85,7 @@ std::vector<std::string> Request::query_all(std::string_view name) const {
 
 std::string_view Request::form_string() const {
   if (!body_.empty() &&
-      !internal::begins_with(header("Content-Type"), "application/x-www-form-urlencoded")) {
+      !ascii::begins_with(header("Content-Type"), "application/x-www-form-urlencoded")) {
     throw HttpError(415, "Send the form as application/x-www-form-urlencoded.");
   }
   return body_;
@@ -102,10 +99,11 @@ std::vector<std::string> Request::form_all(std::string_view name) const {
 
 std::string Request::cookie(std::string_view name) const {
   for (auto [header, cookies] : headers_) {
-    if (!internal::equal_ignoring_case(header, "Cookie")) continue;
+    if (!ascii::equal_ignoring_case(header, "Cookie")) continue;
     while (!cookies.empty()) {
-      std::string_view cookie = take_until(cookies, ';');
-      if (trim(take_until(cookie, '=')) == name) return url_decode(unquoted(trim(cookie)));
+      std::string_view cookie = ascii::take_until(cookies, ';');
+      if (ascii::trim(ascii::take_until(cookie, '=')) == name)
+        return url_decode(unquoted(ascii::trim(cookie)));
     }
   }
   return "";

@@ -1,19 +1,16 @@
 #include "fanout/web/url.h"
 
+#include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/web/internal/html/escape.h"
-#include "fanout/web/internal/text.h"
 
 namespace fanout::web {
 namespace {
 
-using internal::alphanumerics_and;
-using internal::ByteSet;
+constexpr ascii::ByteSet kUnreserved = ascii::alphanumerics_and("-._~");
+constexpr ascii::ByteSet kUrlBytes = ascii::alphanumerics_and("-._~:/?#[]@!$&'()*+,;=%");
 
-constexpr ByteSet kUnreserved = alphanumerics_and("-._~");
-constexpr ByteSet kUrlBytes = alphanumerics_and("-._~:/?#[]@!$&'()*+,;=%");
-
-void append_encoded(std::string& out, std::string_view text, const ByteSet& keep) {
+void append_encoded(std::string& out, std::string_view text, const ascii::ByteSet& keep) {
   constexpr std::string_view kHex = "0123456789ABCDEF";
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);

@@ -1,7 +1,7 @@
 #include <absl/strings/escaping.h>
 
+#include "fanout/base/ascii.h"
 #include "fanout/web/internal/page/fill.h"
-#include "fanout/web/internal/text.h"
 #include "fanout/web/testing/fetch.h"
 
 namespace fanout::web::testing {
@@ -11,7 +11,7 @@ using namespace internal;
 
 void fill(std::string& page, std::string_view call) {
   call.remove_prefix(kFillCall.size());
-  const std::size_t id = std::stoul(std::string(take_until(call, ',')));
+  const std::size_t id = std::stoul(std::string(ascii::take_until(call, ',')));
   std::string html;
   // CUnescape reads \x3ca as one escape; JavaScript reads two digits.
   std::string quoted(call.substr(1, call.size() - 3));

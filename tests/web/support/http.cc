@@ -11,13 +11,13 @@
 #include <system_error>
 #include <utility>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 
 namespace fanout::test {
 namespace {
 
-using web::internal::take_until;
-using web::internal::trim;
+using ascii::take_until;
+using ascii::trim;
 
 // Takes the whole chunks off `rest`. True if the last was among them.
 bool read_chunks(std::string_view& rest, std::string& body) {

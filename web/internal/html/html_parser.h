@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "fanout/base/ascii.h"
 #include "fanout/web/internal/html/html_rules.h"
 
 namespace fanout::web::internal {
@@ -65,7 +66,9 @@ class HtmlParser {
   constexpr bool at_hole() const {
     return at_ + 1 < text_.size() && text_[at_] == '{' && text_[at_ + 1] == '}';
   }
-  constexpr bool at(std::string_view word) const { return begins_with(text_.substr(at_), word); }
+  constexpr bool at(std::string_view word) const {
+    return ascii::begins_with(text_.substr(at_), word);
+  }
   constexpr std::string_view since(std::size_t begin) const {
     return text_.substr(begin, at_ - begin);
   }
@@ -78,7 +81,7 @@ class HtmlParser {
   }
 
   constexpr void skip_spaces() {
-    while (is_space(peek())) ++at_;
+    while (ascii::is_space(peek())) ++at_;
   }
 
   constexpr void step(Action action) { step(action, at_); }
@@ -101,7 +104,7 @@ class HtmlParser {
     if (at("!--")) return comment();
     const bool closing = peek() == '/';
     if (closing) ++at_;
-    if (is_letter(peek()) || at_hole()) return tag(closing);
+    if (ascii::is_letter(peek()) || at_hole()) return tag(closing);
     if (!closing && peek() != '!' && peek() != '?') return;
     while (peek() != '>') skip_in_comment();
   }
@@ -124,14 +127,14 @@ class HtmlParser {
         refuse_html("a hole cannot go in a tag or attribute name: for a flag, write checked?={}");
       }
       ++at_;
-    } while (!is_space(peek()) && peek() != '/' && peek() != '>' && peek() != '=');
+    } while (!ascii::is_space(peek()) && peek() != '/' && peek() != '>' && peek() != '=');
     return since(begin);
   }
 
   constexpr void tag(bool closing) {
     Tag tag{.name = name()};
     while (peek() != '>') {
-      if (is_space(peek()) || peek() == '/') {
+      if (ascii::is_space(peek()) || peek() == '/') {
         ++at_;
       } else {
         attribute(tag);
@@ -172,14 +175,14 @@ class HtmlParser {
     copied_ = name_begin;
     hole(Action::kFlag, name_begin + name_size);
     if (!is_bool_[holes_ - 1]) refuse_html("a conditional attribute, name?={}, takes a bool");
-    if (!is_space(peek()) && peek() != '>' && peek() != '/') {
+    if (!ascii::is_space(peek()) && peek() != '>' && peek() != '/') {
       refuse_html("a conditional attribute, name?={}, must be followed by a space or >");
     }
   }
 
   constexpr std::string_view unquoted_value() {
     const std::size_t begin = at_;
-    for (; !is_space(peek()) && peek() != '>'; ++at_) {
+    for (; !ascii::is_space(peek()) && peek() != '>'; ++at_) {
       if (at_hole()) refuse_html("a hole cannot go in an unquoted attribute value: add quotes");
     }
     return since(begin);
@@ -221,14 +224,15 @@ class HtmlParser {
   constexpr void url_list(std::size_t end) {
     while (at_ < end) {
       std::size_t word_end = at_;
-      while (word_end < end && !is_space(text_[word_end]) && text_[word_end] != ',') ++word_end;
+      while (word_end < end && !ascii::is_space(text_[word_end]) && text_[word_end] != ',')
+        ++word_end;
       url(word_end);
       ++at_;
     }
   }
 
   constexpr void url(std::size_t end) {
-    while (at_ < end && is_space(peek())) ++at_;
+    while (at_ < end && ascii::is_space(peek())) ++at_;
     const std::string_view value = text_.substr(at_, end - at_);
     const std::string_view head = value.substr(0, value.find_first_of(":/?#"));
     if (Scheme(value).is_code()) refuse_html("a hole cannot go in a javascript: or data: URL");
@@ -280,8 +284,8 @@ class HtmlParser {
   constexpr bool at_end_tag(std::string_view tag) const {
     const std::size_t after = at_ + 2 + tag.size();
     if (after >= text_.size() || text_[at_] != '<' || text_[at_ + 1] != '/') return false;
-    return begins_with(text_.substr(at_ + 2), tag) &&
-           (is_space(text_[after]) || text_[after] == '>' || text_[after] == '/');
+    return ascii::begins_with(text_.substr(at_ + 2), tag) &&
+           (ascii::is_space(text_[after]) || text_[after] == '>' || text_[after] == '/');
   }
 
   std::string_view text_;

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 
 // What the names of elements and attributes mean for a hole.
 namespace fanout::web::internal {
@@ -19,7 +19,7 @@ constexpr void refuse_html(const char* reason) {
 // Ignores case.
 constexpr bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::any_of(words.begin(), words.end(),
-                     [&](std::string_view word) { return equal_ignoring_case(text, word); });
+                     [&](std::string_view word) { return ascii::equal_ignoring_case(text, word); });
 }
 
 // The scheme that a browser reads from the start of a URL; empty for a relative one.
@@ -30,8 +30,8 @@ class Scheme {
       if (c == ':') return;
       const bool leading_blank = size_ == 0 && static_cast<unsigned char>(c) <= ' ';
       if (leading_blank || c == '\t' || c == '\n' || c == '\r') continue;
-      const bool inner = is_digit(c) || c == '+' || c == '-' || c == '.';
-      if (!is_letter(c) && !(inner && size_ > 0)) break;
+      const bool inner = ascii::is_digit(c) || c == '+' || c == '-' || c == '.';
+      if (!ascii::is_letter(c) && !(inner && size_ > 0)) break;
       if (size_ < sizeof name_) name_[size_++] = c;
     }
     size_ = 0;
@@ -53,7 +53,7 @@ enum class AttributeKind : std::uint8_t { kText, kUrl, kUrlList };
 
 // What the value of an attribute is. Refuses the attributes in which no escaping makes data safe.
 constexpr AttributeKind classify_attribute(std::string_view tag, std::string_view name) {
-  if (begins_with(name, "on")) {
+  if (ascii::begins_with(name, "on")) {
     refuse_html("a hole cannot go in an on* handler: put the value in a data- attribute");
   }
   if (is_one_of(name, {"style"})) {

@@ -1,4 +1,5 @@
 #include "fanout/web/internal/html/render.h"
+#include "fanout/base/ascii.h"
 
 #include <array>
 #include <charconv>
@@ -36,7 +37,7 @@ class Speller {
 
 void append_url_start(std::string& out, std::string_view text) {
   std::string url;
-  append_url(url, trim(text));
+  append_url(url, ascii::trim(text));
   append_html(out, url);
 }
 

@@ -1,4 +1,5 @@
 #include "fanout/web/internal/page/response.h"
+#include "fanout/base/ascii.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -126,8 +127,8 @@ void Response::begin_html() {
 void Response::write_body(std::string_view content_type, std::string_view bytes) {
   if (content_ == Content::kNone) {
     if (content_type.empty()) throw std::invalid_argument("Page::body needs a content type");
-    const bool lacks_charset =
-        begins_with(content_type, "text/") && content_type.find(';') == std::string_view::npos;
+    const bool lacks_charset = ascii::begins_with(content_type, "text/") &&
+                               content_type.find(';') == std::string_view::npos;
     head_.headers.set("Content-Type",
                       std::string(content_type) + (lacks_charset ? "; charset=utf-8" : ""));
     body_type_ = content_type;

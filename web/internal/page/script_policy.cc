@@ -6,15 +6,15 @@
 #include <array>
 #include <string>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 
 namespace fanout::web::internal {
 namespace {
 
 std::optional<std::string_view> directive(std::string_view policy, std::string_view name) {
   while (!policy.empty()) {
-    std::string_view sources = trim(take_until(policy, ';'));
-    if (equal_ignoring_case(take_until(sources, ' '), name)) return sources;
+    std::string_view sources = ascii::trim(ascii::take_until(policy, ';'));
+    if (ascii::equal_ignoring_case(ascii::take_until(sources, ' '), name)) return sources;
   }
   return std::nullopt;
 }
@@ -31,7 +31,7 @@ std::optional<std::string_view> nonce_under(std::string_view policy) {
     constexpr std::string_view kNonce = "'nonce-";
     if (const std::size_t at = sources->find(kNonce); at != std::string_view::npos) {
       std::string_view nonce = sources->substr(at + kNonce.size());
-      return take_until(nonce, '\'');
+      return ascii::take_until(nonce, '\'');
     }
     // A hash or 'strict-dynamic' switches 'unsafe-inline' off.
     if (!has("'unsafe-inline'") || has("'sha") || has("'strict-dynamic'")) return std::nullopt;
@@ -56,12 +56,12 @@ std::optional<std::string_view> inline_script_nonce(const Headers& response_head
   std::string_view needed;
   std::string_view reported;  // A policy that only reports stops nothing, but would be noisy.
   for (auto [name, policies] : response_headers) {
-    if (equal_ignoring_case(name, "Content-Security-Policy-Report-Only")) {
+    if (ascii::equal_ignoring_case(name, "Content-Security-Policy-Report-Only")) {
       reported = nonce_under(policies).value_or("");
     }
-    if (!equal_ignoring_case(name, "Content-Security-Policy")) continue;
+    if (!ascii::equal_ignoring_case(name, "Content-Security-Policy")) continue;
     while (!policies.empty()) {
-      const auto nonce = nonce_under(take_until(policies, ','));
+      const auto nonce = nonce_under(ascii::take_until(policies, ','));
       if (!nonce || (!needed.empty() && !nonce->empty() && *nonce != needed)) return std::nullopt;
       if (needed.empty()) needed = *nonce;
     }

@@ -4,10 +4,10 @@
 
 #include <utility>
 
+#include "fanout/base/ascii.h"
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
-#include "fanout/web/internal/text.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -35,7 +35,7 @@ RequestTrace::RequestTrace(const Request& request, std::string_view route,
 
   std::string state;  // It may come as several headers.
   for (const auto [name, value] : request.headers()) {
-    if (equal_ignoring_case(name, "tracestate"))
+    if (ascii::equal_ignoring_case(name, "tracestate"))
       state.append(state.empty() ? "" : ",").append(value);
   }
   options.tracestate = state;

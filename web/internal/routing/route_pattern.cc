@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web::internal {
@@ -44,7 +44,7 @@ RoutePattern::RoutePattern(std::string_view pattern) {
     const auto is_taken = [&](const Segment& s) {
       return s.kind != Kind::kLiteral && s.text == text;
     };
-    if (!is_token(text) || std::ranges::any_of(segments_, is_taken)) {
+    if (!ascii::is_token(text) || std::ranges::any_of(segments_, is_taken)) {
       refuse("each parameter needs a name of its own");
     }
     segments_.push_back({kind, std::string(text)});

@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "fanout/base/ascii.h"
 #include "fanout/web/http_error.h"
-#include "fanout/web/internal/text.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -25,7 +25,7 @@ std::string_view content_type(const fs::path& file) {
       {".webp", "image/webp"},       {".woff2", "font/woff2"},     {".xml", "application/xml"}};
   const std::string extension = file.extension();
   for (const auto& [known, type] : kTypes) {
-    if (equal_ignoring_case(extension, known)) return type;
+    if (ascii::equal_ignoring_case(extension, known)) return type;
   }
   return "application/octet-stream";
 }
@@ -34,7 +34,7 @@ std::string_view content_type(const fs::path& file) {
 bool is_plain(std::string_view path) {
   if (path.find('\0') != std::string_view::npos) return false;
   while (!path.empty()) {
-    const std::string_view name = take_until(path, '/');
+    const std::string_view name = ascii::take_until(path, '/');
     if (name.empty() || (name.starts_with('.') && name != ".well-known")) return false;
   }
   return true;

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "fanout/base/ascii.h"
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/log.h"
-#include "fanout/web/internal/text.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -106,7 +106,7 @@ void Connection::parse() {
   }
   if (phase_ == Phase::kIdle) enter(Phase::kReading, site_.options.read_timeout);
   if (before == State::kHead && parser_.state() == State::kBody && parser_.is_http_1_1() &&
-      equal_ignoring_case(request_.header("Expect"), "100-continue")) {
+      ascii::equal_ignoring_case(request_.header("Expect"), "100-continue")) {
     send_at_once("HTTP/1.1 100 Continue\r\n\r\n");
   }
 }

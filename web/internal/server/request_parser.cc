@@ -4,7 +4,7 @@
 #include <boost/version.hpp>
 #include <optional>
 
-#include "fanout/web/internal/text.h"
+#include "fanout/base/ascii.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -133,7 +133,7 @@ void RequestParser::check_head() {
   // If we and a proxy in front could disagree on where the body ends, it might smuggle a request.
   if (parser.transfer_encodings > 0 &&
       (parser.transfer_encodings > 1 || !is_http_1_1() ||
-       !equal_ignoring_case(request_.header("Transfer-Encoding"), "chunked"))) {
+       !ascii::equal_ignoring_case(request_.header("Transfer-Encoding"), "chunked"))) {
     refuse(400, "The only Transfer-Encoding accepted is chunked, in HTTP/1.1.");
   }
 }

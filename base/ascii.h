@@ -4,8 +4,9 @@
 #include <array>
 #include <string_view>
 
-// Helpers for header values. Debian's Abseil has a string_view of its own, which does not convert.
-namespace fanout::web::internal {
+// ASCII text, as in headers and HTML. Abseil's helpers cannot run in the compiler, where literals
+// are checked, and Debian's take a string_view of their own.
+namespace fanout::ascii {
 
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
@@ -55,4 +56,4 @@ inline bool is_token(std::string_view text) {
          std::all_of(text.begin(), text.end(), [](unsigned char c) { return kAllowed[c]; });
 }
 
-}  // namespace fanout::web::internal
+}  // namespace fanout::ascii
