@@ -1,10 +1,13 @@
 #include "fanout/web/internal/server/worker.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <boost/asio/post.hpp>
 #include <utility>
 
 #include "fanout/loop/loop.h"
+#include "fanout/web/draining.h"
 #include "fanout/web/internal/server/connection.h"
 
 namespace fanout::web::internal {
@@ -16,9 +19,13 @@ using fanout::internal::Scheduler;
 constexpr Metric kConnections{Metric::Type::kGauge, "fanout_http_connections",
                               "Connections that a Server has open."};
 
+thread_local const std::stop_source* shutdown_of_this_thread = nullptr;
+
 Worker::Worker(Site& site) : site_(site), open_connections_(kConnections) {}
 
 void Worker::run() {
+  shutdown_of_this_thread = &shutdown_;
+  const absl::Cleanup forget = [] { shutdown_of_this_thread = nullptr; };
   const Loop loop(io_, site_.options.loop);
   scheduler_ = &loop.scheduler();
   for (const Scheduler::Driver driver(*scheduler_); !has_drained();) driver.run_one();
@@ -49,6 +56,7 @@ void Worker::drain() {
          connection = connections_.next(*connection)) {
       connection->drain();
     }
+    shutdown_.request_stop();
   });
 }
 
@@ -59,3 +67,10 @@ void Worker::close_all() {
 }
 
 }  // namespace fanout::web::internal
+
+bool fanout::web::draining() { return shutdown_token().stop_requested(); }
+
+std::stop_token fanout::web::shutdown_token() {
+  const std::stop_source* source = internal::shutdown_of_this_thread;
+  return source != nullptr ? source->get_token() : std::stop_token();
+}

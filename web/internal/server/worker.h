@@ -3,6 +3,7 @@
 #include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <stop_token>
 
 #include "fanout/base/list.h"
 #include "fanout/loop/internal/series.h"
@@ -54,6 +55,7 @@ class Worker {
   fanout::internal::Series open_connections_;
   boost::asio::io_context io_{1};
   fanout::internal::Scheduler* scheduler_ = nullptr;
+  std::stop_source shutdown_;
   bool draining_ = false;
   bool out_of_grace_ = false;
   TimePoint grace_end_ = kNever;
