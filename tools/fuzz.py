@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FRAMING = ["client/internal/wire/codec.cc", "client/internal/http2/deframer.cc", "client/internal/wire/spares.cc"]
+FRAMING = ["client/internal/wire/codec.cc", "client/internal/http2/deframer.cc", "base/spares.cc"]
 # What each tests/fuzz/NAME_fuzzer.cc needs of the library.
 SOURCES = {
     "framing": FRAMING,

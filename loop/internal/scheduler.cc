@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "fanout/base/spares.h"
 #include "fanout/base/text.h"
 #include "fanout/loop/internal/borrowed_loops.h"
 #include "fanout/loop/internal/coroutine.h"
@@ -113,7 +114,19 @@ void Scheduler::resume_virtual_time() {
   request_turn();
 }
 
+void Scheduler::keep_spares() {
+  if (options_.virtual_time) return;
+  spares::keep();
+  if (!spares_timer_.armed()) set_timer(spares_timer_, now() + spares::kLife);
+}
+
+void Scheduler::drop_spares() {
+  spares_timer_.cancel();
+  spares::drop_all();
+}
+
 std::span<std::byte> Scheduler::acquire_stack() {
+  keep_spares();
   const std::span<std::byte> stack = stacks_->acquire();
   metrics_.set_coroutines(++coroutines_);
   add_work();
@@ -256,6 +269,7 @@ Scheduler::Driver::Driver(Scheduler& scheduler) : scheduler_(scheduler) {
 }
 
 Scheduler::Driver::~Driver() {
+  scheduler_.drop_spares();  // No timer will fire until the loop is run again.
   scheduler_.metrics_.pause();
   scheduler_.reactor_->set_busy(scheduler_.work_ > 0);
   scheduler_.driven_ = false;

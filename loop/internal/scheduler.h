@@ -71,6 +71,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void pause_virtual_time() { ++clock_pauses_; }
   void resume_virtual_time();
 
+  // Has the thread keep spare memory for a while, and at most until the loop stops running.
+  void keep_spares();
+
   // For Coroutine.
   std::span<std::byte> acquire_stack();
   void release_stack(std::span<std::byte> stack);
@@ -114,6 +117,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void sockets_were_read();
   void advance_virtual_time();
   void trim_stacks();
+  void drop_spares();
   bool adopt_this_thread();
   bool close_if_idle();
 
@@ -138,6 +142,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   TimerHeap timers_;
   Timer trim_timer_{Callback::to<&Scheduler::trim_stacks>(this)};
+  Timer spares_timer_{Callback::to<&Scheduler::drop_spares>(this)};
   TimePoint alarm_ = kNever;      // When the reactor will next ring.
   TimePoint rang_at_;             // When it last did.
   TimePoint sockets_read_until_;  // Timers up to here may fire. In virtual time, the clock itself.

@@ -7,11 +7,15 @@
 #include <new>
 
 #include "fanout/base/ascii.h"
-#include "fanout/web/internal/spare_list.h"
+#include "fanout/base/spares.h"
 
 namespace fanout::web::internal {
 
-class Gzip::State {
+namespace spares = fanout::internal::spares;
+
+constexpr char kStateTag = 0;
+
+class Gzip::State : public spares::Object {
  public:
   State() {
     // Level 1 is nginx's default too. The small window and hash table take 80 KiB in place of
@@ -24,7 +28,7 @@ class Gzip::State {
       throw std::bad_alloc();
     }
   }
-  ~State() { deflateEnd(&stream_); }
+  ~State() override { deflateEnd(&stream_); }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -51,6 +55,7 @@ class Gzip::State {
     constexpr std::size_t kMaxKeptBytes = 64 << 10;
     deflateReset(&stream_);
     if (out_.size() > kMaxKeptBytes) std::string().swap(out_);
+    bytes_held = (96 << 10) + out_.capacity();
   }
 
  private:
@@ -58,22 +63,13 @@ class Gzip::State {
   std::string out_;
 };
 
-Gzip::Gzip() {
-  auto* pool = spare_list<std::unique_ptr<State>>();
-  if (pool == nullptr || pool->empty()) {
-    state_ = std::make_unique<State>();
-    return;
-  }
-  state_ = std::move(pool->back());
-  pool->pop_back();
+Gzip::Gzip() : state_(spares::take<State>({&kStateTag})) {
+  if (!state_) state_ = std::make_unique<State>();
 }
 
 Gzip::~Gzip() {
-  constexpr std::size_t kMaxPooled = 64;
-  auto* pool = spare_list<std::unique_ptr<State>>();
-  if (pool == nullptr || pool->size() == kMaxPooled) return;
   state_->reset();
-  pool->push_back(std::move(state_));
+  spares::give_back({&kStateTag}, std::move(state_));
 }
 
 std::string_view Gzip::compress(std::string_view bytes, bool last) {

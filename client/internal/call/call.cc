@@ -67,7 +67,7 @@ Call::Call(Binding binding, const CallSpec& spec, Request request, Context conte
 void Call::start() {
   started_ = loop().now();
   channel_ = &binding_.channels->open(loop());
-  channel_->keep_spares();
+  channel_->loop().keep_spares();
   make_plan();
   if (!must_finish_ && context_.scope) {
     follows_scope_ = context_.scope->attach(scope_hook_);

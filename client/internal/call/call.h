@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "fanout/base/spares.h"
 #include "fanout/client/internal/call/dispatch.h"
 #include "fanout/client/internal/call/start.h"
 #include "fanout/loop/internal/context.h"

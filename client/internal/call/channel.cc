@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/wire/spares.h"
 
 namespace fanout::internal {
 
@@ -27,17 +26,6 @@ MethodState& Channel::method(std::string_view path) {
   return last_method_->second;
 }
 
-void Channel::keep_spares() {
-  if (loop_->options().virtual_time) return;
-  spares::keep();
-  if (!spares_timer_.armed()) loop_->set_timer(spares_timer_, now() + spares::kLife);
-}
-
-void Channel::drop_spares() {
-  spares_timer_.cancel();
-  spares::drop_all();
-}
-
 void Channel::retire(std::shared_ptr<Channel> channel) {
   channel->self_ = channel;
   if (!channel->loop_->schedule(channel->retire_job_)) channel->self_.reset();
@@ -53,7 +41,6 @@ void Channel::close() {
   gauges_.reset();
   last_method_ = nullptr;
   methods_.clear();
-  drop_spares();
   state_ = ConnectionState::kIdle;
   closed_ = true;
 }

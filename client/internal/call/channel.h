@@ -51,9 +51,6 @@ class Channel {
   const Config& config() const { return *config_; }
   MethodState& method(std::string_view path);
 
-  // Has the thread keep spare memory for a while.
-  void keep_spares();
-
   Replicas& replicas() { return *replicas_; }
   Limiter& limiter() { return limiter_; }
   Breaker& breaker() { return breaker_; }
@@ -66,7 +63,6 @@ class Channel {
   }
 
  private:
-  void drop_spares();
   void loop_closing();
   void close();
   void retire_now();
@@ -83,7 +79,6 @@ class Channel {
   Breaker breaker_;
   Budget budget_;
   std::shared_ptr<Channel> self_;  // While retire_job_ is queued.
-  Timer spares_timer_{Callback::to<&Channel::drop_spares>(this)};
   Hook shutdown_hook_{Callback::to<&Channel::loop_closing>(this)};
   Hook close_job_{Callback::to<&Channel::close>(this)};
   Hook retire_job_{Callback::to<&Channel::retire_now>(this)};

@@ -11,7 +11,7 @@
 
 #include "fanout/client/internal/call/channel.h"
 #include "fanout/client/internal/call/reply_parser.h"
-#include "fanout/client/internal/wire/spares.h"
+#include "fanout/client/internal/wire/spare_messages.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "fanout/client/internal/wire/spares.h"
+#include "fanout/base/spares.h"
 
 namespace fanout::internal {
 

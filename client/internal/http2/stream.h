@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/base/spares.h"
 #include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/http2/response_reader.h"
-#include "fanout/client/internal/wire/spares.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {

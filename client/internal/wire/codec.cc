@@ -9,9 +9,9 @@
 #include <memory>
 #include <new>
 
+#include "fanout/base/spares.h"
 #include "fanout/base/text.h"
 #include "fanout/client/internal/request/request.h"
-#include "fanout/client/internal/wire/spares.h"
 
 namespace fanout::internal {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "fanout/base/spares.h"
 #include "fanout/base/text.h"
-#include "fanout/client/internal/wire/spares.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {

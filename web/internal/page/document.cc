@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "fanout/web/internal/buffer_loan.h"
+#include "fanout/base/spares.h"
 #include "fanout/web/internal/page/fill.h"
 
 namespace fanout::web::internal {
@@ -141,7 +141,7 @@ void Document::take(std::string& out, std::string_view nonce) {
   stream(root_, out);
   if (changed_.empty()) return;
   std::string html;
-  const BufferLoan loan(html);
+  const fanout::internal::spares::BufferLoan loan(html);
   for (Part* part : changed_) {
     if (part->delivery != Delivery::kMarked || !part->is_stale || !can_show(*part) ||
         is_inside_failure(*part)) {

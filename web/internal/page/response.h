@@ -10,9 +10,9 @@
 #include <string_view>
 
 #include "fanout/base/hook.h"
+#include "fanout/base/spares.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/scope.h"
-#include "fanout/web/internal/buffer_loan.h"
 #include "fanout/web/internal/page/document.h"
 #include "fanout/web/internal/page/output.h"
 #include "fanout/web/page.h"
@@ -89,8 +89,8 @@ class Response {
   std::string nonce_;
   std::optional<std::string> fill_nonce_;  // Set once a part has been deferred.
   std::string outgoing_;
-  BufferLoan outgoing_loan_{outgoing_};
-  BufferLoan text_loan_{document_.root().text};
+  fanout::internal::spares::BufferLoan outgoing_loan_{outgoing_};
+  fanout::internal::spares::BufferLoan text_loan_{document_.root().text};
   std::size_t unpaced_bytes_ = 0;
   Hook flush_{fanout::internal::Callback::to<&Response::flush>(this)};
 

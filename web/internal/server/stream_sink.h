@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <string>
 
+#include "fanout/base/spares.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
-#include "fanout/web/internal/buffer_loan.h"
 #include "fanout/web/internal/server/http1.h"
 #include "fanout/web/sink.h"
 
@@ -122,7 +122,7 @@ class StreamSink final : public Sink {
   State state_ = State::kIdle;
   std::string sending_;
   std::string queued_;
-  BufferLoan loan_{queued_};
+  fanout::internal::spares::BufferLoan loan_{queued_};
   fanout::internal::Timer timer_{fanout::internal::Callback::to<&StreamSink::close>(this)};
   fanout::internal::List<fanout::internal::Hook> on_sent_;
 };

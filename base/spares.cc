@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/spares.h"
+#include "fanout/base/spares.h"
 
 #include <absl/base/config.h>
 #include <absl/container/flat_hash_map.h>
@@ -15,10 +15,8 @@
 namespace fanout::internal::spares {
 namespace {
 
-using google::protobuf::MessageLite;
-
-constexpr std::size_t kMostBytes = std::size_t{256} << 20;
 constexpr std::size_t kSmallestBuffer = std::size_t{4} << 10;
+constexpr std::size_t kLargestLoan = std::size_t{64} << 10;
 constexpr std::size_t kGrain = 32;
 
 // ASan must see each block freed.
@@ -51,21 +49,22 @@ struct Shelves {
 
   std::array<BlockHeader*, (kLargestBlock / kGrain) + 1> blocks{};
   std::array<std::vector<std::string>, 65> buffers;  // By the bit width of their capacity.
-  absl::flat_hash_map<std::pair<const MessageLite*, std::uint32_t>,
-                      std::vector<std::unique_ptr<MessageLite>>>
-      messages;
+  std::vector<std::string> loans;
+  absl::flat_hash_map<std::pair<const void*, std::uint32_t>, std::vector<std::unique_ptr<Object>>>
+      objects;
   std::size_t bytes = 0;
 };
 
 // Set only between keep() and drop_all().
 thread_local Shelves* shelves = nullptr;
-thread_local std::uint32_t generation = 0;
 
 BlockHeader* header_of(void* block) { return static_cast<BlockHeader*>(block) - 1; }
 
-// A parsed message takes several times its size on the wire.
-std::size_t weight_of_message(std::uint32_t size_class) {
-  return (std::size_t{2} << size_class) + 64;
+template <class T>
+T pop(std::vector<T>& shelf) {
+  T last = std::move(shelf.back());
+  shelf.pop_back();
+  return last;
 }
 
 }  // namespace
@@ -85,7 +84,8 @@ void release(void* block) noexcept {
   if (block == nullptr) return;
   BlockHeader* header = header_of(block);
   if (shelves == nullptr || header->bytes > kLargestBlock || !shelves->admit(header->bytes)) {
-    return std::free(header);
+    std::free(header);
+    return;
   }
   header->next = std::exchange(shelves->blocks[header->bytes / kGrain], header);
 }
@@ -111,8 +111,7 @@ std::string take_buffer(std::size_t bytes) {
   } else if (auto& shelf = shelves->buffers[std::bit_width(std::bit_ceil(bytes))]; shelf.empty()) {
     buffer.reserve(std::bit_ceil(bytes));
   } else {
-    buffer = std::move(shelf.back());
-    shelf.pop_back();
+    buffer = pop(shelf);
     shelves->bytes -= buffer.capacity();
   }
   return buffer;
@@ -125,25 +124,30 @@ void give_back(std::string buffer) {
   }
 }
 
-MessagePtr take_message(const MessageLite& prototype, std::size_t wire_bytes) {
-  if (shelves == nullptr) return MessagePtr(prototype.New());
-  const MessageReturn way_back{&prototype, static_cast<std::uint32_t>(std::bit_width(wire_bytes)),
-                               generation};
-  auto& shelf = shelves->messages[{&prototype, way_back.size_class}];
-  if (shelf.empty()) return {prototype.New(), way_back};
-  MessagePtr message(shelf.back().release(), way_back);
-  shelf.pop_back();
-  shelves->bytes -= weight_of_message(way_back.size_class);
-  return message;
+BufferLoan::BufferLoan(std::string& borrower) : borrower_(borrower) {
+  if (shelves == nullptr || shelves->loans.empty()) return;
+  shelves->bytes -= shelves->loans.back().capacity();
+  borrower_ = pop(shelves->loans);
 }
 
-// A message only ever grows, so none is kept beyond the next drop_all().
-void MessageReturn::operator()(MessageLite* message) const {
-  std::unique_ptr<MessageLite> owner(message);
-  if (prototype != nullptr && shelves != nullptr && generation == spares::generation &&
-      shelves->admit(weight_of_message(size_class))) {
-    shelves->messages[{prototype, size_class}].push_back(std::move(owner));
-  }
+BufferLoan::~BufferLoan() {
+  const std::size_t capacity = borrower_.capacity();
+  if (shelves == nullptr || capacity > kLargestLoan || !shelves->admit(capacity)) return;
+  borrower_.clear();
+  shelves->loans.push_back(std::move(borrower_));
+}
+
+std::unique_ptr<Object> take_object(Kind kind) {
+  if (shelves == nullptr) return nullptr;
+  auto& shelf = shelves->objects[{kind.tag, kind.size_class}];
+  if (shelf.empty()) return nullptr;
+  shelves->bytes -= shelf.back()->bytes_held;
+  return pop(shelf);
+}
+
+void give_back(Kind kind, std::unique_ptr<Object> object) {
+  if (shelves == nullptr || !shelves->admit(object->bytes_held)) return;
+  shelves->objects[{kind.tag, kind.size_class}].push_back(std::move(object));
 }
 
 void keep() {
@@ -154,9 +158,6 @@ void keep() {
   shelves = new Shelves;
 }
 
-void drop_all() {
-  delete std::exchange(shelves, nullptr);
-  ++generation;
-}
+void drop_all() { delete std::exchange(shelves, nullptr); }
 
 }  // namespace fanout::internal::spares
