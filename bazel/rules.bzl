@@ -35,3 +35,22 @@ def fanout_tests(srcs, deps, **kwargs):
             deps = deps + [Label("@fanout_system//:gtest_main")],
             **kwargs
         )
+
+def fanout_fuzzer(name, deps, runs = 100000, max_len = 256, **kwargs):
+    """A seeded run of NAME_fuzzer.cc, with the words of NAME.dict. It needs --config=fuzz."""
+    cc_test(
+        name = name,
+        srcs = [name + "_fuzzer.cc"],
+        args = [
+            "-dict=$(location %s.dict)" % name,
+            "-max_len=%d" % max_len,
+            "-runs=%d" % runs,
+            "-seed=1",
+        ],
+        copts = _copts() + ["-fsanitize=fuzzer-no-link"],
+        data = [name + ".dict"],
+        linkopts = ["-fsanitize=fuzzer"],
+        tags = ["fuzz"],
+        deps = deps + [Label("//tests/fuzz:property")],
+        **kwargs
+    )

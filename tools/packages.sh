@@ -14,7 +14,7 @@ declare -A packages=(
   [test]="chromium:chromium $web_libraries grpc-proto openssl:openssl"
   [interop]="grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"
-  [fuzz]="clang-19 libclang-rt-19-dev"
+  [sanitize]="clang-19 libclang-rt-19-dev"
   [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
   [clang]="clang-19"
   [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages"
