@@ -1,0 +1,103 @@
+#pragma once
+
+#include <absl/hash/hash.h>
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <source_location>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include "fanout/loop/clock.h"
+#include "fanout/proxy/internal/cache_store.h"
+#include "fanout/proxy/promise.h"
+#include "fanout/proxy/proxy.h"
+
+namespace fanout {
+
+struct CacheOptions {
+  // How long a value is fresh, from the end of its fill.
+  Duration ttl = std::chrono::minutes(1);
+
+  // For this long after `ttl`, get() gives the old value at once while one fill replaces it.
+  Duration stale = {};
+
+  // Above this, values that have not been asked for lately make room.
+  std::size_t max_entries = 10'000;
+
+  // The deadline of each fill.
+  Duration timeout = std::chrono::seconds(10);
+
+  // While this many fills run, a get() that needs another fails with RESOURCE_EXHAUSTED.
+  std::size_t max_fills = 10'000;
+
+  // In metrics, traces and errors. By default, the file and line that made the cache.
+  std::string name = {};
+};
+
+// Keeps values between requests. Copies share the values, and may be used on any loop or thread.
+// A Key needs `==`, and absl::Hash or std::hash.
+//
+// One fill serves all who ask for a key meanwhile. It is a coroutine that belongs to none of them:
+// it has nobody's metadata, Locals, deadline or cancellation, and goes on when they leave. It runs
+// on the shared loop, or in virtual time on the asker's, and must own what it uses.
+template <class Key, class Value>
+class Cache {
+  using Place = std::source_location;
+
+ public:
+  // `fill(key)` returns a Value or a proxy of one. It may wait, and fails by throwing. Failures are
+  // not kept. Throws Error(INVALID_ARGUMENT) for an option that cannot work.
+  template <std::invocable<const Key&> Fill>
+  Cache(const CacheOptions& options, Fill fill, Place place = Place::current())
+      : store_(internal::CacheStore::make(
+            options, internal::kCacheKeyType<Key>,
+            [fill = std::make_shared<Fill>(std::move(fill))](const void* key) {
+              Value value = internal::awaited((*fill)(*static_cast<const Key*>(key)));
+              return internal::Filled{internal::Access::handle(settled(std::move(value)))};
+            },
+            place)) {}
+
+  // Never waits. Cancelling or dropping the proxy affects nobody else.
+  Proxy<Value> get(const Key& key, Place place = Place::current()) const {
+    return internal::Access::proxy<Value>(store_->get(refer_to(key), place));
+  }
+
+  // The next get() of `key` starts a fill. One that began earlier serves only those who had asked.
+  void invalidate(const Key& key) const { store_->invalidate(refer_to(key)); }
+
+  // Invalidates every key.
+  void clear() const { store_->clear(); }
+
+  // How many values are kept, expired ones included.
+  std::size_t size() const { return store_->size(); }
+
+ private:
+  static internal::CacheKey refer_to(const Key& key) { return {&key, absl::Hash<Key>()(key)}; }
+
+  std::shared_ptr<internal::CacheStore> store_;
+};
+
+// A Cache of one value, whose fill takes no key.
+template <class Value>
+class Cached {
+  using Place = std::source_location;
+
+ public:
+  template <std::invocable Fill>
+  Cached(const CacheOptions& options, Fill fill, Place place = Place::current())
+      : cache_(
+            options, [fill = std::move(fill)](std::monostate /*key*/) mutable { return fill(); },
+            place) {}
+
+  Proxy<Value> get(Place place = Place::current()) const { return cache_.get({}, place); }
+  void invalidate() const { cache_.clear(); }
+
+ private:
+  Cache<std::monostate, Value> cache_;
+};
+
+}  // namespace fanout
