@@ -1,0 +1,192 @@
+#pragma once
+
+#include <google/protobuf/generated_enum_reflection.h>
+#include <google/protobuf/message.h>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <ranges>
+#include <source_location>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "fanout/proxy/proxy.h"
+#include "fanout/web/trusted.h"
+
+// The data that templates and JSON responses are made from.
+namespace fanout::web {
+
+class Field;
+
+// A record, as an argument: {{"product", product}, {"page", 2}}.
+using Fields = std::initializer_list<Field>;
+
+namespace internal {
+struct Shape;
+}
+
+// One of these, or a proxy of one, nested to any depth:
+//
+//   a string, number, bool, Protocol Buffers message or enum, TrustedHtml or TrustedUrl
+//   a list: std::vector, a repeated field, or any other range with random access
+//   a map whose keys are strings or integers
+//   a record, written {{"name", value}, ...}
+//   a std::optional or a pointer, which is null if it is empty
+//
+// You need the name only to keep data of mixed types, such as a std::vector<Value> of records. A
+// Value never changes, and is cheap to copy.
+class Value {
+ public:
+  enum class Kind : std::uint8_t {
+    kNull,
+    kBool,
+    kInt,
+    kUnsigned,  // Only above the largest kInt.
+    kFloat,
+    kString,
+    kHtml,
+    kUrl,
+    kMessage,
+    kList,
+    kMap,
+    kRecord,
+    kProxy,
+  };
+
+  Value() = default;
+
+  // These keep what they are given: moved if it is a temporary, and otherwise copied. Pass
+  // std::cref(object) to refer to one that outlives the Value.
+  template <class T>
+    requires(!std::same_as<std::remove_cvref_t<T>, Value>)
+  Value(T&& object);  // NOLINT(google-explicit-constructor, bugprone-forwarding-reference-overload)
+  Value(Fields record);  // NOLINT(google-explicit-constructor)
+
+  // These copy nothing, and are valid for as long as what they are given is.
+  template <class T>
+  static Value view(const T& object);
+  static Value view(Fields record);
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+
+  // Each of the rest is only for the kinds that it names.
+
+  [[nodiscard]] bool as_bool() const { return scalar_.integer != 0; }
+  [[nodiscard]] std::int64_t as_int() const { return scalar_.integer; }
+  [[nodiscard]] std::uint64_t as_unsigned() const { return scalar_.integer; }
+  [[nodiscard]] double as_float() const { return scalar_.real; }
+
+  // kString, kHtml and kUrl. An enum is the string of its name.
+  [[nodiscard]] std::string_view text() const {
+    return {static_cast<const char*>(object_), scalar_.size};
+  }
+
+  // kMessage. field() takes one of that message's own fields.
+  [[nodiscard]] const google::protobuf::Message& message() const {
+    return *static_cast<const google::protobuf::Message*>(object_);
+  }
+  [[nodiscard]] Value field(const google::protobuf::FieldDescriptor& field) const;
+  [[nodiscard]] bool has(const google::protobuf::FieldDescriptor& field) const;
+
+  // kList, kMap and kRecord.
+  [[nodiscard]] std::size_t size() const;
+
+  // kList, and kRecord in the order in which it was written.
+  [[nodiscard]] Value at(std::size_t index) const;
+
+  // kRecord. The second gives the index of the field whose name comes `rank`th in the alphabet.
+  [[nodiscard]] std::string_view name_at(std::size_t index) const;
+  [[nodiscard]] std::size_t index_by_name(std::size_t rank) const;
+
+  // kMap. The entries come in the map's own order; those of a message's map field, by key. find()
+  // gives null for a missing key. In a message's field it has to look at every entry.
+  [[nodiscard]] std::vector<std::pair<Value, Value>> entries() const;
+  [[nodiscard]] Value find(const Value& key) const;
+
+  // kProxy: the proxy without its type. The second waits, and gives its value, which may be another
+  // proxy, or throws its failure.
+  [[nodiscard]] Proxy<void> proxy() const;
+  [[nodiscard]] Value wait(std::source_location place = std::source_location::current()) const;
+
+  // For the library's own use.
+  [[nodiscard]] const internal::Shape* shape() const;
+  [[nodiscard]] const void* address() const { return object_; }
+  [[nodiscard]] const fanout::internal::Handle& handle() const {
+    return *static_cast<const fanout::internal::Handle*>(object_);
+  }
+
+ private:
+  struct Entry;
+
+  Value(Kind kind, const void* object) : kind_(kind), object_(object) {}
+
+  static Value of_integer(std::int64_t integer, Kind kind = Kind::kInt) {
+    Value value(kind, nullptr);
+    value.scalar_.integer = integer;
+    return value;
+  }
+  static Value of_double(double real) {
+    Value value(Kind::kFloat, nullptr);
+    value.scalar_.real = real;
+    return value;
+  }
+  static Value of_text(std::string_view text, Kind kind = Kind::kString) {
+    Value value(kind, text.data());
+    value.scalar_.size = text.size();
+    return value;
+  }
+  static Value of_object(const void* object, const internal::Shape& shape);
+  static Value of_float(float real);
+  static Value of_enum(const google::protobuf::EnumDescriptor& type, int number);
+  static Value of_message(const google::protobuf::Message& message);
+  static Value of_record(std::vector<Entry> entries);
+
+  // The same, with a copy of whatever it only referred to.
+  [[nodiscard]] Value kept() const;
+
+  // Makes `part`, which lies inside this, keep this alive.
+  [[nodiscard]] Value share(Value part) const;
+
+  [[nodiscard]] const std::vector<Entry>& record() const;
+  [[nodiscard]] Value element_of_field(int index) const;
+
+  Kind kind_ = Kind::kNull;
+  const void* object_ = nullptr;
+  union {
+    std::int64_t integer;
+    double real;
+    std::size_t size;                                // Of text.
+    const internal::Shape* shape;                    // Of a C++ container or a proxy.
+    const google::protobuf::Reflection* reflection;  // Of a message, or of a field's.
+  } scalar_{};
+  const google::protobuf::FieldDescriptor* field_ = nullptr;  // If it is a repeated field.
+  std::shared_ptr<const void> owner_;                         // Empty if it only refers.
+};
+
+// A name and its value, in an argument. It copies nothing: like a std::string_view, it refers to
+// what it is given.
+class Field {
+ public:
+  template <class T>
+  Field(std::string_view name, const T& value) : name_(name), value_(Value::view(value)) {}
+  Field(std::string_view name, Fields record) : name_(name), value_(Value::view(record)) {}
+
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] const Value& value() const { return value_; }
+
+ private:
+  std::string_view name_;
+  Value value_;
+};
+
+}  // namespace fanout::web
+
+#include "fanout/web/internal/value/shape.h"  // IWYU pragma: export
