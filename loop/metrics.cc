@@ -54,7 +54,7 @@ Series::Total& enrol(Series& series, const Metric& metric, Series::Labels labels
   std::string spelled = spell(labels, /*as_other=*/false);
   const std::lock_guard lock(registry().mutex);
   auto& totals = registry().by_name_and_labels[metric.name];
-  if (totals.size() >= kMostSeries && !totals.contains(spelled)) {
+  if (!metric.has_bounded_labels && totals.size() >= kMostSeries && !totals.contains(spelled)) {
     spelled = spell(labels, /*as_other=*/true);
   }
   Series::Total& total = totals[spelled];

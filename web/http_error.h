@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/status/status.h>
+
+#include <exception>
 #include <stdexcept>
 #include <string>
 
@@ -16,6 +19,23 @@ class HttpError : public std::runtime_error {
 
  private:
   int status_;
+};
+
+// Why a request gets an error page.
+struct Failure {
+  int status = 500;
+
+  // The message of an HttpError. Empty for any other exception, so it never holds a backend's text.
+  std::string message{};
+
+  // What the log says. It may name backends and quote them, so it is not for visitors.
+  std::string cause{};
+
+  // The code of a failed call or wait. OK for an HttpError below 500, and otherwise UNKNOWN.
+  absl::StatusCode code = absl::StatusCode::kUnknown;
+
+  // What was thrown, to rethrow and catch by type.
+  std::exception_ptr exception{};
 };
 
 }  // namespace fanout::web

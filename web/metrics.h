@@ -8,13 +8,13 @@
 namespace fanout::web {
 
 // Calls enable_metrics(), and serves those of the whole process for Prometheus to scrape.
-inline void serve_metrics(Router& router, std::string_view path = "/metrics") {
+inline void serve_metrics(RouteGroup& routes, std::string_view path = "/metrics") {
   enable_metrics();
-  router.get(path,
+  routes.get(path,
              [](const Request& /*request*/, Page& page) {
                page.body("text/plain; version=0.0.4; charset=utf-8", metrics_text());
              },
-             {.traced = false});
+             {.traced = false, .sheddable = false});
 }
 
 }  // namespace fanout::web

@@ -6,6 +6,8 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/routing/multipart.h"
+#include "fanout/web/internal/routing/path.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web {
@@ -17,11 +19,19 @@ std::string decode_field(std::string_view text) {
   return url_decode(spaced);
 }
 
+// Most names need no decoding, and are compared without a copy.
+bool is_named(std::string_view encoded_name, std::string_view name) {
+  static constexpr ascii::ByteSet kAsSent = ascii::alphanumerics_and("-._*[]");
+  const bool is_as_sent =
+      std::ranges::all_of(encoded_name, [](unsigned char c) { return kAsSent[c]; });
+  return is_as_sent ? encoded_name == name : decode_field(encoded_name) == name;
+}
+
 // Takes fields off "a=1&b=2" up to and including the next one called `name`.
 std::optional<std::string> take_field(std::string_view& fields, std::string_view name) {
   while (!fields.empty()) {
     std::string_view field = ascii::take_until(fields, '&');
-    if (decode_field(ascii::take_until(field, '=')) == name) return decode_field(field);
+    if (is_named(ascii::take_until(field, '='), name)) return decode_field(field);
   }
   return std::nullopt;
 }
@@ -41,11 +51,16 @@ std::string_view unquoted(std::string_view text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+UploadedFile to_file(const internal::FormPart& part) {
+  return {part.filename, part.content_type, std::string(part.bytes)};
+}
+
 }  // namespace
 
 void Request::reset(std::string_view method, std::string_view target) {
   method_ = method;
   target_.clear();
+  raw_target_.clear();
   // A proxy may send "http://host/path" in place of "/path".
   if (ascii::begins_with(target, "http://") || ascii::begins_with(target, "https://")) {
     target.remove_prefix(target.find("//") + 2);
@@ -53,13 +68,47 @@ void Request::reset(std::string_view method, std::string_view target) {
     if (!target.starts_with('/')) target_ = "/";
   }
   target_ += target;
+  path_size_ = std::min(target_.find('?'), target_.size());
+  if (!internal::is_plainly_normal(path())) set_path(internal::normal_path(path()));
+
   headers_.clear();
-  std::string().swap(body_);
+  drop_body();
+  forwarded_for_.clear();
+  route_.clear();
   params_.clear();
+  match_ = {};
+  matched_by_ = nullptr;
 }
 
-std::string_view Request::path() const {
-  return std::string_view(target_).substr(0, target_.find('?'));
+void Request::set_path(std::string_view normal_path) {
+  if (raw_target_.empty()) raw_target_ = target_;
+  target_.replace(0, path_size_, normal_path);
+  path_size_ = normal_path.size();
+}
+
+void Request::set_peer_address(std::string_view ip_address) {
+  // A socket that listens on IPv6 shows an IPv4 peer as "::ffff:192.0.2.1".
+  constexpr std::string_view kMapped = "::ffff:";
+  if (ascii::begins_with(ip_address, kMapped) && ip_address.find('.') != std::string_view::npos) {
+    ip_address.remove_prefix(kMapped.size());
+  }
+  peer_address_ = ip_address;
+}
+
+// The parsed form points into the body, so whatever may move the body forgets it.
+void Request::reserve_body(std::size_t bytes) {
+  multipart_.reset();
+  body_.reserve(bytes);
+}
+
+void Request::append_body(std::string_view bytes) {
+  multipart_.reset();
+  body_ += bytes;
+}
+
+void Request::drop_body() {
+  multipart_.reset();
+  std::string().swap(body_);
 }
 
 const std::string& Request::param(std::string_view name) const {
@@ -70,9 +119,7 @@ const std::string& Request::param(std::string_view name) const {
 }
 
 std::string_view Request::query_string() const {
-  std::string_view rest = target_;
-  ascii::take_until(rest, '?');
-  return rest;
+  return std::string_view(target_).substr(std::min(path_size_ + 1, target_.size()));
 }
 
 std::string Request::query(std::string_view name) const {
@@ -83,18 +130,46 @@ std::vector<std::string> Request::query_all(std::string_view name) const {
   return all_fields(query_string(), name);
 }
 
-std::string_view Request::form_string() const {
-  if (!body_.empty() &&
-      !ascii::begins_with(header("Content-Type"), "application/x-www-form-urlencoded")) {
-    throw HttpError(415, "Send the form as application/x-www-form-urlencoded.");
+const internal::MultipartForm* Request::multipart() const {
+  const std::string_view content_type = header("Content-Type");
+  const std::string_view type = internal::media_type(content_type);
+  if (ascii::equal_ignoring_case(type, "multipart/form-data")) {
+    return &multipart_.get(content_type, body_);
   }
-  return body_;
+  if (!body_.empty() && !ascii::equal_ignoring_case(type, "application/x-www-form-urlencoded")) {
+    throw HttpError(415,
+                    "Send the form as application/x-www-form-urlencoded or multipart/form-data.");
+  }
+  return nullptr;
 }
 
-std::string Request::form(std::string_view name) const { return first_field(form_string(), name); }
+std::string Request::form(std::string_view name) const {
+  const internal::MultipartForm* form = multipart();
+  if (form == nullptr) return first_field(body_, name);
+  const auto fields = form->fields(name);
+  return fields.empty() ? "" : fields.front().text();
+}
 
 std::vector<std::string> Request::form_all(std::string_view name) const {
-  return all_fields(form_string(), name);
+  const internal::MultipartForm* form = multipart();
+  if (form == nullptr) return all_fields(body_, name);
+  std::vector<std::string> values;
+  for (const internal::FormPart& field : form->fields(name)) values.push_back(field.text());
+  return values;
+}
+
+std::optional<UploadedFile> Request::file(std::string_view name) const {
+  const internal::MultipartForm* form = multipart();
+  if (form == nullptr || form->files(name).empty()) return std::nullopt;
+  return to_file(form->files(name).front());
+}
+
+std::vector<UploadedFile> Request::file_all(std::string_view name) const {
+  std::vector<UploadedFile> files;
+  if (const internal::MultipartForm* form = multipart()) {
+    for (const internal::FormPart& part : form->files(name)) files.push_back(to_file(part));
+  }
+  return files;
 }
 
 std::string Request::cookie(std::string_view name) const {
@@ -102,8 +177,8 @@ std::string Request::cookie(std::string_view name) const {
     if (!ascii::equal_ignoring_case(header, "Cookie")) continue;
     while (!cookies.empty()) {
       std::string_view cookie = ascii::take_until(cookies, ';');
-      if (ascii::trim(ascii::take_until(cookie, '=')) == name)
-        return url_decode(unquoted(ascii::trim(cookie)));
+      if (ascii::trim(ascii::take_until(cookie, '=')) != name) continue;
+      return url_decode(unquoted(ascii::trim(cookie)));
     }
   }
   return "";

@@ -1,13 +1,36 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "fanout/web/headers.h"
+#include "fanout/web/internal/routing/lazy.h"
 
 namespace fanout::web {
+
+namespace internal {
+struct Group;
+class MultipartForm;
+struct Route;
+class RouteTable;
+
+// Where a request goes.
+struct Match {
+  const Route* route = nullptr;  // Null if it has none.
+  const Group* group = nullptr;
+};
+}  // namespace internal
+
+// A file of a multipart form. All three are what the client chose to send.
+struct UploadedFile {
+  std::string filename{};  // Text to show, in valid UTF-8.
+  std::string content_type{};
+  std::string bytes{};
+};
 
 // An HTTP request, read whole. It owns its bytes: the views it gives live as long as it does.
 // Decoded values are valid UTF-8, and a value that is missing reads as empty.
@@ -19,42 +42,81 @@ class Request {
   }
 
   [[nodiscard]] const std::string& method() const { return method_; }
-  [[nodiscard]] const std::string& target() const { return target_; }
-  // The target up to its "?", not decoded.
-  [[nodiscard]] std::string_view path() const;
 
+  // The path in its normal form, which is what routes match: no "." or ".." segment, no repeated
+  // slash, and percent-encoded only where it must be. "/%61//b/../caf%c3%a9" is "/a/caf%C3%A9".
+  [[nodiscard]] std::string_view path() const {
+    return std::string_view(target_).substr(0, path_size_);
+  }
+  // That path, and the query as it was sent.
+  [[nodiscard]] const std::string& target() const { return target_; }
+  // The target before its path was normalised, for checking a signature over it.
+  [[nodiscard]] const std::string& raw_target() const {
+    return raw_target_.empty() ? target_ : raw_target_;
+  }
+
+  // The pattern of the route that matched: "/users/{name}". Empty if none did.
+  [[nodiscard]] const std::string& route() const { return route_; }
   // What {name} of the route matched, decoded. Throws std::invalid_argument if there is no {name}.
   [[nodiscard]] const std::string& param(std::string_view name) const;
 
   [[nodiscard]] std::string query(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> query_all(std::string_view name) const;
 
-  // The fields of a URL-encoded form. For a body of another type these throw HttpError(415).
+  // The fields and files of a form, URL-encoded or multipart. These throw HttpError: 415 for a body
+  // of another type, and 400 for a malformed one. A file input that was left empty gives no file.
   [[nodiscard]] std::string form(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> form_all(std::string_view name) const;
+  [[nodiscard]] std::optional<UploadedFile> file(std::string_view name) const;
+  [[nodiscard]] std::vector<UploadedFile> file_all(std::string_view name) const;
 
   [[nodiscard]] std::string cookie(std::string_view name) const;
   [[nodiscard]] std::string_view header(std::string_view name) const { return headers_.get(name); }
   [[nodiscard]] const Headers& headers() const { return headers_; }
   [[nodiscard]] const std::string& body() const { return body_; }
 
-  // For hosts and tests, which fill a request in. reset() empties it but keeps its small buffers.
+  // The peer's IP address, with no port. If the peer is a trusted proxy, the address that it gives
+  // in X-Forwarded-For.
+  [[nodiscard]] const std::string& client_address() const {
+    return forwarded_for_.empty() ? peer_address_ : forwarded_for_;
+  }
+
+  // The rest is for hosts and tests, which fill a request in.
+
+  // Empties it for the next request of a connection. Keeps the peer's address and small buffers.
   void reset(std::string_view method, std::string_view target);
+  void set_peer_address(std::string_view ip_address);
   void add_header(std::string_view name, std::string_view value) { headers_.add(name, value); }
-  void append_body(std::string_view bytes) { body_ += bytes; }
+  void reserve_body(std::size_t bytes);
+  void append_body(std::string_view bytes);
+  void drop_body();  // Frees it.
   void add_param(std::string_view name, std::string value) {
     params_.emplace_back(name, std::move(value));
   }
 
  private:
+  friend class internal::RouteTable;
+
+  void set_path(std::string_view normal_path);
   [[nodiscard]] std::string_view query_string() const;
-  [[nodiscard]] std::string_view form_string() const;
+  // Null for a URL-encoded form.
+  [[nodiscard]] const internal::MultipartForm* multipart() const;
 
   std::string method_;
   std::string target_;
+  std::string raw_target_;  // Empty if it is target_.
+  std::size_t path_size_ = 0;
   Headers headers_;
   std::string body_;
+  internal::Lazy<internal::MultipartForm> multipart_;
+  std::string peer_address_;
+
+  // What routing adds.
+  std::string forwarded_for_;
+  std::string route_;
   std::vector<std::pair<std::string, std::string>> params_;
+  internal::Match match_;
+  const internal::RouteTable* matched_by_ = nullptr;
 };
 
 }  // namespace fanout::web

@@ -1,31 +1,25 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
 #include "fanout/loop/clock.h"
 #include "fanout/proxy/trace_scope.h"
-#include "fanout/web/http_error.h"
-#include "fanout/web/page.h"
-#include "fanout/web/request.h"
+#include "fanout/web/route_group.h"  // IWYU pragma: export
 #include "fanout/web/sampling.h"
 #include "fanout/web/sink.h"
 
 namespace fanout::web {
 
-// Each runs as a coroutine, and with several loops on several threads at once.
-using Handler = std::function<void(const Request&, Page&)>;
-using Next = absl::FunctionRef<void()>;
-using Middleware = std::function<void(const Request&, Page&, Next next)>;
-using ErrorHandler = std::function<void(const Request&, Page&, int status)>;
+namespace internal {
+struct RouterState;
+}
 
 struct RouterOptions {
   // The deadline of each request's scope.
@@ -33,76 +27,77 @@ struct RouterOptions {
 
   // Compress text for the clients that accept it.
   bool gzip = true;
+
+  // The peers whose X-Forwarded-For is believed, as addresses or networks: "10.0.0.0/8", "::1".
+  std::vector<std::string> trusted_proxies{};
 };
 
-struct RouteOptions {
-  // In place of RouterOptions::request_timeout. It may be longer, as for an event stream.
-  std::optional<Duration> timeout{};
+// How a request was answered.
+struct ResponseSummary {
+  std::string_view route{};  // Its pattern: "/users/{name}". Empty if it had none.
+  int status = 0;            // 499 if the client left before any byte was sent.
+  std::size_t bytes = 0;     // Of the body, after compression.
+  Duration duration{};
+  bool complete = true;  // False if the response was cut short.
+};
 
-  // False keeps a health check or the like out of all traces.
-  bool traced = true;
+// Runs on the request's loop, and may not wait.
+using ResponseHook = std::function<void(const Request&, const ResponseSummary&)>;
+
+// What a host may know of a route.
+struct RouteInfo {
+  std::string name{};     // "GET /users/{name}"
+  std::string pattern{};  // "/users/{name}"
+  RouteOptions options{};
+  std::size_t index = 0;  // Below Router::route_count(), for what a host keeps for each route.
 };
 
 // A site's handlers, apart from any server. Set it up first; from then on it is safe to share
 // between threads.
-class Router {
+class Router : public RouteGroup {
  public:
+  // Throws std::invalid_argument for a trusted proxy that is no address or network.
   explicit Router(const RouterOptions& options = {});
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
   ~Router();
 
-  // In `pattern`, {name} matches one segment and a final {name...} the rest. The most specific
-  // route wins. Throws std::invalid_argument for a pattern that is malformed or taken.
-  void route(std::string_view method, std::string_view pattern, Handler handler,
-             const RouteOptions& options = {});
-
-  // Answers HEAD too.
-  void get(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("GET", pattern, std::move(handler), options);
-  }
-  void post(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("POST", pattern, std::move(handler), options);
-  }
-  void put(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("PUT", pattern, std::move(handler), options);
-  }
-  void patch(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("PATCH", pattern, std::move(handler), options);
-  }
-  void del(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("DELETE", pattern, std::move(handler), options);
-  }
-
-  // Serves the files of `folder` under `prefix`: none whose name starts with a dot, and none that a
-  // link leads out of the folder. Throws std::invalid_argument if there is no such folder.
-  void files(std::string_view prefix, const std::string& folder);
-
-  // Wraps every request, matched or not. The first to be added is the outermost.
-  void use(Middleware middleware);
-
-  // Writes the page for a request that has no route, or failed before any byte had left. The status
-  // is set already.
-  void on_error(ErrorHandler handler);
+  // Calls `hook` after each response, the server's own refusals included. Hooks run in the order
+  // in which they were added.
+  void on_response(ResponseHook hook);
 
   // Traces the requests that `sampler` picks, or with none all, and gives `observer` those traces.
   // Each observer has a sampler of its own. Traced or not, a request's W3C traceparent and
   // tracestate go to the backends that it calls.
   void trace(std::shared_ptr<TraceObserver> observer, Sampler sampler = {});
 
-  // Answers one request, for a host to call from a coroutine. Returns when the sink has had its
-  // last write or abort. A handler's failure is logged and counted, never thrown.
-  void serve(Request& request, Sink& sink) const;
-
   struct Stats {
-    std::uint64_t requests = 0;
-    std::uint64_t failures = 0;  // Those that ended in a 5xx error page, or were cut short.
+    std::uint64_t requests = 0;  // Those given to serve().
+    std::uint64_t failures = 0;  // Of them, those that got a 5xx error page, or were cut short.
+    std::uint64_t refusals = 0;  // Those that the server answered itself.
   };
   [[nodiscard]] Stats stats() const;
 
+  // The rest is for hosts.
+
+  // Answers one request, from a coroutine. Returns when the sink has had its last write or abort.
+  // A handler's failure is logged and counted, never thrown.
+  void serve(Request& request, Sink& sink) const;
+
+  // The route of a request whose body may be yet to come, or null. The request remembers it for
+  // serve() or report_refusal().
+  const RouteInfo* match(Request& request) const;
+  [[nodiscard]] std::size_t route_count() const;
+
+  // Counts a response that the host wrote in place of calling serve(), and tells the hooks. Needs
+  // no coroutine. `request` holds as much as was read, which may be nothing.
+  void report_refusal(Request& request, int status, std::size_t body_bytes,
+                      Duration duration) const;
+
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  explicit Router(std::unique_ptr<internal::RouterState> state);
+
+  std::unique_ptr<internal::RouterState> state_;
 };
 
 }  // namespace fanout::web

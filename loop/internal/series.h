@@ -24,6 +24,8 @@ struct Metric {
   Type type;
   std::string_view name;
   std::string_view help;
+  // Whether the program fixes its labels, as it does its routes. Then they need no cap.
+  bool has_bounded_labels = false;
 };
 
 // One owner's share of a time series, so that loops need not write to the same memory. Shares with
@@ -42,7 +44,7 @@ class Series : public Link {
   // The value, which for a histogram is the sum in microseconds, and then the buckets.
   static constexpr std::size_t kSlots = kBounds.size() + 2;
 
-  // Past 1,000 sets of labels for one metric, each further label has the value "other".
+  // Past 1,000 sets of unbounded labels for one metric, each further label has the value "other".
   explicit Series(const Metric& metric, Labels labels = {});
   ~Series();
 

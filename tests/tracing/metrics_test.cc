@@ -2,6 +2,7 @@
 #include <fstream>
 #include <thread>
 
+#include "fanout/loop/internal/series.h"
 #include "tests/client/server/test_server.h"
 #include "tests/tracing/fixture.h"
 #include "tests/web/support/http.h"
@@ -115,10 +116,24 @@ TEST_F(Metrics, LabelPagesByRouteAndCountThoseCutShort) {
   EXPECT_THAT(metrics_text(), Not(HasSubstr("raw-path")));
 }
 
+TEST_F(Metrics, ShowTheFailuresOfEachOfManyRoutesAndNothingOfAnUnusedOne) {
+  web::Router router;
+  for (int i = 0; i <= 300; ++i) {
+    router.get("/many/" + std::to_string(i), [](const Request&, Page& page) { page.status(500); });
+  }
+  run([&] {
+    for (int i = 0; i < 300; ++i) fetch(router, "/many/" + std::to_string(i));
+  });
+  EXPECT_EQ(value_of(R"(fanout_pages_total{route="GET /many/299",status="5xx"})"), 1);
+  EXPECT_THAT(metrics_text(), Not(HasSubstr("/many/300")));
+  EXPECT_EQ(router.stats().requests, 300);
+}
+
 TEST_F(Metrics, AreServedWithOddLabelsEscapedAndTooManyFolded) {
-  web::Router many;
-  for (int i = 0; i < 1100; ++i)
-    many.get("/\"\\" + std::to_string(i), [](const Request&, Page&) {});
+  static constexpr internal::Metric kOdd{internal::Metric::Type::kHistogram, "odd_seconds", "Odd."};
+  for (int i = 0; i < 1100; ++i) {
+    const internal::Series series(kOdd, {{"route", "GET /\"\\" + std::to_string(i)}});
+  }
   test::HttpServer server;
   web::serve_metrics(server);
   const int port = server.start();
@@ -130,7 +145,7 @@ TEST_F(Metrics, AreServedWithOddLabelsEscapedAndTooManyFolded) {
     EXPECT_THAT(reply.body, HasSubstr("\nfanout_http_connections 1\n"));
     EXPECT_THAT(reply.body, HasSubstr(R"(_count{route="GET /\"\\7"} 0)"));
     EXPECT_THAT(reply.body, HasSubstr(R"(_count{route="other"} 0)"));
-    EXPECT_THAT(reply.body, Not(HasSubstr("1099")));
+    EXPECT_THAT(reply.body, Not(HasSubstr(R"(\\1099)")));
     // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets it. It is for promtool_test.sh.
     if (const char* file = std::getenv("METRICS_FILE")) std::ofstream(file) << reply.body;
   });

@@ -14,7 +14,9 @@ void Output::send(Head& head, std::string_view content_type, std::string_view by
     sink_.start(head.status, head.headers,
                 last && has_body ? std::optional(bytes.size()) : std::nullopt);
   }
-  sink_.write(has_body && request_.method() != "HEAD" ? bytes : "", last);
+  if (!has_body || request_.method() == "HEAD") bytes = "";
+  bytes_sent_ += bytes.size();
+  sink_.write(bytes, last);
 }
 
 void Output::complete_headers(Head& head, std::string_view content_type, std::size_t size,

@@ -26,6 +26,7 @@ class Output {
       : request_(request), sink_(sink), may_gzip_(may_gzip) {}
 
   [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] std::size_t bytes_sent() const { return bytes_sent_; }
 
   // The first call sends `head`, with `content_type` unless it has one. Never suspends.
   void send(Head& head, std::string_view content_type, std::string_view bytes, bool last);
@@ -37,6 +38,7 @@ class Output {
   Sink& sink_;
   bool may_gzip_;
   bool started_ = false;
+  std::size_t bytes_sent_ = 0;
   std::optional<Gzip> gzip_;
 };
 

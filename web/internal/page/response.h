@@ -33,6 +33,7 @@ class Response {
   std::exception_ptr run(absl::FunctionRef<void(Page&)> handler, Duration timeout);
 
   [[nodiscard]] bool has_sent_bytes() const { return output_.started(); }
+  [[nodiscard]] std::size_t bytes_sent() const { return output_.bytes_sent(); }
   [[nodiscard]] bool is_frozen() const { return content_ != Content::kNone; }
   [[nodiscard]] const Head& head() const { return head_; }
 

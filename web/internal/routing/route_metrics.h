@@ -1,25 +1,35 @@
 #pragma once
 
-#include <array>
-#include <string_view>
+#include <string>
+#include <utility>
 
-#include "fanout/loop/internal/series.h"
+#include "fanout/loop/clock.h"
+#include "fanout/web/internal/routing/lazy.h"
+#include "fanout/web/router.h"
 
 namespace fanout::web::internal {
 
-// The metrics of one route. Thread-safe.
+// The counts of one route, which both Router::stats() and the metrics read. A route has no series
+// until its first request. Thread-safe.
 class RouteMetrics {
  public:
-  explicit RouteMetrics(std::string_view route);
+  explicit RouteMetrics(std::string route) : route_(std::move(route)) {}
 
-  void request_ended(int status, bool failed_after_first_byte, Duration length);
+  void count_start() const;
+  void count_failure(bool after_first_byte) const;
+  void count_refusal() const;
+  void count_status(int status) const;
+  void observe_duration(Duration duration) const;
+
+  void add_to(Router::Stats& stats) const;
 
  private:
-  using Series = fanout::internal::Series;
+  struct AllSeries;
 
-  std::array<Series, 4> requests_;  // 2xx to 5xx.
-  Series latency_;
-  Series cut_;
+  [[nodiscard]] AllSeries& series() const;
+
+  std::string route_;
+  Lazy<AllSeries> series_;
 };
 
 }  // namespace fanout::web::internal

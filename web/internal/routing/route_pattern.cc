@@ -2,26 +2,13 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "fanout/base/ascii.h"
+#include "fanout/web/internal/routing/path.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web::internal {
-namespace {
-
-// Takes "/a" off "/a/b" and returns "a".
-std::string_view take_segment(std::string_view& path) {
-  const std::string_view segment = path.substr(1, path.find('/', 1) - 1);
-  path.remove_prefix(segment.size() + 1);
-  return segment;
-}
-
-bool spells(std::string_view segment, const std::string& literal) {
-  return segment.find('%') == std::string_view::npos ? segment == literal
-                                                     : url_decode(segment) == literal;
-}
-
-}  // namespace
 
 RoutePattern::RoutePattern(std::string_view pattern) {
   const auto refuse = [&](const char* reason) {
@@ -33,7 +20,11 @@ RoutePattern::RoutePattern(std::string_view pattern) {
     if (text.find('?') != std::string_view::npos) refuse("read the query with request.query()");
     if (text.starts_with(':') || text == "*") refuse("a parameter is written {name} or {name...}");
     if (text.find_first_of("{}") == std::string_view::npos) {
-      segments_.push_back({Kind::kLiteral, url_decode(text)});
+      std::string literal = normal_segment(text);
+      if (literal == "." || literal == ".." || (literal.empty() && !rest.empty())) {
+        refuse("a request's path never has //, /./ or /../ in it");
+      }
+      segments_.push_back({Kind::kLiteral, std::move(literal)});
       continue;
     }
     if (!text.starts_with('{') || !text.ends_with('}')) refuse("{name} must be a whole segment");
@@ -51,14 +42,10 @@ RoutePattern::RoutePattern(std::string_view pattern) {
   }
 }
 
-bool RoutePattern::matches(std::string_view path) const {
-  for (const auto& [kind, text] : segments_) {
-    if (!path.starts_with('/')) return false;
-    if (kind == Kind::kRest) return true;
-    const std::string_view segment = take_segment(path);
-    if (kind == Kind::kParam ? segment.empty() : !spells(segment, text)) return false;
-  }
-  return path.empty();
+std::string_view RoutePattern::rest_of(std::string_view path) const {
+  if (!ends_in_rest()) return {};
+  for (std::size_t i = 1; i < segments_.size(); ++i) take_segment(path);
+  return path.substr(1);
 }
 
 void RoutePattern::bind(Request& request) const {
@@ -67,17 +54,6 @@ void RoutePattern::bind(Request& request) const {
     const std::string_view value = kind == Kind::kRest ? path.substr(1) : take_segment(path);
     if (kind != Kind::kLiteral) request.add_param(text, url_decode(value));
   }
-}
-
-bool RoutePattern::outranks(const RoutePattern& other) const {
-  return std::ranges::lexicographical_compare(segments_, other.segments_, {}, &Segment::kind,
-                                              &Segment::kind);
-}
-
-bool RoutePattern::matches_same_paths(const RoutePattern& other) const {
-  return std::ranges::equal(segments_, other.segments_, [](const Segment& a, const Segment& b) {
-    return a.kind == b.kind && (a.kind != Kind::kLiteral || a.text == b.text);
-  });
 }
 
 }  // namespace fanout::web::internal

@@ -9,29 +9,33 @@
 
 namespace fanout::web::internal {
 
-// A path such as "/users/{name}/files/{path...}".
+// A path such as "/users/{name}/files/{path...}". The paths that it is given are in normal form.
 class RoutePattern {
  public:
-  // Throws std::invalid_argument for a pattern that is malformed.
-  explicit RoutePattern(std::string_view pattern);
-
-  [[nodiscard]] bool matches(std::string_view path) const;
-
-  // Gives a request whose path matches its parameters.
-  void bind(Request& request) const;
-
-  // Of two patterns that match a path, the one that is first to be more specific wins.
-  [[nodiscard]] bool outranks(const RoutePattern& other) const;
-
-  [[nodiscard]] bool matches_same_paths(const RoutePattern& other) const;
-
- private:
-  enum class Kind : std::uint8_t { kLiteral, kParam, kRest };  // The most specific first.
+  enum class Kind : std::uint8_t { kLiteral, kParam, kRest };
   struct Segment {
     Kind kind;
-    std::string text;  // The decoded literal, or the parameter's name.
+    std::string text;  // The literal in normal form, or the parameter's name.
   };
 
+  // No segments: the prefix of a whole site.
+  RoutePattern() = default;
+
+  // Throws std::invalid_argument for a pattern that is malformed, or that no path could match.
+  explicit RoutePattern(std::string_view pattern);
+
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+  [[nodiscard]] bool ends_in_rest() const {
+    return !segments_.empty() && segments_.back().kind == Kind::kRest;
+  }
+
+  // The end of a matching path that {name...} takes, or nothing if the pattern has none.
+  [[nodiscard]] std::string_view rest_of(std::string_view path) const;
+
+  // Gives a request its parameters. Its path matches the pattern, or starts with a match.
+  void bind(Request& request) const;
+
+ private:
   std::vector<Segment> segments_;
 };
 

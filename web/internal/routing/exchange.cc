@@ -1,0 +1,159 @@
+#include "fanout/web/internal/routing/exchange.h"
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "fanout/loop/error.h"
+#include "fanout/loop/log.h"
+#include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/server/http1.h"
+
+namespace fanout::web::internal {
+namespace {
+
+// As nginx logs it. It is never sent.
+constexpr int kClientClosedRequest = 499;
+
+template <class Exception>
+bool holds(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Exception&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+Failure describe(const std::exception_ptr& exception) {
+  Failure failure{.exception = exception};
+  try {
+    std::rethrow_exception(exception);
+  } catch (const HttpError& error) {
+    failure.status = error.status();
+    failure.message = error.what();
+    failure.cause = "HttpError " + std::to_string(error.status()) + ' ' + error.what();
+    if (error.status() < 500) failure.code = absl::StatusCode::kOk;
+  } catch (const Cancelled&) {
+    failure.status = 503;
+    failure.cause = "the handler was cancelled";
+    failure.code = absl::StatusCode::kCancelled;
+  } catch (const Error& error) {
+    if (absl::IsUnavailable(error.status())) failure.status = 503;
+    if (absl::IsDeadlineExceeded(error.status())) failure.status = 504;
+    failure.cause = error.what();
+    failure.code = error.status().code();
+  } catch (...) {
+    failure.cause = fanout::internal::current_error().what();
+  }
+  return failure;
+}
+
+void write_default_error_page(const Request& /*request*/, Page& page, const Failure& failure) {
+  const std::string_view text = status_text(failure.status);
+  page.html(R"(<!doctype html><meta name="viewport" content="width=device-width, initial-scale=1">)"
+            "<title>{} {}</title><h1>{} {}</h1>",
+            failure.status, text, failure.status, text);
+  if (failure.status < 500 && !failure.message.empty()) page.html("<p>{}</p>", failure.message);
+}
+
+}  // namespace
+
+Outcome Exchange::run() const {
+  const RouterOptions& options = table_.options();
+  Duration timeout = options.request_timeout;
+  if (match_.route != nullptr) timeout = match_.route->info.options.timeout.value_or(timeout);
+
+  std::optional<Response> response(std::in_place, request_, sink_, options.gzip, Head());
+  const std::exception_ptr exception = response->run(
+      [&](Page& page) { run_group(*match_.group, page, [&] { run_handler(page); }); }, timeout);
+  Outcome outcome{.status = response->head().status, .body_bytes = response->bytes_sent()};
+  if (!exception) return outcome;
+
+  const Failure failure = describe(exception);
+  const bool has_sent_bytes = response->has_sent_bytes();
+  // Headers that go with an HttpError, such as WWW-Authenticate, are set before it is thrown.
+  Head error_head{.status = failure.status, .held = true};
+  if (!response->is_frozen() && holds<HttpError>(exception)) {
+    error_head.headers = response->head().headers;
+  }
+  response.reset();
+
+  const bool is_abandoned = sink_.peer_has_left() && holds<Cancelled>(exception);
+  if (!is_abandoned && (has_sent_bytes || failure.status >= 500)) {
+    metrics_.count_failure(/*after_first_byte=*/has_sent_bytes);
+    log(has_sent_bytes ? "failed after its first byte" : "failed", failure);
+  }
+  if (!has_sent_bytes && !is_abandoned) return send_error_page(failure, error_head);
+
+  sink_.abort();
+  if (!has_sent_bytes) outcome.status = kClientClosedRequest;
+  outcome.complete = false;
+  outcome.failure = failure.code;
+  return outcome;
+}
+
+// Calls `inner` inside the middleware of `group`, and that inside the middleware of its parents.
+void Exchange::run_group(const Group& group, Page& page, Next inner) const {
+  if (group.parent == nullptr) return run_middleware(group, 0, page, inner);
+  run_group(*group.parent, page, [&] { run_middleware(group, 0, page, inner); });
+}
+
+void Exchange::run_middleware(const Group& group, std::size_t index, Page& page, Next inner) const {
+  if (index == group.middleware.size()) return inner();
+  group.middleware[index](request_, page, [&] { run_middleware(group, index + 1, page, inner); });
+}
+
+void Exchange::run_handler(Page& page) const {
+  if (match_.route == nullptr) return answer_without_route(page);
+  // Server refuses such a body before it has read it. Other hosts need not know of the limit.
+  const std::optional<std::size_t> limit = match_.route->info.options.max_body_bytes;
+  if (limit && request_.body().size() > *limit) {
+    throw HttpError(413, "The request's body is over " + std::to_string(*limit) + " bytes.");
+  }
+  match_.route->handler(request_, page);
+}
+
+void Exchange::answer_without_route(Page& page) const {
+  std::set<std::string_view> methods = table_.methods_of(request_.path());
+  // If the path has a route for this very method, it was refused as ambiguous.
+  if (methods.empty() || methods.contains(request_.method())) throw HttpError(404);
+  methods.erase("OPTIONS");
+  std::string allowed = "OPTIONS";
+  for (const std::string_view method : methods) allowed.append(", ").append(method);
+  page.header("Allow", allowed);
+  if (request_.method() != "OPTIONS") throw HttpError(405);
+  page.status(204);
+}
+
+// Error pages are held, so one that fails has sent nothing, and the next can be tried.
+Outcome Exchange::send_error_page(const Failure& failure, const Head& head) const {
+  Outcome outcome{.status = failure.status, .failure = failure.code};
+  const auto attempt = [&](const auto& write) {
+    Response response(request_, sink_, table_.options().gzip, head);
+    const std::exception_ptr exception = response.run(
+        [&](Page& page) { write(request_, page, failure); }, table_.options().request_timeout);
+    if (exception) {
+      log("failed in its error page", describe(exception));
+      return false;
+    }
+    outcome.status = response.head().status;
+    outcome.body_bytes = response.bytes_sent();
+    return true;
+  };
+  for (const Group* group = match_.group; group != nullptr; group = group->parent) {
+    if (group->on_error && attempt(group->on_error)) return outcome;
+  }
+  outcome.complete = attempt(write_default_error_page);
+  if (!outcome.complete) sink_.abort();
+  return outcome;
+}
+
+void Exchange::log(std::string_view what_happened, const Failure& failure) const {
+  fanout::internal::report(Diagnostic::Kind::kFailedRequest,
+                           request_.method() + ' ' + std::string(request_.path()) + ' ' +
+                               std::string(what_happened) + ": " + failure.cause);
+}
+
+}  // namespace fanout::web::internal

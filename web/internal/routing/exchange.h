@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstddef>
+
+#include "fanout/web/internal/routing/route_metrics.h"
+#include "fanout/web/internal/routing/route_table.h"
+#include "fanout/web/request.h"
+#include "fanout/web/sink.h"
+
+namespace fanout::web::internal {
+
+struct Head;
+
+// How a request ended, for traces, metrics and hooks.
+struct Outcome {
+  int status = 0;
+  std::size_t body_bytes = 0;
+  bool complete = true;
+  absl::StatusCode failure = absl::StatusCode::kOk;
+};
+
+// One request on its way through middleware and its handler, and to an error page if those fail.
+class Exchange {
+ public:
+  Exchange(const RouteTable& table, const Match& match, const RouteMetrics& metrics,
+           const Request& request, Sink& sink)
+      : table_(table), match_(match), metrics_(metrics), request_(request), sink_(sink) {}
+
+  // From a coroutine. Returns when the sink has had its last write or abort.
+  [[nodiscard]] Outcome run() const;
+
+ private:
+  void run_group(const Group& group, Page& page, Next inner) const;
+  void run_middleware(const Group& group, std::size_t index, Page& page, Next inner) const;
+  void run_handler(Page& page) const;
+  void answer_without_route(Page& page) const;
+  [[nodiscard]] Outcome send_error_page(const Failure& failure, const Head& head) const;
+  void log(std::string_view what_happened, const Failure& failure) const;
+
+  const RouteTable& table_;
+  const Match match_;
+  const RouteMetrics& metrics_;
+  const Request& request_;
+  Sink& sink_;
+};
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,131 @@
+#include "fanout/web/internal/routing/route_table.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "fanout/base/text.h"
+
+namespace fanout::web::internal {
+namespace {
+
+constexpr auto kAny = [](const auto& /*entry*/) { return true; };
+
+std::string under(const Group& group, std::string_view pattern) {
+  if (!pattern.empty() && !pattern.starts_with('/')) {
+    throw std::invalid_argument("route \"" + std::string(pattern) + "\": it must start with /");
+  }
+  return group.prefix + std::string(pattern);
+}
+
+}  // namespace
+
+RouteTable::RouteTable(const RouterOptions& options)
+    : options_(options), trusted_proxies_(options.trusted_proxies), groups_(1) {}
+
+Group& RouteTable::add_group(const Group& parent, std::string_view prefix) {
+  if (prefix.ends_with('/')) prefix.remove_suffix(1);
+  Group group{.parent = &parent, .prefix = under(parent, prefix)};
+  if (!group.prefix.empty()) group.pattern = RoutePattern(group.prefix);
+  if (group.pattern.ends_in_rest()) {
+    throw std::invalid_argument("group \"" + group.prefix + "\": a prefix cannot have {name...}");
+  }
+  Group& added = groups_.emplace_back(std::move(group));
+  // A group with no prefix of its own leaves the paths that have no route to its parent.
+  if (!prefix.empty()) {
+    group_tree_.at(added.pattern).push_back(&added);
+    group_tree_.below(added.pattern).push_back(&added);
+  }
+  return added;
+}
+
+void RouteTable::add_route(const Group& group, std::string_view method, std::string_view pattern,
+                           Handler handler, const RouteOptions& options) {
+  const std::string verb = absl::AsciiStrToUpper(std::string(method));
+  const std::string whole = under(group, pattern);
+  const std::string name = verb + ' ' + whole;
+  RoutePattern parsed(whole);
+  auto& same_paths = route_tree_.at(parsed);
+  if (std::ranges::any_of(same_paths, [&](const Route* other) { return other->method == verb; })) {
+    throw std::invalid_argument(name + " has a handler");
+  }
+  routes_.push_back({verb, std::move(handler), &group, std::move(parsed),
+                     RouteInfo{name, whole, options, routes_.size()}, RouteMetrics(name)});
+  same_paths.push_back(&routes_.back());
+}
+
+Match RouteTable::match(Request& request) const {
+  const Route* route = find_and_settle_path(request);
+  const Group& group = route != nullptr ? *route->group : group_without_route(request);
+  // A request that was routed before, by this router or another, has that route's parameters.
+  if (request.match_.group != nullptr) request.params_.clear();
+  (route != nullptr ? route->pattern : group.pattern).bind(request);
+  request.route_ = route != nullptr ? std::string_view(route->info.pattern) : "";
+  if (!trusted_proxies_.empty()) {
+    request.forwarded_for_ = trusted_proxies_.client_of(request.peer_address_, request.headers());
+  }
+  request.matched_by_ = this;
+  request.match_ = {route, &group};
+  return request.match_;
+}
+
+Match RouteTable::take_match(Request& request) const {
+  if (request.matched_by_ != this) match(request);
+  request.matched_by_ = nullptr;
+  return request.match_;
+}
+
+const Route* RouteTable::find(std::string_view method, std::string_view path) const {
+  const Route* found =
+      route_tree_.find(path, [&](const Route& route) { return route.method == method; });
+  return found == nullptr && method == "HEAD" ? find("GET", path) : found;
+}
+
+// To a handler, the %2F in what {name...} matched is a slash like any other, so middleware must see
+// a slash there too. If the path then belongs to another route, it is ambiguous and gets neither.
+const Route* RouteTable::find_and_settle_path(Request& request) const {
+  const std::string_view path = request.path();
+  const Route* route = find(request.method(), path);
+  if (route == nullptr) return nullptr;
+  const std::string_view rest = route->pattern.rest_of(path);
+  if (rest.find("%2F") == std::string_view::npos) return route;
+
+  const std::string start(path.substr(0, path.size() - rest.size()));
+  request.set_path(
+      normal_path(start + absl::StrReplaceAll(fanout::internal::to_absl(rest), {{"%2F", "/"}})));
+  return find(request.method(), request.path()) == route ? route : nullptr;
+}
+
+// A 405, or a CORS preflight, belongs with the route that the path has for another method. A 404
+// belongs to the group with the longest prefix.
+const Group& RouteTable::group_without_route(const Request& request) const {
+  const std::string_view path = request.path();
+  const Group* by_prefix = group_tree_.find(path, kAny);
+  if (by_prefix == nullptr) by_prefix = &groups_.front();
+
+  const Route* other = nullptr;
+  if (request.method() == "OPTIONS") {
+    other = find(request.header("Access-Control-Request-Method"), path);
+  }
+  if (other != nullptr) return *other->group;
+  // A site's catch-all route must not take a path away from the group that it is under.
+  other = route_tree_.find(path, [&](const Route& route) {
+    return route.group->pattern.segments().size() >= by_prefix->pattern.segments().size();
+  });
+  return other != nullptr ? *other->group : *by_prefix;
+}
+
+std::set<std::string_view> RouteTable::methods_of(std::string_view path) const {
+  std::set<std::string_view> methods;
+  route_tree_.find(path, [&](const Route& route) {
+    methods.insert(route.method);
+    return false;
+  });
+  if (methods.contains("GET")) methods.insert("HEAD");
+  return methods;
+}
+
+}  // namespace fanout::web::internal

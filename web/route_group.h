@@ -1,0 +1,113 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "fanout/loop/clock.h"
+#include "fanout/web/http_error.h"
+#include "fanout/web/page.h"
+#include "fanout/web/request.h"
+
+namespace fanout::web {
+
+namespace internal {
+struct Group;
+class RouteTable;
+}  // namespace internal
+
+// Each runs as a coroutine, and with several loops on several threads at once.
+using Handler = std::function<void(const Request&, Page&)>;
+using Next = absl::FunctionRef<void()>;
+using Middleware = std::function<void(const Request&, Page&, Next next)>;
+using ErrorHandler = std::function<void(const Request&, Page&, int status)>;
+using FailureHandler = std::function<void(const Request&, Page&, const Failure&)>;
+
+struct RouteOptions {
+  // In place of RouterOptions::request_timeout. It may be longer, as for an event stream.
+  std::optional<Duration> timeout{};
+
+  // False keeps a health check or the like out of all traces.
+  bool traced = true;
+
+  // In place of ServerOptions::max_body_bytes. It may be larger, as for an upload.
+  std::optional<std::size_t> max_body_bytes{};
+
+  // Past this many requests of this route at once, Server refuses the next with 503.
+  std::optional<std::size_t> max_requests_in_flight{};
+
+  // False has Server answer this route however busy it is, as for a health check.
+  bool sheddable = true;
+};
+
+struct FileOptions {
+  // The Cache-Control header. The default has browsers ask each time whether their copy is current.
+  std::string cache_control = "no-cache";
+
+  // The memory for files and their compressed copies. A file of over an eighth of it is read from
+  // the disk for each request.
+  std::size_t max_cache_bytes = std::size_t{64} << 20;
+};
+
+// Routes with a common prefix, middleware and error handler. A Router is the outermost group, and
+// owns the others: this is a handle, which may be copied or dropped. Set all of them up before the
+// first request.
+class RouteGroup {
+ public:
+  // In `pattern`, {name} matches one segment and a final {name...} the rest. The most specific
+  // route wins. Throws std::invalid_argument for a pattern that is malformed or taken.
+  void route(std::string_view method, std::string_view pattern, Handler handler,
+             const RouteOptions& options = {});
+
+  // Answers HEAD too.
+  void get(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
+    route("GET", pattern, std::move(handler), options);
+  }
+  void post(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
+    route("POST", pattern, std::move(handler), options);
+  }
+  void put(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
+    route("PUT", pattern, std::move(handler), options);
+  }
+  void patch(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
+    route("PATCH", pattern, std::move(handler), options);
+  }
+  void del(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
+    route("DELETE", pattern, std::move(handler), options);
+  }
+
+  // Serves the files of `folder` under `prefix`: none whose name starts with a dot, and none that a
+  // link leads out of the folder. Throws std::invalid_argument if there is no such folder.
+  void files(std::string_view prefix, const std::string& folder, const FileOptions& options = {});
+
+  // A group inside this one. `prefix` may have {name} segments, or be empty. Besides its routes,
+  // the group gets the requests under its prefix that have none.
+  RouteGroup group(std::string_view prefix);
+
+  // Wraps every request of this group and of those inside it. The first to be added is the
+  // outermost.
+  void use(Middleware middleware);
+
+  // Writes the page for a request that has no route, or failed before any byte had left. The status
+  // is set already. If the group has no handler, or it throws, the group around it is asked.
+  void on_error(FailureHandler handler);
+  void on_error(ErrorHandler handler);
+
+  // With those of the groups around it: "/api/v1". Empty for a Router.
+  [[nodiscard]] const std::string& prefix() const;
+
+ protected:
+  RouteGroup(internal::RouteTable& table, internal::Group& group)
+      : table_(&table), group_(&group) {}
+
+ private:
+  internal::RouteTable* table_;
+  internal::Group* group_;
+};
+
+}  // namespace fanout::web
