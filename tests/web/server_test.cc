@@ -165,6 +165,36 @@ TEST_F(Serving, AStalledReaderSuspendsRenderingUntilTheWriteDeadline) {
   EXPECT_LT(written, client.read_rest().size() + 600'000);
 }
 
+// The kernel's buffer is so large that, at this pace, it wakes the server less often than the
+// timeout. A busy machine may hold the client up too, and then the server is right to cut it.
+TEST_F(Serving, ASlowButSteadyReaderIsNotCut) {
+  constexpr auto kTimeout = 400ms;
+  const std::string row(100'000, 'x');
+  const int port = start({.write_timeout = kTimeout}, [&](const Request&, Page& page) {
+    for (int i = 0; i < 80; ++i) page.html("{}", row);
+  });
+  HttpClient client(port);
+  client.limit_receive_buffer(64 * 1024);
+  client.get("/other", "Connection: close\r\n");
+  Duration longest_pause{};
+  for (int i = 0; i < 100; ++i) {
+    const TimePoint before = now();
+    client.read_some(10'000);
+    sleep(10ms);
+    longest_pause = std::max(longest_pause, now() - before);
+  }
+  const bool is_whole = client.read_rest().ends_with("\r\n0\r\n\r\n");
+  if (!is_whole && longest_pause > kTimeout / 2) GTEST_SKIP() << "the client was not steady";
+  EXPECT_TRUE(is_whole);
+}
+
+TEST_F(Serving, ABlankLineAfterAPostBeginsNoRequest) {
+  HttpClient client(start({.idle_timeout = 500ms, .read_timeout = 1ms}));
+  client.send("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 3\r\n\r\ntea\r\n");
+  EXPECT_EQ(client.read_reply().body, "tea");
+  EXPECT_EQ(client.read_rest(), "");
+}
+
 TEST_F(Serving, AReaderThatKeepsUpGetsAllOfALargePage) {
   const std::string row(100'000, 'x');
   const int port = start({}, [&](const Request&, Page& page) {

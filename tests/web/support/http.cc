@@ -73,8 +73,12 @@ void HttpClient::post(const std::string& target, const std::string& form,
        std::to_string(form.size()) + "\r\n\r\n" + form);
 }
 
-bool HttpClient::read_more() {
-  std::string block(1 << 20, '\0');
+void HttpClient::limit_receive_buffer(int bytes) const {
+  setsockopt(socket_, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
+}
+
+bool HttpClient::read_more(std::size_t most) {
+  std::string block(most, '\0');
   ssize_t size = 0;
   do {
     size = recv(socket_, block.data(), block.size(), 0);

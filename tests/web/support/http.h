@@ -44,11 +44,15 @@ class HttpClient {
   // Everything up to the end of the connection, as it was sent.
   std::string read_rest();
 
+  // For playing a slow client: fixes the kernel's buffer, and takes in at most `bytes`.
+  void limit_receive_buffer(int bytes) const;
+  void read_some(std::size_t bytes) { read_more(bytes); }
+
   [[nodiscard]] bool was_reset() const { return was_reset_; }
   void close();
 
  private:
-  bool read_more();
+  bool read_more(std::size_t most = std::size_t{1} << 20);
   HttpReply parse(std::size_t& size) const;
 
   int socket_ = -1;

@@ -6,6 +6,7 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/loop/internal/coroutine.h"
+#include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/log.h"
 
 namespace fanout::web::internal {
@@ -104,8 +105,9 @@ void Connection::parse() {
   if (parser_.state() == State::kRefused) {
     return refuse(parser_.refusal_status(), parser_.refusal_reason());
   }
+  if (parser_.state() == State::kIdle) return;
   if (phase_ == Phase::kIdle) enter(Phase::kReading, site_.options.read_timeout);
-  if (before == State::kHead && parser_.state() == State::kBody && parser_.is_http_1_1() &&
+  if (before != State::kBody && parser_.state() == State::kBody && parser_.is_http_1_1() &&
       ascii::equal_ignoring_case(request_.header("Expect"), "100-continue")) {
     send_at_once("HTTP/1.1 100 Continue\r\n\r\n");
   }
@@ -147,8 +149,8 @@ void Connection::serve() {
   --site_.requests_in_flight;
   if (phase_ == Phase::kClosed) return;
   if (keep_alive) return await_request();
-  // A client that asked us to close sends nothing more.
-  if (!parser_.keep_alive() && input_.empty()) return close();
+  // A client that asked us to close sends nothing more, except perhaps a blank line after a body.
+  if (!parser_.keep_alive() && input_.empty() && request_.body().empty()) return close();
   linger();
 }
 

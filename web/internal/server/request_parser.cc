@@ -1,8 +1,12 @@
 #include "fanout/web/internal/server/request_parser.h"
 
+#include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/version.hpp>
+#include <limits>
 #include <optional>
+#include <stdexcept>
+#include <utility>
 
 #include "fanout/base/ascii.h"
 
@@ -13,6 +17,7 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using View = boost::beast::string_view;
 
+// Takes what Beast finds into a Request, and counts the headers that may come only once.
 class Parser final : public http::basic_parser<true> {
  public:
   explicit Parser(Request& request) : request_(request) {}
@@ -73,10 +78,11 @@ class Parser final : public http::basic_parser<true> {
 class RequestParser::Beast : public std::optional<Parser> {};
 
 RequestParser::RequestParser(Request& request, std::size_t max_header_bytes,
-                             std::size_t max_body_bytes)
+                             std::size_t max_body_bytes, OnHead on_head)
     : request_(request),
       max_header_bytes_(max_header_bytes),
       max_body_bytes_(max_body_bytes),
+      on_head_(std::move(on_head)),
       beast_(std::make_unique<Beast>()) {
   reset();
 }
@@ -84,11 +90,12 @@ RequestParser::RequestParser(Request& request, std::size_t max_header_bytes,
 RequestParser::~RequestParser() = default;
 
 void RequestParser::reset() {
-  request_.reset("GET", "/");
+  request_.reset("", "");
   Parser& parser = beast_->emplace(request_);
   parser.header_limit(std::min<std::size_t>(max_header_bytes_, UINT32_MAX));
-  parser.body_limit(max_body_bytes_);
-  state_ = State::kHead;
+  // The real limit depends on the route, and so must wait for the head.
+  parser.body_limit(std::numeric_limits<std::uint64_t>::max());
+  state_ = State::kIdle;
   head_bytes_ = 0;
 }
 
@@ -98,8 +105,9 @@ bool RequestParser::keep_alive() const { return (*beast_)->keep_alive(); }
 void RequestParser::feed(std::string_view& input) {
   Parser& parser = **beast_;
   // Some clients send a blank line after a body.
-  while (!parser.got_some() && (input.starts_with('\r') || input.starts_with('\n'))) {
-    input.remove_prefix(1);
+  if (state_ == State::kIdle) {
+    input.remove_prefix(std::min(input.find_first_not_of("\r\n"), input.size()));
+    if (!input.empty()) state_ = State::kHead;
   }
   error_code error;
   while (!input.empty() && !error && (state_ == State::kHead || state_ == State::kBody)) {
@@ -118,7 +126,7 @@ void RequestParser::feed(std::string_view& input) {
       line_bytes >= max_header_bytes_) {
     refuse(431, "The request's header is over " + std::to_string(max_header_bytes_) + " bytes.");
   } else if (error == http::error::body_limit) {
-    refuse(413, "The request's body is over " + std::to_string(max_body_bytes_) + " bytes.");
+    refuse_body();
   } else if (error && !wants_more) {
     refuse(400, "The request is malformed: " + error.message() + ".");
   }
@@ -136,6 +144,18 @@ void RequestParser::check_head() {
        !ascii::equal_ignoring_case(request_.header("Transfer-Encoding"), "chunked"))) {
     refuse(400, "The only Transfer-Encoding accepted is chunked, in HTTP/1.1.");
   }
+  if (state_ == State::kBody) limit_body();
+}
+
+void RequestParser::limit_body() {
+  Parser& parser = **beast_;
+  body_limit_ = on_head_ ? on_head_().value_or(max_body_bytes_) : max_body_bytes_;
+  if (parser.content_length().value_or(0) > body_limit_) return refuse_body();
+  parser.body_limit(body_limit_);  // For chunks.
+}
+
+void RequestParser::refuse_body() {
+  refuse(413, "The request's body is over " + std::to_string(body_limit_) + " bytes.");
 }
 
 void RequestParser::refuse(int status, std::string reason) {

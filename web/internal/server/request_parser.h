@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,9 +15,15 @@ namespace fanout::web::internal {
 // Reads HTTP/1 requests, one after another, straight into a Request. Beast does the parsing.
 class RequestParser {
  public:
-  enum class State : std::uint8_t { kHead, kBody, kComplete, kRefused };
+  // kIdle lasts until the first byte of a request. Blank lines between requests do not count.
+  enum class State : std::uint8_t { kIdle, kHead, kBody, kComplete, kRefused };
 
-  RequestParser(Request& request, std::size_t max_header_bytes, std::size_t max_body_bytes);
+  // Called once a head has been accepted. It may give a limit for that request's body, in place of
+  // `max_body_bytes`.
+  using OnHead = std::function<std::optional<std::size_t>()>;
+
+  RequestParser(Request& request, std::size_t max_header_bytes, std::size_t max_body_bytes,
+                OnHead on_head = {});
   ~RequestParser();
   RequestParser(const RequestParser&) = delete;
   RequestParser& operator=(const RequestParser&) = delete;
@@ -27,6 +35,9 @@ class RequestParser {
   void feed(std::string_view& input);
 
   [[nodiscard]] State state() const { return state_; }
+
+  // How much of the input has gone into the Request.
+  [[nodiscard]] std::size_t request_bytes() const { return head_bytes_ + request_.body().size(); }
 
   // In kRefused: the status to answer with, and why.
   [[nodiscard]] int refusal_status() const { return refusal_status_; }
@@ -40,13 +51,17 @@ class RequestParser {
   class Beast;
 
   void check_head();
+  void limit_body();
+  void refuse_body();
   void refuse(int status, std::string reason);
 
   Request& request_;
   std::size_t max_header_bytes_;
   std::size_t max_body_bytes_;
+  OnHead on_head_;
   std::unique_ptr<Beast> beast_;
-  State state_ = State::kHead;
+  State state_ = State::kIdle;
+  std::size_t body_limit_ = 0;
   std::size_t head_bytes_ = 0;
   int refusal_status_ = 0;
   std::string refusal_reason_;

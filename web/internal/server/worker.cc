@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <utility>
 
+#include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/web/draining.h"
 #include "fanout/web/internal/server/connection.h"
