@@ -13,6 +13,7 @@
 #include "fanout/client/method.h"
 #include "fanout/proxy/proxy.h"
 
+// request/ turns the arguments of a call into the bytes of its request.
 namespace fanout::internal {
 
 // Fills the places of the arguments that a call does not have.

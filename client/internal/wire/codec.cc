@@ -9,15 +9,10 @@
 #include <memory>
 #include <new>
 
-#include "fanout/base/spares.h"
 #include "fanout/base/text.h"
-#include "fanout/client/internal/request/request.h"
 
 namespace fanout::internal {
 namespace {
-
-// The most that Protocol Buffers can handle.
-constexpr std::size_t kLargestMessage = INT_MAX;
 
 using ZlibGuard = std::unique_ptr<z_stream, int (*)(z_stream*)>;
 
@@ -66,23 +61,6 @@ absl::Status too_large(std::string_view what, std::size_t size, std::string_view
                        std::size_t limit) {
   return absl::ResourceExhaustedError(
       absl::StrCat(to_absl(what), " ", size, " bytes exceeds ", to_absl(option), " (", limit, ")"));
-}
-
-Request serialize(const google::protobuf::MessageLite& message, absl::Status status) {
-  Request request{{}, std::move(status), nullptr};
-  if (!request.status.ok()) return request;
-  if (!message.IsInitialized()) {
-    request.status = absl::InvalidArgumentError(
-        absl::StrCat("the request lacks required fields: ", message.InitializationErrorString()));
-  } else if (const std::size_t size = message.ByteSizeLong(); size > kLargestMessage) {
-    request.status = too_large("request of", size, "protobuf's limit", kLargestMessage);
-  } else {
-    request.bytes = spares::take_buffer(size);
-    request.bytes.resize(size);
-    auto* const start = reinterpret_cast<std::uint8_t*>(request.bytes.data());
-    static_cast<void>(message.SerializeWithCachedSizesToArray(start));
-  }
-  return request;
 }
 
 absl::Status parse_reply(WireMessage message, std::size_t max_receive_bytes,

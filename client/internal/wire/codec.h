@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 #include <google/protobuf/message_lite.h>
 
+#include <climits>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -11,6 +12,9 @@
 #include "fanout/client/call_options.h"
 
 namespace fanout::internal {
+
+// The most that Protocol Buffers can handle.
+inline constexpr std::size_t kLargestMessage = INT_MAX;
 
 // One message as it came off the wire.
 struct WireMessage {
