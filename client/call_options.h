@@ -47,7 +47,9 @@ struct HedgePolicy {
 };
 
 // Gives the metadata that authenticates a call to `method`, such as "authorization". It runs as a
-// coroutine on the call's loop, so it may wait for a fresh token. Refused on plaintext.
+// coroutine on the call's loop, so it may wait for a fresh token. It runs when an attempt is about
+// to be sent, and so perhaps several times for one call. Plaintext needs
+// Plaintext::allow_credentials.
 using Credentials = std::function<Metadata(std::string_view method)>;
 
 // Set for a service, a method or a call. What is not set comes from the level above.

@@ -1,7 +1,11 @@
 #include "fanout/client/deduplicate.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <utility>
 
+#include "fanout/base/text.h"
+#include "fanout/client/internal/call/dispatch.h"
 #include "fanout/client/internal/call/shared_calls.h"
 #include "fanout/loop/local.h"
 
@@ -14,7 +18,27 @@ Local<std::shared_ptr<SharedCalls>>& current_calls() {
   return *local;
 }
 
+void append_part(std::string& key, std::string_view part) {
+  absl::StrAppend(&key, part.size(), ":", to_absl(part));
+}
+
 }  // namespace
+
+std::string sharing_key(const Channel& channel, const Plan& plan, std::string_view request) {
+  std::string key = absl::StrCat(absl::Hex(&channel), ":", absl::Hex(plan.reply_prototype), ":",
+                                 plan.head.max_receive_bytes, ":");
+  append_part(key, plan.head.path);
+  append_part(key, request);
+  append_part(key, plan.hash_key != nullptr ? *plan.hash_key : "");
+  for (const auto& metadata : {plan.head.metadata, plan.head.credentials}) {
+    if (!metadata) continue;
+    for (const auto& [name, value] : *metadata) {
+      append_part(key, name);
+      append_part(key, value);
+    }
+  }
+  return key;
+}
 
 const std::shared_ptr<SharedCalls>& SharedCalls::current() { return *current_calls(); }
 
@@ -34,6 +58,10 @@ void SharedCalls::end() {
   const std::lock_guard lock(mutex_);
   ended_ = true;
   dropped.swap(calls_);
+}
+
+void SharedCalls::end_all() {
+  for (auto calls = current(); calls; calls = calls->outer()) calls->end();
 }
 
 }  // namespace internal

@@ -17,7 +17,10 @@
 namespace fanout {
 
 // No encryption and no authentication of the server.
-struct Plaintext {};
+struct Plaintext {
+  // Lets calls send their credentials all the same, as to a sidecar on this host that encrypts.
+  bool allow_credentials = false;
+};
 
 // TLS 1.2 or newer, with the server's chain and name verified. The files are PEM; each new
 // connection reads them again if they have changed.
@@ -99,10 +102,14 @@ struct ServiceOptions {
   // For TCP, TLS and the server's first frame together.
   Duration connect_timeout = std::chrono::seconds(5);
 
-  // A connection with calls that has been silent for keepalive_interval is pinged. It is dead when
-  // a ping, or any data, goes unacknowledged for keepalive_timeout.
+  // A connection with calls is pinged when nothing has been read from it for keepalive_interval. It
+  // is dead when a ping, or any data, goes unacknowledged for keepalive_timeout.
   Duration keepalive_interval = std::chrono::minutes(5);
   Duration keepalive_timeout = std::chrono::seconds(20);
+
+  // The :authority of every call, for a proxy that routes by it. By default Tls::server_name, or
+  // else the target's host and port. It does not change which name is verified.
+  std::string authority = {};
 };
 
 }  // namespace fanout

@@ -178,7 +178,7 @@ class FakeTransport final : public Transport {
   FakeTransport(Scheduler& loop, std::shared_ptr<FakeServer> server, std::size_t replica)
       : loop_(loop), server_(std::move(server)), replica_(replica) {}
 
-  Exchange* start(Attempt& attempt) override {
+  Exchange* carry(Attempt& attempt) override {
     auto exchange = std::make_unique<FakeExchange>(server_, replica_, attempt);
     Exchange* started = exchange.get();
     // A server shares neither scope nor Locals with its client.

@@ -5,6 +5,7 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/unknown_field_set.h>
 
+#include <atomic>
 #include <memory>
 #include <stdexcept>
 
@@ -204,6 +205,40 @@ TEST_P(OptionsTest, CredentialsAreRefusedOnPlaintext) {
                  {native() ? "ServiceOptions::security" : "security level"}));
   EXPECT_FALSE(contains(error.what(), "secret"));
   EXPECT_EQ(server.count(STARTED), 0);
+}
+
+TEST_P(OptionsTest, CredentialsGoInPlaintextOnlyIfThatIsAskedFor) {
+  const Service sidecar = client({.security = Plaintext{.allow_credentials = true},
+                                  .calls = {.credentials = [](std::string_view) {
+                                    return Metadata{{"authorization", "t"}};
+                                  }}});
+  EXPECT_EQ(received(*sidecar.async(rpc::write), "authorization"), Strings{"t"});
+}
+
+TEST_P(OptionsTest, CredentialsAreFetchedOnlyOnceTheServerIsBack) {
+  server.stop();
+  const auto token = std::make_shared<std::atomic<int>>(1);
+  const auto credentials = [token](std::string_view) {
+    return Metadata{{"authorization", std::to_string(*token)}};
+  };
+  const Service patient =
+      client({.security = Plaintext{.allow_credentials = true},
+              .calls = {.timeout = 1min, .wait_for_ready = true, .credentials = credentials}});
+  const auto call = patient.async(rpc::write);
+  EXPECT_TRUE(fails(patient.with({.timeout = 50ms}).async(rpc::write), Code::kDeadlineExceeded));
+  *token = 2;
+  server.start();
+  EXPECT_EQ(received(call, "authorization"), Strings{"2"});
+}
+
+TEST_P(OptionsTest, LongErrorMessageHarmsNoOtherCall) {
+  const auto neighbour = service.async(rpc::write, ask({.id = "held", .gate = "g"}));
+  server.await(STARTED, "held");
+  std::string chinese;
+  while (chinese.size() < 30'000) chinese += "\u8336\u53f6";
+  EXPECT_FALSE(service.async(rpc::write, ask({.code = Code::kAborted, .message = chinese})).ok());
+  server.open("g");
+  EXPECT_TRUE(succeeds(neighbour));
 }
 
 TEST_P(OptionsTest, DynamicMethodIsFoundByAnyFormOfItsName) {

@@ -18,9 +18,10 @@ class Authority : public ScratchFolder {
   Authority() { shell("tests/support/make_certificate.sh " + path()); }
 
   // Writes NAME.pem and NAME.key. With negative `days` the certificate has expired.
-  void issue(const std::string& name, int days = 1) const {
+  void issue(const std::string& name, int days = 1, const std::string& kind = "DNS") const {
     shell("cd " + path() + " && openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256" +
-          " -noenc -subj /CN=" + name + " -addext subjectAltName=DNS:" + name + " -keyout " + name +
+          " -noenc -subj /CN=" + name + " -addext subjectAltName=" + kind + ":" + name +
+          " -keyout " + name +
           ".key | openssl x509 -req -copy_extensions copy -CA ca.pem -CAkey ca.key -days " +
           std::to_string(days) + " -out " + name + ".pem");
   }
@@ -79,6 +80,26 @@ TEST_F(TlsTest, CustomRootsVerifyAnAddressOrAName) {
     EXPECT_EQ(reply->request_bytes(), 3'000'000);
     EXPECT_TRUE(reply->payload() == std::string(3'000'000, 'x'));
   }
+}
+
+TEST_F(TlsTest, EachAddressOfAListIsVerifiedByItself) {
+  authority.issue("127.0.0.2", 1, "IP");
+  const TestServer first({authority.serve()});
+  const TestServer second({authority.serve("127.0.0.2"), "--host=127.0.0.2"});
+  const Service service("ipv4:" + first.target() + ",127.0.0.2:" + std::to_string(second.port()),
+                        {.security = Tls{authority.roots()}});
+  for (const TestServer* server : {&first, &second}) {
+    const TimePoint end = now() + 20s;
+    while ((*service.async(rpc::write)).port() != server->port()) ASSERT_LT(now(), end);
+  }
+
+  // A certificate for one address does not vouch for another.
+  const TestServer misnamed({authority.serve(), "--host=127.0.0.2"});
+  const TestServer plaintext;
+  const Service refused(
+      "ipv4:" + plaintext.target() + ",127.0.0.2:" + std::to_string(misnamed.port()),
+      {.security = Tls{authority.roots()}});
+  EXPECT_TRUE(fails(refused.async(rpc::write), Code::kUnavailable, {"not valid for 127.0.0.2"}));
 }
 
 TEST_F(TlsTest, UntrustedCertificateIsRefused) {
@@ -205,6 +226,7 @@ TEST_P(CredentialsTest, ThatFailOrHangFailTheCallUnsent) {
       client([](std::string_view) -> Metadata { throw std::runtime_error("the vault is sealed"); });
   EXPECT_TRUE(fails(failing.async(rpc::write), Code::kUnauthenticated, {"the vault is sealed"}));
   const Service hanging = client([](std::string_view) { return sleep(1h), Metadata(); });
+  hanging.connect().wait();
   EXPECT_TRUE(fails(hanging.with({.timeout = 20ms}).async(rpc::write), Code::kDeadlineExceeded,
                     {"credentials"}));
   EXPECT_EQ(server.count(STARTED), 0);

@@ -34,11 +34,12 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& target, const std
 }  // namespace
 
 Service make_service(Transport transport, const std::string& target, ServiceOptions options) {
-  const std::string roots = std::get<Tls>(options.security).roots_file;
+  const Tls* tls = std::get_if<Tls>(&options.security);
+  const std::string roots = tls != nullptr ? tls->roots_file : "";
   if (transport == Transport::kGrpc) {
     return grpc_service(make_channel(target, roots), std::move(options), target);
   }
-  if (roots.empty()) options.security = Plaintext{};
+  if (tls != nullptr && roots.empty()) options.security = Plaintext{};
   return Service(target, std::move(options));
 }
 

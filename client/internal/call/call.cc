@@ -5,232 +5,207 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/call/plan.h"
 #include "fanout/client/internal/call/shared_calls.h"
-#include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/client/internal/wire/credentials.h"
 #include "fanout/client/reply.h"
-#include "fanout/loop/loop.h"
-#include "fanout/loop/scope.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
-#include "fanout/proxy/promise.h"
 
 namespace fanout::internal {
-namespace {
 
-// Runs `credentials` as a coroutine of the current loop.
-Handle fetch(const Credentials& credentials, std::string_view method, TimePoint deadline) {
-  Promise<absl::StatusOr<Metadata>> promise;
-  Handle result = Access::handle(promise.proxy());
-  spawn([=, promise = std::move(promise)] {
-    try {
-      const Scope scope({.deadline = deadline});
-      promise.set_value(credentials(method));
-    } catch (...) {
-      promise.set_value(absl::UnauthenticatedError(
-          absl::StrCat("the credentials could not be had: ", current_error().what())));
-    }
-  });
-  return result;
-}
+struct Call::Arguments {
+  explicit Arguments(std::vector<Handle> handles) : inputs(handles.size()), left(handles.size()) {
+    for (std::size_t i = 0; i < handles.size(); ++i) inputs[i].source = std::move(handles[i]);
+  }
 
-void append_part(std::string& key, std::string_view part) {
-  absl::StrAppend(&key, part.size(), ":", to_absl(part));
-}
+  std::vector<Input> inputs;
+  std::size_t left;  // That have not settled.
+};
 
-}  // namespace
+// For a read that is made under a Deduplicate.
+struct Call::Sharing {
+  Sharing(Call& call, std::shared_ptr<SharedCalls> calls)
+      : calls(std::move(calls)),
+        credentials(Callback::to<&Call::sharing_credentials_fetched>(&call)) {}
 
-Call::Call(Binding binding, const CallSpec& spec, Request request, Context context,
-           bool must_finish)
+  std::shared_ptr<SharedCalls> calls;
+  CredentialFetch credentials;  // They are part of the key, and so are needed early.
+  Input awaited;                // The identical call, while this waits for it.
+  Handle followed;              // The same, once this has taken its result.
+};
+
+Call::Call(Binding binding, CallSpec spec, Request&& request, Context context, Lifetime lifetime)
     : Operation(loop_for_calls(), spec.origin),
       binding_(std::move(binding)),
-      spec_(spec),
+      spec_(std::move(spec)),
       request_(std::move(request)),
       context_(std::move(context)),
-      must_finish_(must_finish) {
-  begin_span(
-      context_.span,
-      spec.shape == CallShape::kUnary ? Trace::Span::Kind::kCall : Trace::Span::Kind::kStream,
-      spec.path.substr(1), binding_.channels.get());
+      lifetime_(lifetime) {
+  const bool is_unary = spec_.shape == CallShape::kUnary;
+  begin_span(context_.span, is_unary ? Trace::Span::Kind::kCall : Trace::Span::Kind::kStream,
+             spec_.name(), binding_.channels.get());
   context_.span = {};
   // Counted here, so that a drain() that follows on this thread sees it.
-  if (must_finish_) loop().pending_writes().add();
-  if (!context_.locals) return;
-  if (spec.effects == Effects::kNone) {
-    shareable_ = spec.shape == CallShape::kUnary && !must_finish && SharedCalls::current();
-    return;
+  if (lifetime_ == Lifetime::kToTheEnd) loop().pending_writes().add();
+  if (!context_.locals) return;  // A Deduplicate is a Local.
+  if (spec_.effects != Effects::kNone) {
+    SharedCalls::end_all();
+  } else if (is_unary && lifetime_ == Lifetime::kWhileWanted && SharedCalls::current()) {
+    sharing_ = std::make_unique<Sharing>(*this, SharedCalls::current());
   }
-  for (auto calls = SharedCalls::current(); calls; calls = calls->outer()) calls->end();
+}
+
+Call::~Call() = default;
+
+const Result& Call::result() const {
+  return sharing_ && sharing_->followed ? static_cast<Call&>(*sharing_->followed).result()
+                                        : result_;
 }
 
 void Call::start() {
   started_ = loop().now();
+  loop().keep_spares();
   channel_ = &binding_.channels->open(loop());
-  channel_->loop().keep_spares();
-  make_plan();
-  if (!must_finish_ && context_.scope) {
+  make_plan(plan_, channel_->method(spec_.path), spec_, binding_.options.get());
+  if (span()) plan_.head.span = &span();
+  if (lifetime_ == Lifetime::kWhileWanted && context_.scope) {
     follows_scope_ = context_.scope->attach(scope_hook_);
     if (!follows_scope_) stop(Stop::kScopeCancelled);  // Which a finished client stream ignores.
     if (settling()) return;
   }
-  if (!request_.deferred) return prepare();
-
-  // The call's own timeout counts from sending, and yet no unary call may wait for ever.
-  const Duration timeout =
-      plan_.method->settings.limit(&CallOptions::timeout, binding_.options.get(), Duration::zero());
-  const bool unbounded = context_.deadline() == kNever && spec_.shape == CallShape::kUnary;
-  set_deadline(unbounded ? std::max<Duration>(timeout, kDefaultTimeout) : Duration::max());
-  await(Stage::kArguments, request_.deferred->arguments());
-}
-
-void Call::make_plan() {
-  plan_.method = &channel_->method(spec_.path);
-  const MethodSettings& settings = plan_.method->settings;
-  const CallOptions* own = binding_.options.get();
-  Head& head = plan_.head;
-  head.path = spec_.path;
-  head.shape = spec_.shape;
-  if (const auto* how = settings.find(&CallOptions::compression, own)) head.compression = *how;
-  if (const auto* wait = settings.find(&CallOptions::wait_for_ready, own))
-    head.wait_for_ready = *wait;
-  head.max_receive_bytes =
-      settings.limit(&CallOptions::max_receive_bytes, own, head.max_receive_bytes);
-  head.max_metadata_bytes =
-      settings.limit(&CallOptions::max_metadata_bytes, own, head.max_metadata_bytes);
-  if (span()) head.span = &span();
-  plan_.hash_key = settings.find(&CallOptions::hash_key, own);
-  if (spec_.shape == CallShape::kUnary || spec_.shape == CallShape::kClientStream) {
-    plan_.reply_prototype = spec_.reply_prototype;
-    plan_.static_prototype = !spec_.owner;
-  }
-  if (spec_.effects == Effects::kSideEffects && !settings.declared_repeatable()) return;
-  const CallOptions& repetition = *settings.repetition(own);
-  if (repetition.retry) plan_.retry = &*repetition.retry;
-  if (repetition.hedge && spec_.shape == CallShape::kUnary) plan_.hedge = &*repetition.hedge;
-}
-
-void Call::await(Stage stage, std::vector<Handle> handles) {
-  stage_ = stage;
-  inputs_left_ = handles.size();
-  const std::span<Input> inputs = inputs_.emplace_back(handles.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].source = std::move(handles[i]);
-  watch(inputs);
+  if (request_.deferred) return await_arguments();
+  prepare();
 }
 
 void Call::input_settled(std::size_t index) {
-  Handle input = std::move(inputs_.back()[index].source);
-  if (stage_ == Stage::kSharedCall) {
-    // The other call's deadline and cancellation are its own.
-    const absl::Status status =
-        input->failure() ? input->failure()->peek().status() : absl::Status();
-    if (absl::IsCancelled(status) || absl::IsDeadlineExceeded(status)) return send();
-    shared_ = input;
-    result_.status = status;
-    return settle_as(std::move(input));
-  }
-  if (const FailurePtr& failure = input->failure()) {
+  if (stage_ == Stage::kArguments) return argument_settled(index);
+  shared_call_settled();
+}
+
+void Call::await_arguments() {
+  // The call's own timeout counts from sending, and yet no unary call may wait for ever.
+  const Duration timeout =
+      settings().limit(&CallOptions::timeout, binding_.options.get(), Duration::zero());
+  const bool unbounded = scope_deadline_ == kNever && spec_.shape == CallShape::kUnary;
+  set_deadline(unbounded ? std::max<Duration>(timeout, kDefaultTimeout) : Duration::max());
+  arguments_ = std::make_unique<Arguments>(request_.deferred->arguments());
+  watch(arguments_->inputs);
+}
+
+void Call::argument_settled(std::size_t index) {
+  const Handle argument = std::move(arguments_->inputs[index].source);
+  if (const FailurePtr& failure = argument->failure()) {
     // A cancellation is never reported, but a write that is lost to one must be.
-    if (!must_finish_ || !absl::IsCancelled(failure->peek().status())) return fail(failure);
+    if (lifetime_ == Lifetime::kWhileWanted || !absl::IsCancelled(failure->peek().status())) {
+      return fail(failure);
+    }
     return end_with(absl::CancelledError(
         absl::StrCat("not sent, since what it needed was cancelled: ", failure->read().what())));
   }
-  if (stage_ == Stage::kCredentials) {
-    auto credentials = take_value<absl::StatusOr<Metadata>>(*input);
-    const absl::Status status =
-        credentials.ok() ? check_request_metadata(*credentials, plan_.head.max_metadata_bytes)
-                         : credentials.status();
-    if (!status.ok()) return end_with(status);
-    plan_.head.credentials = std::make_shared<const Metadata>(*std::move(credentials));
-    return send_or_share();
-  }
-  if (--inputs_left_ > 0) return;
+  if (--arguments_->left > 0) return;
   request_ = request_.deferred->complete();
   started_ = loop().now();
   prepare();
 }
 
 void Call::prepare() {
-  set_deadline(plan_.method->settings.timeout(
-      binding_.options.get(), spec_.shape == CallShape::kUnary, context_.deadline()));
+  stage_ = Stage::kDispatch;
+  set_deadline(settings().timeout(binding_.options.get(), spec_.shape == CallShape::kUnary,
+                                  scope_deadline_));
   absl::Status status = request_.status;
-  status.Update(check_request_size(request_.bytes.size()));
+  if (status.ok()) status = check_request_size(request_.bytes.size());
+  if (status.ok()) status = gather_metadata();
+  if (status.ok()) status = choose_credentials();
   if (!status.ok()) return end_with(status);
-  gather_metadata();
-  if (const auto& metadata = plan_.head.metadata) {
-    status = check_request_metadata(*metadata, plan_.head.max_metadata_bytes);
-    if (!status.ok()) return end_with(status);
-  }
-  authenticate();
+  if (sharing_) return begin_sharing();
+  send();
 }
 
 absl::Status Call::check_request_size(std::size_t bytes) const {
   const std::size_t limit =
-      plan_.method->settings.limit(&CallOptions::max_send_bytes, binding_.options.get(), SIZE_MAX);
+      settings().limit(&CallOptions::max_send_bytes, binding_.options.get(), SIZE_MAX);
   return bytes > limit ? too_large("request of", bytes, "max_send_bytes", limit) : absl::Status();
 }
 
-void Call::gather_metadata() {
-  plan_.head.metadata = context_.metadata();
-  const Metadata& of_service = plan_.method->settings.code().metadata;
-  const bool has_own = binding_.options && !binding_.options->metadata.empty();
+absl::Status Call::gather_metadata() {
+  const Metadata& of_service = settings().code().metadata;
+  const Metadata* own = binding_.options ? &binding_.options->metadata : nullptr;
   const auto& interceptors = channel_->config().options.interceptors;
-  if (of_service.empty() && !has_own && interceptors.empty()) return;
-
-  auto metadata = std::make_shared<Metadata>(of_service);
-  if (plan_.head.metadata) metadata->override_with(*plan_.head.metadata);
-  if (has_own) metadata->override_with(binding_.options->metadata);
-  Context context = context_;
-  const PlainHandler handler(loop(), context);
-  try {
-    for (; interceptors_passed_ < interceptors.size(); ++interceptors_passed_) {
-      interceptors[interceptors_passed_]->before(spec_.path, *metadata);
-    }
-  } catch (...) {
-    result_.status = current_error().status();
-    throw;
+  MetadataMerger& merger = channel_->metadata_merger();
+  std::shared_ptr<const Metadata>& metadata = plan_.head.metadata;
+  metadata = context_.metadata();
+  if (!of_service.empty() || (own != nullptr && !own->empty()) || !interceptors.empty()) {
+    metadata = merger.merge(of_service, metadata, own, [&](Metadata& merged) {
+      // A copy, so that the Locals that an interceptor sets do not last.
+      Context context = context_;
+      const PlainHandler handler(loop(), context);
+      try {
+        interceptors_.before(interceptors, spec_.path, merged);
+      } catch (...) {
+        result_.status = current_error().status();  // For the interceptors that it has passed.
+        throw;
+      }
+    });
   }
-  plan_.head.metadata = std::move(metadata);
+  return metadata ? merger.check(metadata, plan_.head.max_metadata_bytes) : absl::Status();
 }
 
-void Call::authenticate() {
-  const Credentials& credentials = binding_.options && binding_.options->credentials
-                                       ? binding_.options->credentials
-                                       : plan_.method->settings.code().credentials;
-  if (!credentials) return send_or_share();
-  if (channel_->config().backend.plaintext) {
-    return end_with(absl::UnauthenticatedError(
-        "credentials are never sent in plaintext; set ServiceOptions::security to fanout::Tls"));
+absl::Status Call::choose_credentials() {
+  const Credentials& function = binding_.options && binding_.options->credentials
+                                    ? binding_.options->credentials
+                                    : settings().code().credentials;
+  if (!function) return {};
+  const Config& config = channel_->config();
+  if (config.backend.plaintext && !allows_plaintext_credentials(config.options)) {
+    return absl::UnauthenticatedError(
+        "credentials are not sent in plaintext; set ServiceOptions::security to fanout::Tls, or "
+        "for a sidecar on this host to fanout::Plaintext{.allow_credentials = true}");
   }
-  Context context = context_;
-  const PlainHandler handler(loop(), context);
-  await(Stage::kCredentials, {fetch(credentials, spec_.path, plan_.head.deadline)});
+  plan_.head.credential_source =
+      std::make_shared<const CredentialSource>(CredentialSource{loop(), function, context_});
+  return {};
 }
 
-void Call::send_or_share() {
-  Handle self = shareable_ ? another_handle() : Handle();
-  if (!self) return send();
-  Context context = context_;
-  const PlainHandler handler(loop(), context);
-  Handle earlier = SharedCalls::current()->share(sharing_key(), self, binding_.channels);
+void Call::begin_sharing() {
+  if (!plan_.head.credential_source) return share();
+  stage_ = Stage::kSharingKey;
+  sharing_->credentials.start(plan_.head);
+}
+
+void Call::sharing_credentials_fetched() {
+  CredentialFetch::Result credentials = sharing_->credentials.take_result();
+  if (!credentials.ok()) return end_with(credentials.status());
+  // An attempt that starts right now uses these. Any later one fetches its own.
+  const Reference keep(*this);
+  plan_.head.credentials = *std::move(credentials);
+  share();
+  plan_.head.credentials = nullptr;
+}
+
+void Call::share() {
+  Handle self = another_handle();
+  if (!self) return send();  // Its last proxy has gone, and it is about to be stopped.
+  Handle earlier = sharing_->calls->share(sharing_key(*channel_, plan_, request_.bytes), self,
+                                          binding_.channels);
   self = {};
-  earlier ? await(Stage::kSharedCall, {std::move(earlier)}) : send();
+  if (!earlier) return send();
+  stage_ = Stage::kSharedCall;
+  sharing_->awaited.source = std::move(earlier);
+  watch({&sharing_->awaited, 1});
 }
 
-std::string Call::sharing_key() const {
-  std::string key = absl::StrCat(absl::Hex(channel_), ":", absl::Hex(spec_.reply_prototype), ":",
-                                 plan_.head.max_receive_bytes, ":");
-  append_part(key, spec_.path);
-  append_part(key, request_.bytes);
-  append_part(key, plan_.hash_key != nullptr ? *plan_.hash_key : "");
-  for (const auto& metadata : {plan_.head.metadata, plan_.head.credentials}) {
-    if (!metadata) continue;
-    for (const auto& [name, value] : *metadata) {
-      append_part(key, name);
-      append_part(key, value);
-    }
-  }
-  return key;
+void Call::shared_call_settled() {
+  Handle other = std::move(sharing_->awaited.source);
+  const absl::Status status = other->failure() ? other->failure()->peek().status() : absl::Status();
+  // The other call's deadline and cancellation are its own.
+  if (absl::IsCancelled(status) || absl::IsDeadlineExceeded(status)) return send();
+  sharing_->followed = other;
+  result_.status = status;
+  settle_as(std::move(other));
 }
 
 void Call::send() {
@@ -240,33 +215,38 @@ void Call::send() {
 }
 
 void Call::set_deadline(Duration timeout) {
-  plan_.head.deadline = std::min(context_.deadline(), after(started_, timeout));
+  plan_.head.deadline = std::min(scope_deadline_, after(started_, timeout));
   if (plan_.head.deadline != kNever) loop().set_timer(deadline_timer_, plan_.head.deadline);
 }
 
-void Call::insist_on_finishing() {
-  must_finish_ = true;
-  if (plan_.head.deadline != kNever) return;
-  set_deadline(loop().now() - started_ + kDefaultTimeout);
+void Call::ensure_deadline() {
+  if (plan_.head.deadline == kNever) set_deadline(loop().now() - started_ + kDefaultTimeout);
+}
+
+// Completes "the deadline passed ...".
+std::string Call::progress() const {
+  std::string awaited;
+  if (stage_ == Stage::kArguments) awaited = "its arguments";
+  if (stage_ == Stage::kSharingKey) awaited = "its credentials";
+  if (stage_ == Stage::kSharedCall) awaited = "an identical one";
+  if (const Exchange* exchange = dispatch_.exchange()) awaited = exchange->waiting_for();
+  return awaited.empty() ? dispatch_.progress() : "while the call waited for " + awaited;
 }
 
 void Call::expire() {
-  std::string progress = dispatch_.progress();
-  if (stage_ == Stage::kArguments) progress = "while the call waited for its arguments";
-  if (stage_ == Stage::kCredentials) progress = "while the call waited for its credentials";
-  if (stage_ == Stage::kSharedCall) progress = "while the call waited for an identical one";
   const auto allowed = std::chrono::round<std::chrono::microseconds>(
       std::max(plan_.head.deadline, started_) - started_);
   end_with(absl::DeadlineExceededError(
-      absl::StrCat("the deadline passed after ", to_string(allowed), " ", progress)));
+      absl::StrCat("the deadline passed after ", to_string(allowed), " ", progress())));
 }
 
 void Call::stop(Stop reason) {
-  if (must_finish_ && (reason == Stop::kAbandoned || reason == Stop::kScopeCancelled)) return;
+  const bool to_the_end = lifetime_ == Lifetime::kToTheEnd;
+  if (to_the_end && (reason == Stop::kAbandoned || reason == Stop::kScopeCancelled)) return;
   const absl::Status status = absl::CancelledError(
       reason == Stop::kShutdown ? "the call's loop was shut down" : "the call was cancelled");
   // A write that is cut short unasked must not go unnoticed.
-  if (must_finish_ && reason == Stop::kShutdown) return end_with(status);
+  if (to_the_end && reason == Stop::kShutdown) return end_with(status);
   dispatch_.abort(status);
   result_.status = status;
   fail(Failure::expected(error()));
@@ -292,7 +272,7 @@ void Call::dispatch_ended() {
 Error Call::error() const {
   const std::string& peer =
       result_.peer.empty() ? binding_.channels->config().backend.target.name : result_.peer;
-  return Error(result_.status, absl::StrCat(to_absl(spec_.path.substr(1)), " at ", peer),
+  return Error(result_.status, absl::StrCat(to_absl(spec_.name()), " at ", peer),
                result_.maybe_executed);
 }
 
@@ -301,38 +281,47 @@ void Call::tell_interceptors() {
                             result().headers, result().trailers, loop().now() - started_,
                             result_.attempts};
   const PlainHandler handler(loop(), context_);
-  const auto& interceptors = channel_->config().options.interceptors;
-  while (interceptors_passed_ > 0) interceptors[--interceptors_passed_]->after(summary);
+  interceptors_.after(channel_->config().options.interceptors, summary);
 }
 
+// Lets go of all but the result, since a proxy may be kept for long.
 void Call::clean_up() {
   deadline_timer_.cancel();
   if (dispatch_.under_way()) dispatch_.abort(absl::UnknownError("an exception ended the call"));
   if (follows_scope_) context_.scope->detach(scope_hook_);
-  if (interceptors_passed_ > 0) tell_interceptors();
+  if (sharing_) {
+    sharing_->credentials.abandon();
+    sharing_->calls = nullptr;
+  }
+  if (interceptors_.entered()) tell_interceptors();
   if (MethodMetrics* metrics =
           plan_.method != nullptr ? plan_.method->metrics(spec_.path) : nullptr) {
     metrics->call_ended(final_code(), loop().now() - started_);
   }
-  if (must_finish_) {
+  if (lifetime_ == Lifetime::kToTheEnd) {
     // Whoever drains the loop may next shut down the trace's observers.
     if (span()) span().recorder->end(span().index, final_code());
     loop().pending_writes().remove();
   }
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();
-  plan_.head.metadata = plan_.head.credentials = nullptr;
+  plan_.head.metadata = nullptr;
+  plan_.head.credential_source = nullptr;
   context_ = {};
   binding_ = {};
 }
 
-Handle start_call(const Binding& binding, const CallSpec& spec, Request request) {
-  const bool must_finish = spec.effects != Effects::kNone;
-  return (new Call(binding, spec, std::move(request), current_context(), must_finish))->launch();
+Handle start_call(const Binding& binding, CallSpec spec, Request&& request) {
+  const auto lifetime =
+      spec.effects == Effects::kNone ? Call::Lifetime::kWhileWanted : Call::Lifetime::kToTheEnd;
+  return (new Call(binding, std::move(spec), std::move(request), current_context(), lifetime))
+      ->launch();
 }
 
-void start_detached_call(const Binding& binding, const CallSpec& spec, Request request) {
-  (new Call(binding, spec, std::move(request), current_context().detached(), true))->launch();
+void start_detached_call(const Binding& binding, CallSpec spec, Request&& request) {
+  (new Call(binding, std::move(spec), std::move(request), current_context().detached(),
+            Call::Lifetime::kToTheEnd))
+      ->launch();
 }
 
 }  // namespace fanout::internal

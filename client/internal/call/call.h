@@ -3,35 +3,56 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
-#include <vector>
 
 #include "fanout/base/spares.h"
+#include "fanout/client/internal/call/call_metadata.h"
 #include "fanout/client/internal/call/dispatch.h"
 #include "fanout/client/internal/call/start.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/proxy/internal/operation.h"
 
+// call/ is the life of one call, from Service to the choice of a replica and back.
 namespace fanout::internal {
 
-// One call, from the caller's side: it waits for its arguments, passes the interceptors, gets its
-// credentials, and is then dispatched, all under one deadline. By itself it is unary.
+// One call, from the caller's side. By itself it is unary. It keeps the deadline, and leads the
+// call through these steps, skipping each one that it has no use for:
+//
+//   1. wait for the arguments that are proxies     DeferredRequest
+//   2. merge the metadata, run the interceptors    MetadataMerger, InterceptorChain
+//   3. say where credentials come from             CredentialSource; each attempt fetches its own
+//   4. look for an identical call to follow        Sharing
+//   5. send it                                     Dispatch
 class Call : public Operation, public spares::Allocated, protected Dispatch::Owner {
  public:
-  // On the caller's thread. `must_finish` is for writes: see Service::async.
-  Call(Binding binding, const CallSpec& spec, Request request, Context context, bool must_finish);
+  // What may stop a call, beside cancel() and its deadline.
+  enum class Lifetime : std::uint8_t {
+    kWhileWanted,  // The cancellation of its scope, or the loss of its last proxy.
+    kToTheEnd,     // Nothing. Its loop counts it as a pending write.
+  };
+
+  // On the caller's thread.
+  Call(Binding binding, CallSpec spec, Request&& request, Context context, Lifetime lifetime);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
 
   // Once ready.
-  const Result& result() const { return shared_ ? static_cast<Call&>(*shared_).result() : result_; }
+  const Result& result() const;
 
  protected:
+  ~Call() override;
+
   const CallSpec& spec() const { return spec_; }
   const Plan& plan() const { return plan_; }
   Dispatch& dispatch() { return dispatch_; }
+  Result& own_result() { return result_; }
 
-  // From now on only cancel() and a deadline stop the call. It gets one if it has none. The caller
-  // has counted it among the loop's pending writes.
-  void insist_on_finishing();
+  // Makes it kToTheEnd. The caller has counted it among the loop's pending writes.
+  void run_to_the_end() { lifetime_ = Lifetime::kToTheEnd; }
+
+  // Gives it the default timeout from now on, unless it has a deadline.
+  void ensure_deadline();
 
   // Fails the call with an error that names it.
   void end_with(const absl::Status& status);
@@ -39,6 +60,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
 
   void stop(Stop reason) override;
   void clean_up() override;
+  void dispatch_ended() override;
   Outgoing next_outgoing() override { return {request_.bytes, true}; }
   bool can_resend() const override { return true; }
   void headers_received(const Metadata& /*headers*/) override {}
@@ -46,23 +68,30 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
 
  private:
   // What the call is waiting for.
-  enum class Stage : std::uint8_t { kArguments, kCredentials, kSharedCall, kDispatch };
+  enum class Stage : std::uint8_t { kArguments, kSharingKey, kSharedCall, kDispatch };
+
+  struct Arguments;
+  struct Sharing;
 
   void start() final;
   void input_settled(std::size_t index) final;
-  void dispatch_ended() final;
   std::span<const std::byte> footprint() const final { return std::as_bytes(std::span(this, 1)); }
-  TimePoint remote_deadline() const final { return remote_deadline_; }
+  TimePoint remote_deadline() const final { return scope_deadline_; }
 
-  void await(Stage stage, std::vector<Handle> handles);
-  void make_plan();
+  void await_arguments();
+  void argument_settled(std::size_t index);
   void prepare();
-  void gather_metadata();
-  void authenticate();
-  void send_or_share();
+  absl::Status gather_metadata();
+  absl::Status choose_credentials();
+  void begin_sharing();
+  void sharing_credentials_fetched();
+  void share();
+  void shared_call_settled();
   void send();
-  std::string sharing_key() const;
+
+  const MethodSettings& settings() const { return plan_.method->settings; }
   void set_deadline(Duration timeout);
+  std::string progress() const;
   void expire();
   void scope_cancelled() { request_stop(Stop::kScopeCancelled); }
   Error error() const;
@@ -72,20 +101,21 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   const CallSpec spec_;
   Request request_;
   Context context_;
-  const TimePoint remote_deadline_ = Scheduler::current() == &loop() ? kNever : context_.deadline();
-  Handle shared_;  // The identical call whose result this took.
+  const TimePoint scope_deadline_ = context_.deadline();
   Channel* channel_ = nullptr;
   Plan plan_;
   Result result_;
   Dispatch dispatch_{*this, plan_, result_};
-  std::vector<std::vector<Input>> inputs_;  // Of each stage that has had some.
-  std::size_t inputs_left_ = 0;
-  std::size_t interceptors_passed_ = 0;
   TimePoint started_;
   Stage stage_ = Stage::kArguments;
-  bool must_finish_;
-  bool follows_scope_ = false;
-  bool shareable_ = false;
+  Lifetime lifetime_;
+  bool follows_scope_ = false;  // scope_hook_ has been attached.
+  InterceptorChain interceptors_;
+
+  // Each is null unless the call takes that step.
+  std::unique_ptr<Arguments> arguments_;
+  std::unique_ptr<Sharing> sharing_;
+
   Timer deadline_timer_{Callback::to<&Call::expire>(this)};
   Hook scope_hook_{Callback::to<&Call::scope_cancelled>(this)};
 };

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/client/internal/call/call_metadata.h"
 #include "fanout/client/internal/call/client_metrics.h"
 #include "fanout/client/internal/config/config.h"
 #include "fanout/client/internal/policy/breaker.h"
@@ -54,6 +55,7 @@ class Channel {
   Replicas& replicas() { return *replicas_; }
   Limiter& limiter() { return limiter_; }
   Breaker& breaker() { return breaker_; }
+  MetadataMerger& metadata_merger() { return metadata_merger_; }
   Budget& budget() { return budget_; }
 
   // Tells the breaker how a call has ended.
@@ -78,6 +80,7 @@ class Channel {
   Limiter limiter_;
   Breaker breaker_;
   Budget budget_;
+  MetadataMerger metadata_merger_;
   std::shared_ptr<Channel> self_;  // While retire_job_ is queued.
   Hook shutdown_hook_{Callback::to<&Channel::loop_closing>(this)};
   Hook close_job_{Callback::to<&Channel::close>(this)};

@@ -5,10 +5,18 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "fanout/proxy/internal/state.h"
 
 namespace fanout::internal {
+
+class Channel;
+struct Plan;
+
+// All that must be equal for two calls to share a result.
+std::string sharing_key(const Channel& channel, const Plan& plan, std::string_view request);
 
 // The calls of one Deduplicate. Thread-safe.
 class SharedCalls {
@@ -23,7 +31,11 @@ class SharedCalls {
   // `service` is kept, so that its address, which is part of the key, is not reused.
   Handle share(std::string key, const Handle& call, std::shared_ptr<const void> service);
 
+  // No call is shared from now on.
   void end();
+
+  // Ends the caller's and all around it, since a write may change what their reads would give.
+  static void end_all();
 
  private:
   struct Entry {

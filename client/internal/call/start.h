@@ -24,6 +24,9 @@ struct Binding {
 
 // A method without its types, and the line that calls it.
 struct CallSpec {
+  // For errors and traces: "pkg.Service/Method".
+  std::string_view name() const { return path.starts_with('/') ? path.substr(1) : path; }
+
   std::string_view path;
   CallShape shape;
   Effects effects;
@@ -38,8 +41,8 @@ CallSpec describe(const M& method, const std::source_location& origin) {
           origin,        nullptr};
 }
 
-Handle start_call(const Binding& binding, const CallSpec& spec, Request request);
-void start_detached_call(const Binding& binding, const CallSpec& spec, Request request);
-Handle start_stream(const Binding& binding, const CallSpec& spec, Request request);
+Handle start_call(const Binding& binding, CallSpec spec, Request&& request);
+void start_detached_call(const Binding& binding, CallSpec spec, Request&& request);
+Handle start_stream(const Binding& binding, CallSpec spec, Request&& request);
 
 }  // namespace fanout::internal

@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <cstdint>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 
 #include "fanout/client/internal/call/call.h"
 #include "fanout/client/internal/call/message_queue.h"
@@ -26,8 +30,8 @@ class StreamCall final : public Call {
     if (!unreadable_.ok()) fail_reading();
     if (reading_.empty()) {
       std::unique_lock lock(mutex_);
-      if (!await(lock, [&] { return !received_.empty(); })) return lock.unlock(), conclude();
-      if (received_.bytes() >= kBufferBytes) poke();
+      if (!await(lock, [&] { return !received_.empty(); })) return conclude(lock);
+      if (received_.bytes() >= kBufferBytes) request_update();  // The server may go on.
       reading_.refill_from(received_);
     }
     unreadable_ = parse_reply(reading_.pop(), plan().head.max_receive_bytes, reply);
@@ -37,26 +41,26 @@ class StreamCall final : public Call {
 
   bool write(const google::protobuf::MessageLite& message, WriteOptions options) {
     const Request request = serialize(message);
-    if (!request.status.ok()) throw Error(request.status, spec().path.substr(1));
+    if (!request.status.ok()) throw Error(request.status, spec().name());
     std::unique_lock lock(mutex_);
-    if (writes_closed_) throw std::logic_error("fanout: write() after close_writes()");
+    if (writes_ != Writes::kOpen) throw std::logic_error("fanout: write() after close_writes()");
     await(lock, [&] { return written_.bytes() < kBufferBytes; });
-    if (ended_) return lock.unlock(), conclude();
+    if (ended()) return conclude(lock);
     // Only the loop knows the call's algorithm, so here any stands for it.
     written_.push({request.bytes, options.compress ? Compression::kGzip : Compression::kNone});
     largest_written_ = std::max(largest_written_, request.bytes.size());
-    poke();
+    request_update();
     return true;
   }
 
   void close_writes() {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(writes_closed_, true) || ended_) return;
-    if (spec().shape == CallShape::kClientStream && spec().effects != Effects::kNone) {
-      owes_finish_ = true;
-      loop().pending_writes().add();
-    }
-    poke();
+    if (writes_ != Writes::kOpen) return;
+    writes_ =
+        spec().shape == CallShape::kClientStream && !ended() ? Writes::kFinishing : Writes::kClosed;
+    // Counted here, so that a drain() that follows on this thread sees it.
+    if (owes_write()) loop().pending_writes().add();
+    request_update();
   }
 
   Metadata headers() {
@@ -71,22 +75,40 @@ class StreamCall final : public Call {
   }
 
  private:
+  enum class Writes : std::uint8_t {
+    kOpen,
+    kFinishing,  // A client stream's finish() was called, and the loop has yet to learn of it.
+    kClosed,
+  };
+
+  enum class Phase : std::uint8_t {
+    kLive,
+    kUpdateQueued,  // Still live. The user's side has changed something, and update_job_ is queued.
+    kEnded,
+  };
+
+  // These two are for use under the lock.
+  bool ended() const { return phase_ == Phase::kEnded; }
+  bool owes_write() const {
+    return writes_ == Writes::kFinishing && spec().effects != Effects::kNone;
+  }
+
   // Ends the call, which may have ended otherwise while its replies waited to be read.
   [[noreturn]] void fail_reading() {
     std::unique_lock lock(mutex_);
     fault_ = unreadable_;
-    poke();
+    request_update();
     lock.unlock();
     const FailurePtr failure = wait();
     if (failure && failure->read().status() == unreadable_) failure->raise();
-    throw Error(unreadable_, spec().path.substr(1), /*maybe_executed=*/true);
+    throw Error(unreadable_, spec().name(), /*maybe_executed=*/true);
   }
 
   // Waits until `condition` holds or the call has ended, and returns whether it holds.
   template <class Condition>
   bool await(std::unique_lock<std::mutex>& lock, Condition condition) {
     note_read();
-    while (!condition() && !ended_) {
+    while (!condition() && !ended()) {
       Waiter waiter;
       refuse_if_stranded();
       waiters_.push_back(waiter);
@@ -94,7 +116,7 @@ class StreamCall final : public Call {
       const Wake wake = wait_traced(waiter);
       lock.lock();
       waiter.unlink();
-      if (wake == Wake::kCancelled || (!condition() && !ended_)) throw_if_interrupted(wake);
+      if (wake == Wake::kCancelled || (!condition() && !ended())) throw_if_interrupted(wake);
     }
     return condition();
   }
@@ -105,22 +127,23 @@ class StreamCall final : public Call {
   }
 
   // After the end: throws the failure, or returns false. The result is published a moment later.
-  bool conclude() {
+  bool conclude(std::unique_lock<std::mutex>& lock) {
+    lock.unlock();
     get();
     return false;
   }
 
   // Has the loop look at what the user's side has changed. Under the lock.
-  void poke() {
-    if (poked_ || ended_) return;
-    poked_ = true;
+  void request_update() {
+    if (phase_ != Phase::kLive) return;
+    phase_ = Phase::kUpdateQueued;
     add_reference();
-    if (!loop().schedule(poke_job_)) drop_reference();
+    if (!loop().schedule(update_job_)) drop_reference();
   }
 
-  void attend() {
+  void update() {
     std::unique_lock lock(mutex_);
-    poked_ = false;
+    if (!ended()) phase_ = Phase::kLive;
     const bool behind = received_.bytes() >= kBufferBytes;
     absl::Status fault = fault_;
     const std::size_t largest = largest_written_;
@@ -138,9 +161,13 @@ class StreamCall final : public Call {
     drop_reference();
   }
 
+  // After finish(), a client stream behaves as a unary call does.
   void take_on_finish() {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(owes_finish_, false)) insist_on_finishing();
+    if (writes_ != Writes::kFinishing) return;
+    if (owes_write()) run_to_the_end();
+    writes_ = Writes::kClosed;
+    if (plan().method != nullptr) ensure_deadline();  // Unless its loop closed before it started.
   }
 
   void stop(Stop reason) override {
@@ -152,20 +179,20 @@ class StreamCall final : public Call {
     if (spec().shape == CallShape::kServerStream) return Call::next_outgoing();
     if (sending_.empty()) {
       const std::lock_guard lock(mutex_);
-      // A message over the limit waits for attend(), which fails the call.
+      // A message over the limit waits for update(), which fails the call.
       if (!check_request_size(largest_written_).ok()) return {};
       sending_.refill_from(written_);
-      sending_last_ = writes_closed_;
+      sending_last_ = writes_ != Writes::kOpen;
       run_all(waiters_);
     }
     if (sending_.empty()) return {std::nullopt, sending_last_};
-    sent_some_ = true;
+    ++messages_sent_;
     const WireMessage message = sending_.pop();
     return {message.bytes, sending_last_ && sending_.empty(),
             message.compression != Compression::kNone};
   }
 
-  bool can_resend() const override { return !sent_some_; }
+  bool can_resend() const override { return messages_sent_ == 0; }
 
   void headers_received(const Metadata& headers) override {
     const std::lock_guard lock(mutex_);
@@ -182,8 +209,8 @@ class StreamCall final : public Call {
 
   void clean_up() override {
     std::unique_lock lock(mutex_);
-    ended_ = true;
-    if (std::exchange(owes_finish_, false)) loop().pending_writes().remove();
+    phase_ = Phase::kEnded;
+    if (owes_write()) loop().pending_writes().remove();
     run_all(waiters_);
     lock.unlock();
     Call::clean_up();
@@ -195,8 +222,8 @@ class StreamCall final : public Call {
 
   // The loop's.
   MessageQueue sending_;
-  bool sending_last_ = false;
-  bool sent_some_ = false;
+  bool sending_last_ = false;  // No batch will follow this one.
+  std::size_t messages_sent_ = 0;
 
   std::mutex mutex_;  // Guards the rest.
   List<Hook> waiters_;
@@ -205,15 +232,15 @@ class StreamCall final : public Call {
   std::optional<Metadata> headers_;
   absl::Status fault_;
   std::size_t largest_written_ = 0;
-  bool writes_closed_ = false;
-  bool owes_finish_ = false;  // Counted as a pending write, but not yet by Call.
-  bool poked_ = false;
-  bool ended_ = false;
-  Hook poke_job_{Callback::to<&StreamCall::attend>(this)};
+  Writes writes_ = Writes::kOpen;
+  Phase phase_ = Phase::kLive;
+  Hook update_job_{Callback::to<&StreamCall::update>(this)};
 };
 
-Handle start_stream(const Binding& binding, const CallSpec& spec, Request request) {
-  return (new StreamCall(binding, spec, std::move(request), current_context(), false))->launch();
+Handle start_stream(const Binding& binding, CallSpec spec, Request&& request) {
+  return (new StreamCall(binding, std::move(spec), std::move(request), current_context(),
+                         Call::Lifetime::kWhileWanted))
+      ->launch();
 }
 
 StreamCall& StreamHandle::call() const { return static_cast<StreamCall&>(*call_); }

@@ -6,22 +6,11 @@
 
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/grpc/exchange.h"
+#include "fanout/client/internal/wire/credentials.h"
 
 namespace fanout {
 namespace internal {
 namespace {
-
-class GrpcTransport final : public Transport {
- public:
-  GrpcTransport(Scheduler& loop, std::shared_ptr<grpc::Channel> channel)
-      : loop_(loop), stub_(std::move(channel)) {}
-
-  Exchange* start(Attempt& attempt) override { return start_grpc_exchange(loop_, stub_, attempt); }
-
- private:
-  Scheduler& loop_;
-  grpc::GenericStub stub_;
-};
 
 // With no call under way, grpc++ looks at its sockets only every 5 s, or when a queue is asked.
 void serve_sockets() {
@@ -45,6 +34,24 @@ ConnectionState state_of(grpc::Channel& channel, bool connect) {
   }
 }
 
+class GrpcTransport final : public Transport {
+ public:
+  GrpcTransport(Scheduler& loop, const std::shared_ptr<grpc::Channel>& channel,
+                bool plaintext_credentials)
+      : channel_(channel), link_{loop, grpc::GenericStub(channel), plaintext_credentials} {}
+
+  Exchange* carry(Attempt& attempt) override { return start_grpc_exchange(link_, attempt); }
+
+  bool connected() override {
+    return channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY ||
+           state_of(*channel_, /*connect=*/true) == ConnectionState::kReady;
+  }
+
+ private:
+  const std::shared_ptr<grpc::Channel> channel_;
+  GrpcLink link_;
+};
+
 }  // namespace
 }  // namespace internal
 
@@ -55,8 +62,10 @@ Service grpc_service(const std::shared_ptr<grpc::Channel>& channel, ServiceOptio
   internal::Backend backend;
   backend.target.name = std::move(name);
   backend.target.addresses = {{backend.target.name, {}}};
-  backend.make_transport = [channel](internal::Scheduler& loop, const auto&, auto) {
-    return std::make_unique<internal::GrpcTransport>(loop, channel);
+  const bool plaintext_credentials = internal::allows_plaintext_credentials(options);
+  backend.make_transport = [channel, plaintext_credentials](internal::Scheduler& loop, const auto&,
+                                                            auto) {
+    return std::make_unique<internal::GrpcTransport>(loop, channel, plaintext_credentials);
   };
   backend.own_state = [channel](bool connect) { return internal::state_of(*channel, connect); };
   return Service(internal::bind(std::move(backend), std::move(options)));

@@ -29,7 +29,8 @@ class FixedCredentials final : public grpc::MetadataCredentialsPlugin {
   const std::multimap<std::string, std::string> entries_;
 };
 
-void fill_context(grpc::ClientContext& context, const Attempt& attempt) {
+void fill_context(grpc::ClientContext& context, const Attempt& attempt,
+                  bool plaintext_credentials) {
   const Head& head = attempt.head();
   // The call's own timer comes first, and says more.
   if (head.deadline != kNever) {
@@ -49,7 +50,9 @@ void fill_context(grpc::ClientContext& context, const Attempt& attempt) {
   for_each_entry(head, [&](std::string_view key, std::string_view value, bool /*is_unique*/) {
     context.AddMetadata(std::string(key), std::string(value));
   });
-  if (head.credentials) {
+  if (head.credentials && plaintext_credentials) {
+    for (const auto& [key, value] : *head.credentials) context.AddMetadata(key, value);
+  } else if (head.credentials) {
     context.set_credentials(
         grpc::MetadataCredentialsFromPlugin(std::make_unique<FixedCredentials>(*head.credentials)));
   }
@@ -89,8 +92,8 @@ class GrpcExchange : public Exchange {
  protected:
   static constexpr unsigned kDone = 1;
 
-  GrpcExchange(Scheduler& loop, Attempt& attempt) : loop_(loop), attempt_(&attempt) {
-    fill_context(context_, attempt);
+  GrpcExchange(const GrpcLink& link, Attempt& attempt) : loop_(link.loop), attempt_(&attempt) {
+    fill_context(context_, attempt, link.plaintext_credentials);
     loop_.add_work();
   }
   virtual ~GrpcExchange() { loop_.remove_work(); }
@@ -178,11 +181,11 @@ class GrpcExchange : public Exchange {
 
 class UnaryExchange final : public GrpcExchange {
  public:
-  UnaryExchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt)
-      : GrpcExchange(loop, attempt),
+  UnaryExchange(GrpcLink& link, Attempt& attempt)
+      : GrpcExchange(link, attempt),
         request_(to_buffer(attempt.next_outgoing().message.value_or(""))) {
-    stub.UnaryCall(&context_, std::string(attempt.head().path), {}, &request_, &reply_,
-                   [this](grpc::Status status) { done(std::move(status)); });
+    link.stub.UnaryCall(&context_, std::string(attempt.head().path), {}, &request_, &reply_,
+                        [this](grpc::Status status) { done(std::move(status)); });
   }
 
  private:
@@ -204,9 +207,8 @@ class UnaryExchange final : public GrpcExchange {
 class StreamExchange final : public GrpcExchange,
                              grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
  public:
-  StreamExchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt)
-      : GrpcExchange(loop, attempt) {
-    stub.PrepareBidiStreamingCall(&context_, std::string(attempt.head().path), {}, this);
+  StreamExchange(GrpcLink& link, Attempt& attempt) : GrpcExchange(link, attempt) {
+    link.stub.PrepareBidiStreamingCall(&context_, std::string(attempt.head().path), {}, this);
     AddHold();
     StartCall();
     resume_sending();
@@ -219,6 +221,13 @@ class StreamExchange final : public GrpcExchange,
     kNoMoreReads = 8,
     kWritten = 16,
     kMore = 32
+  };
+
+  // The state of each direction of the stream.
+  enum class Side : std::uint8_t {
+    kIdle,   // The loop may start a read or a write.
+    kBusy,   // grpc++ has one under way.
+    kEnded,  // There will be no more.
   };
 
   void OnReadInitialMetadataDone(bool ok) override { raise(ok ? kHeaders : kNoMoreReads); }
@@ -239,18 +248,19 @@ class StreamExchange final : public GrpcExchange,
     if ((events & kRead) != 0 && !deliver(incoming_)) return;
     if ((events & kDone) != 0) return deliver_status();
     if ((events & kNoMoreReads) != 0) let_go();
-    may_read_ |= (events & (kHeaders | kRead)) != 0;
-    may_write_ |= (events & kWritten) != 0 && !wrote_last_;
-    if (!holding_) return;
-    if (!paused_ && std::exchange(may_read_, false)) StartRead(&incoming_);
-    if (may_write_) write_next();
+    if (reading_ == Side::kBusy && (events & (kHeaders | kRead)) != 0) reading_ = Side::kIdle;
+    if (writing_ == Side::kBusy && (events & kWritten) != 0) writing_ = Side::kIdle;
+    if (reading_ == Side::kIdle && !paused_) {
+      reading_ = Side::kBusy;
+      StartRead(&incoming_);
+    }
+    if (writing_ == Side::kIdle) write_next();
   }
 
   void write_next() {
     const Outgoing next = attempt().next_outgoing();
     if (!next.message && !next.last) return;
-    may_write_ = false;
-    wrote_last_ = next.last;
+    writing_ = next.last ? Side::kEnded : Side::kBusy;
     if (!next.message) return StartWritesDone();
     outgoing_ = to_buffer(*next.message);
     grpc::WriteOptions options;
@@ -259,23 +269,22 @@ class StreamExchange final : public GrpcExchange,
   }
 
   void let_go() override {
-    if (std::exchange(holding_, false)) RemoveHold();
+    writing_ = Side::kEnded;
+    if (std::exchange(reading_, Side::kEnded) != Side::kEnded) RemoveHold();
   }
 
   grpc::ByteBuffer incoming_;
   grpc::ByteBuffer outgoing_;
-  bool holding_ = true;
+  Side reading_ = Side::kBusy;  // With the headers, at first. The hold lasts until it ends.
+  Side writing_ = Side::kIdle;
   bool paused_ = false;
-  bool may_read_ = false;
-  bool may_write_ = true;
-  bool wrote_last_ = false;
 };
 
 }  // namespace
 
-Exchange* start_grpc_exchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt) {
-  if (attempt.head().shape == CallShape::kUnary) return new UnaryExchange(loop, stub, attempt);
-  return new StreamExchange(loop, stub, attempt);
+Exchange* start_grpc_exchange(GrpcLink& link, Attempt& attempt) {
+  if (attempt.head().shape == CallShape::kUnary) return new UnaryExchange(link, attempt);
+  return new StreamExchange(link, attempt);
 }
 
 }  // namespace fanout::internal

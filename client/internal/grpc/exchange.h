@@ -4,10 +4,17 @@
 
 #include "fanout/client/internal/wire/transport.h"
 
+// grpc/ is the transport that hands attempts to a user's grpc::Channel.
 namespace fanout::internal {
 
-// Starts `attempt` as a call of grpc++. The exchange deletes itself once both grpc++ and the loop
-// are done with it.
-Exchange* start_grpc_exchange(Scheduler& loop, grpc::GenericStub& stub, Attempt& attempt);
+// What the exchanges of one loop with one channel share.
+struct GrpcLink {
+  Scheduler& loop;
+  grpc::GenericStub stub;
+  bool plaintext_credentials;  // They may be sent even if the channel is not secure.
+};
+
+// Starts `attempt` on the channel. The exchange deletes itself.
+Exchange* start_grpc_exchange(GrpcLink& link, Attempt& attempt);
 
 }  // namespace fanout::internal

@@ -3,11 +3,13 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/connection.h"
 #include "fanout/client/internal/http2/transport.h"
+#include "fanout/client/internal/replicas/target.h"
 #include "fanout/loop/error.h"
 
 namespace fanout::internal {
@@ -45,18 +47,26 @@ const Tls* tls_for(const Target& target, const ServiceOptions& options) {
   return tls;
 }
 
+std::size_t largest_metadata_limit(const ServiceOptions& options) {
+  std::size_t limit = options.calls.max_metadata_bytes.value_or(0);
+  for (const auto& [name, method] : options.methods) {
+    limit = std::max(limit, method.max_metadata_bytes.value_or(0));
+  }
+  return limit;
+}
+
 }  // namespace
 
 Backend http2_backend(std::string_view target_text, const ServiceOptions& options) {
   Target target = read_target(target_text, options);
   const Tls* tls = tls_for(target, options);
   auto shared = std::make_shared<const Http2Options>(Http2Options{
-      .authority =
-          tls != nullptr && !tls->server_name.empty() ? tls->server_name : target.authority,
+      .names = ServerNames(target, options),
       .tls = tls != nullptr ? std::make_shared<TlsContext>(*tls, target.host) : nullptr,
       .max_connections = options.max_connections,
       .max_queued_calls = options.max_queued_calls,
       .max_calls_per_connection = options.max_calls_per_connection,
+      .max_metadata_bytes = largest_metadata_limit(options),
       .connect_timeout = options.connect_timeout,
       .keepalive_interval = options.keepalive_interval,
       .keepalive_timeout = options.keepalive_timeout,

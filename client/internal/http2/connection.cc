@@ -70,6 +70,7 @@ struct Connection::Callbacks {
     if (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA) {
       self(data).frame_received(*frame);
     } else if (Http2Stream* stream = find(data, frame->hd.stream_id)) {
+      self(data).keepalive_.reply_received();
       const bool end_of_stream = (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
       if (frame->hd.type == NGHTTP2_HEADERS) {
         stream->headers_ended(end_of_stream);
@@ -83,7 +84,7 @@ struct Connection::Callbacks {
   static int frame_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame,
                         void* data) noexcept {
     if (frame->hd.type == NGHTTP2_GOAWAY) {
-      self(data).farewell_ =
+      self(data).goaway_reason_ =
           absl::StrCat(nghttp2_http2_strerror(frame->goaway.error_code), " ",
                        to_absl(view(frame->goaway.opaque_data, frame->goaway.opaque_data_len)));
     }
@@ -115,7 +116,7 @@ struct Connection::Callbacks {
                   const std::uint8_t* header, std::size_t size, nghttp2_data_source* source,
                   void* data) noexcept {
     constexpr std::size_t kHeaderBytes = 9;
-    Pipe& pipe = self(data).pipe_;
+    Pipe& pipe = *self(data).pipe_;
     pipe.append(view(header, kHeaderBytes));
     pipe.lend(static_cast<Http2Stream*>(source->ptr)->lend(size));
     if (pipe.buffered() >= kWriteBytes) pipe.flush();
@@ -167,35 +168,42 @@ Connection::Connection(Scheduler& loop, const Address& address, const Http2Optio
     : loop_(loop),
       options_(options),
       owner_(owner),
-      headers_(options.tls != nullptr, options.authority),
+      headers_(options.tls != nullptr, options.names.authority_of(address)),
       session_(Callbacks::new_session(*this)),
-      pipe_(loop, address, options.tls.get(), options.keepalive_timeout, *this) {
-  const std::array<nghttp2_settings_entry, 3> settings = {{
+      keepalive_(loop, owner.keepalive_interval(), options.keepalive_timeout, *this),
+      pipe_(std::make_unique<Pipe>(loop, address,
+                                   PipeOptions{.tls = options.tls.get(),
+                                               .server_name = options.names.host_of(address),
+                                               .protocols = "\2h2",
+                                               .ack_timeout = options.keepalive_timeout},
+                                   static_cast<Pipe::Listener&>(*this))) {
+  // Each call applies its own max_metadata_bytes, which with() may raise above the service's.
+  const auto header_list_bytes = static_cast<std::uint32_t>(
+      std::clamp<std::size_t>(options.max_metadata_bytes, HeaderFilter::kLongestString, INT32_MAX));
+  const std::array<nghttp2_settings_entry, 4> settings = {{
       {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindow},
       {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, kLargestFrame},
+      {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, header_list_bytes},
   }};
   nghttp2_submit_settings(session_.get(), NGHTTP2_FLAG_NONE, settings.data(), settings.size());
   nghttp2_session_set_local_window_size(session_.get(), NGHTTP2_FLAG_NONE, 0, kConnectionWindow);
-  loop.set_timer(timer_, after(loop.now(), options.connect_timeout));
+  loop.set_timer(connect_timer_, after(loop.now(), options.connect_timeout));
 }
 
 Connection::~Connection() {
   while (const Http2Stream* stream = streams_.pop_front()) delete stream;
 }
 
-std::size_t Connection::stream_limit() const {
-  return std::min<std::size_t>(
-      kMostStreams,
-      nghttp2_session_get_remote_settings(session_.get(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
-}
-
-std::size_t Connection::free_streams() const {
-  return phase_ == Phase::kOpen ? std::max(stream_limit(), stream_count_) - stream_count_ : 0;
-}
-
 void Connection::open(Http2Stream& stream, TimePoint time) {
   const std::span<const nghttp2_nv> fields = headers_.of(*stream.attempt(), time);
+  if (headers_.list_bytes() > header_list_limit_) {
+    // Some servers would drop the whole connection for it.
+    return std::unique_ptr<Http2Stream>(&stream)->end(
+        {too_large("request metadata of", headers_.list_bytes(),
+                   "the server's SETTINGS_MAX_HEADER_LIST_SIZE", header_list_limit_),
+         Reach::kNotStarted});
+  }
   const nghttp2_data_provider body{{.ptr = &stream}, Callbacks::fill};
   const std::int32_t id =
       nghttp2_submit_request(session_.get(), nullptr, fields.data(), fields.size(), &body, &stream);
@@ -203,37 +211,42 @@ void Connection::open(Http2Stream& stream, TimePoint time) {
   stream.opened(*this, id);
   streams_.push_back(stream);
   ++stream_count_;
-  if (!timer_.armed()) watch_for_silence();
+  keepalive_.call_sent(time);
   serialize();
   if (++streams_opened_ == options_.max_calls_per_connection) enter(Phase::kDraining, {});
 }
 
 // While the socket is blocked, frames stay with nghttp2, and new streams in the transport's queue.
 void Connection::serialize() {
-  while (pipe_.writable()) {
+  while (pipe_->writable()) {
     const std::uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
-    if (size < 0) return pipe_failed(nghttp2_strerror(static_cast<int>(size)));
+    if (size < 0) return fail(nghttp2_strerror(static_cast<int>(size)));
     if (size == 0) return;
-    pipe_.append(view(bytes, size));
-    if (pipe_.buffered() >= kWriteBytes) pipe_.flush();
+    pipe_->append(view(bytes, size));
+    if (pipe_->buffered() >= kWriteBytes) pipe_->flush();
   }
 }
 
 void Connection::flush() {
-  if (!pipe_.writable()) return;
+  if (!pipe_->writable()) return;
   serialize();
-  pipe_.flush();
+  pipe_->flush();
   if (phase_ == Phase::kDraining && streams_.empty()) {
     close({});
   } else if (phase_ != Phase::kClosed && nghttp2_session_want_read(session_.get()) == 0) {
-    pipe_failed("the server broke HTTP/2's rules");
+    fail("the server broke HTTP/2's rules");
   }
 }
 
 void Connection::reset(std::int32_t id) {
   nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
   owner_.request_flush();
+}
+
+void Connection::give_up(std::int32_t id) {
+  reset(id);
+  keepalive_.call_given_up();
 }
 
 void Connection::resume(std::int32_t id) {
@@ -246,31 +259,48 @@ void Connection::acknowledge(std::int32_t id, std::size_t bytes) {
   owner_.request_flush();
 }
 
-void Connection::pipe_received(std::string_view bytes) {
-  heard_ = true;
-  receiving_ = nullptr;
-  if (phase_ == Phase::kOpening && bytes.starts_with("HTTP/1.")) {
-    return pipe_failed("the server answered in HTTP/1, and gRPC needs HTTP/2");
+void Connection::pipe_opened() {
+  if (options_.tls && pipe_->protocol() != "h2") {
+    return fail("the server speaks TLS, but does not offer HTTP/2 (ALPN h2)");
   }
-  const ssize_t result = nghttp2_session_mem_recv(
-      session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  if (result < 0) return pipe_failed(nghttp2_strerror(static_cast<int>(result)));
-  pipe_.expect(receiving_ != nullptr ? receiving_->bytes_to_come() : 0);
   owner_.request_flush();
 }
 
-void Connection::pipe_failed(std::string_view cause) {
-  std::string message = absl::StrCat(
-      phase_ == Phase::kOpening ? "cannot connect: " : "the connection was lost: ", to_absl(cause),
-      farewell_.empty() ? "" : absl::StrCat(" (GOAWAY ", farewell_, ")"));
-  if (phase_ == Phase::kOpening && pipe_.security_in_doubt()) {
-    absl::StrAppend(
-        &message, "; if the server speaks ", options_.tls ? "plaintext" : "TLS",
-        ", set ServiceOptions::security to fanout::", options_.tls ? "Plaintext{}" : "Tls{}");
-  } else if (phase_ == Phase::kOpening && pipe_.certificate_requested()) {
-    message += "; the server asked for a certificate that it trusts: see Tls::certificate_file";
+void Connection::pipe_received(std::string_view bytes) {
+  keepalive_.bytes_received();
+  receiving_ = nullptr;
+  if (phase_ == Phase::kOpening && bytes.starts_with("HTTP/1.")) {
+    return fail("the server answered in HTTP/1, and gRPC needs HTTP/2");
   }
-  close(absl::UnavailableError(message));
+  if (const absl::Status status = filter_.feed(bytes); !status.ok()) {
+    return fail(to_std(status.message()));
+  }
+  pipe_->expect(receiving_ != nullptr ? receiving_->bytes_to_come() : 0);
+  owner_.request_flush();
+}
+
+bool Connection::filtered(std::string_view bytes) {
+  const ssize_t result = nghttp2_session_mem_recv(
+      session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+  if (result < 0) fail(nghttp2_strerror(static_cast<int>(result)));
+  return result >= 0;
+}
+
+void Connection::header_too_large(std::int32_t stream_id, std::size_t bytes) {
+  Http2Stream* stream = Callbacks::find(this, stream_id);
+  if (stream == nullptr || stream->attempt() == nullptr) return;
+  const std::size_t limit = stream->attempt()->head().max_metadata_bytes;
+  stream->fail(limit < bytes ? too_large("reply header of", bytes, "max_metadata_bytes", limit)
+                             : too_large("reply header of", bytes, "the limit on one header",
+                                         HeaderFilter::kLongestString));
+}
+
+void Connection::fail(std::string_view cause) {
+  const bool opening = phase_ == Phase::kOpening;
+  close(absl::UnavailableError(
+      absl::StrCat(opening ? "cannot connect: " : "the connection was lost: ", to_absl(cause),
+                   goaway_reason_.empty() ? "" : absl::StrCat(" (GOAWAY ", goaway_reason_, ")"),
+                   opening ? pipe_->connect_hint() : "")));
 }
 
 // Replies mostly come in the order of their calls, whose memory has left the cache meanwhile.
@@ -284,10 +314,19 @@ void Connection::prefetch_after(const Http2Stream& stream) const {
 void Connection::frame_received(const nghttp2_frame& frame) {
   if (frame.hd.type == NGHTTP2_GOAWAY) {
     goaway_received(frame.goaway);
-  } else if (frame.hd.type == NGHTTP2_SETTINGS && phase_ == Phase::kOpening) {
-    timer_.cancel();
-    enter(Phase::kOpen, {});
+  } else if (frame.hd.type == NGHTTP2_SETTINGS) {
+    settings_received();
   }
+}
+
+void Connection::settings_received() {
+  const auto setting = [&](nghttp2_settings_id id) -> std::size_t {
+    return nghttp2_session_get_remote_settings(session_.get(), id);
+  };
+  stream_limit_ = std::min(kMostStreams, setting(NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
+  header_list_limit_ = setting(NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE);
+  connect_timer_.cancel();
+  enter(Phase::kOpen, {});
 }
 
 void Connection::goaway_received(const nghttp2_goaway& goaway) {
@@ -297,15 +336,15 @@ void Connection::goaway_received(const nghttp2_goaway& goaway) {
     interval = 2 * std::min(interval, Duration::max() / 2);
   }
   last_processed_id_ = goaway.last_stream_id;
-  farewell_ = absl::StrCat(nghttp2_http2_strerror(goaway.error_code), detail.empty() ? "" : " ",
-                           to_absl(detail));
+  goaway_reason_ = absl::StrCat(nghttp2_http2_strerror(goaway.error_code),
+                                detail.empty() ? "" : " ", to_absl(detail));
   enter(Phase::kDraining,
-        absl::UnavailableError(absl::StrCat("the server sent GOAWAY ", farewell_)));
+        absl::UnavailableError(absl::StrCat("the server sent GOAWAY ", goaway_reason_)));
 }
 
 void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
-  // Loans never outlast a flush(), and within one only this can end an attempt.
-  if (pipe_.has_loans()) pipe_.flush();
+  // The pipe may have borrowed this attempt's request, which must be written before it is freed.
+  if (pipe_->has_loans()) pipe_->flush();
   const std::unique_ptr<Http2Stream> owner(&stream);
   stream.unlink();
   --stream_count_;
@@ -322,26 +361,19 @@ void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
   stream.end(std::move(outcome));
 }
 
-void Connection::watch_for_silence() {
-  heard_ = pinged_ = false;
-  loop_.set_timer(timer_, after(loop_.now(), owner_.keepalive_interval()));
+void Connection::connect_timed_out() {
+  fail(
+      absl::StrCat("no answer within connect_timeout (", to_string(options_.connect_timeout), ")"));
 }
 
-void Connection::timer_fired() {
-  if (phase_ == Phase::kOpening) {
-    return pipe_failed(absl::StrCat("no answer within connect_timeout (",
-                                    to_string(options_.connect_timeout), ")"));
-  }
-  if (pinged_ && !heard_) {
-    return pipe_failed(absl::StrCat("no answer to a ping within keepalive_timeout (",
-                                    to_string(options_.keepalive_timeout), ")"));
-  }
-  if (streams_.empty()) return;  // Servers object to pings without calls.
-  if (heard_) return watch_for_silence();
-  pinged_ = true;
+void Connection::send_ping() {
   nghttp2_submit_ping(session_.get(), NGHTTP2_FLAG_NONE, nullptr);
   owner_.request_flush();
-  loop_.set_timer(timer_, after(loop_.now(), options_.keepalive_timeout));
+}
+
+void Connection::stop_using(std::string_view cause) {
+  enter(Phase::kDraining,
+        absl::UnavailableError(absl::StrCat("the connection was replaced: ", to_absl(cause))));
 }
 
 void Connection::enter(Phase phase, const absl::Status& cause) {
@@ -349,8 +381,9 @@ void Connection::enter(Phase phase, const absl::Status& cause) {
 }
 
 void Connection::close(const absl::Status& cause) {
-  pipe_.close();
-  timer_.cancel();
+  pipe_->close();
+  connect_timer_.cancel();
+  keepalive_.stop();
   receiving_ = nullptr;
   enter(Phase::kClosed, cause);
   // The session is not used again. Ending one attempt may cancel another, which stays listed.

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/client/internal/http2/header_filter.h"
+#include "fanout/client/internal/http2/keepalive.h"
 #include "fanout/client/internal/http2/request_headers.h"
 #include "fanout/client/internal/http2/stream.h"
 #include "fanout/client/internal/wire/pipe.h"
@@ -18,18 +20,19 @@ namespace fanout::internal {
 
 // What all of a service's HTTP/2 connections have in common.
 struct Http2Options {
-  std::string authority;
+  ServerNames names;
   std::shared_ptr<TlsContext> tls;  // Null for plaintext.
   std::size_t max_connections;
   std::size_t max_queued_calls;
   std::size_t max_calls_per_connection;
+  std::size_t max_metadata_bytes;  // The largest that the service or any of its methods sets.
   Duration connect_timeout;
   Duration keepalive_interval;
   Duration keepalive_timeout;
 };
 
 // One HTTP/2 connection: an nghttp2 session on a Pipe, and its open streams.
-class Connection final : Pipe::Listener {
+class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owner {
  public:
   enum class Phase : std::uint8_t {
     kOpening,  // Until the server's first SETTINGS.
@@ -66,35 +69,55 @@ class Connection final : Pipe::Listener {
   Phase phase() const { return phase_; }
   bool unused() const { return streams_opened_ == 0; }
 
-  // How many more streams it may have now, and whether it could send one at once.
-  std::size_t free_streams() const;
-  std::size_t stream_limit() const;
-  bool can_open() const { return free_streams() > 0 && pipe_.writable(); }
+  // How many streams it may have, and how many more than it has.
+  std::size_t stream_limit() const { return stream_limit_; }
+  std::size_t free_streams() const {
+    return phase_ == Phase::kOpen && stream_count_ < stream_limit_ ? stream_limit_ - stream_count_
+                                                                   : 0;
+  }
+
+  // Whether it could send a stream at once. Ask only with one to send, since this may test a
+  // connection that has long been silent.
+  bool can_open(TimePoint time) {
+    return free_streams() > 0 && pipe_->writable() && keepalive_.admits_calls(time);
+  }
 
   // Takes over `stream`, which is in no list. Its request leaves with the next flush() at the
-  // latest.
+  // latest. One with more headers than the server takes fails instead.
   void open(Http2Stream& stream, TimePoint time);
   void flush();
 
   // For its streams.
   void reset(std::int32_t id);
+  void give_up(std::int32_t id);  // Resets a stream whose call no longer waits for it.
   void resume(std::int32_t id);
   void acknowledge(std::int32_t id, std::size_t bytes);
 
  private:
   struct Callbacks;
 
+  void pipe_opened() override;
   void pipe_writable() override { owner_.request_flush(); }
   void pipe_received(std::string_view bytes) override;
-  void pipe_failed(std::string_view cause) override;
+  void pipe_failed(std::string_view cause, bool /*orderly*/) override { fail(cause); }
+
+  bool filtered(std::string_view bytes) override;
+  void header_too_large(std::int32_t stream_id, std::size_t bytes) override;
+
+  bool has_streams() const override { return !streams_.empty(); }
+  void send_ping() override;
+  void release_calls() override { owner_.request_flush(); }
+  void stop_using(std::string_view cause) override;
+  void found_dead(std::string_view cause) override { fail(cause); }
 
   void serialize();
   void prefetch_after(const Http2Stream& stream) const;
   void frame_received(const nghttp2_frame& frame);
+  void settings_received();
   void goaway_received(const nghttp2_goaway& goaway);
   void stream_closed(Http2Stream& stream, std::uint32_t error);
-  void timer_fired();
-  void watch_for_silence();
+  void connect_timed_out();
+  void fail(std::string_view cause);
   void enter(Phase phase, const absl::Status& cause);
   void close(const absl::Status& cause);
 
@@ -108,12 +131,14 @@ class Connection final : Pipe::Listener {
   Http2Stream* receiving_ = nullptr;  // The last that was looked up.
   std::size_t stream_count_ = 0;
   std::size_t streams_opened_ = 0;
+  std::size_t stream_limit_ = 0;  // These two are the server's SETTINGS.
+  std::size_t header_list_limit_ = 0;
   std::int32_t last_processed_id_ = INT32_MAX;
-  std::string farewell_;  // What the server's GOAWAY, or ours, gave as the reason.
-  bool heard_ = false;    // Anything, since the timer was set.
-  bool pinged_ = false;
-  Timer timer_{Callback::to<&Connection::timer_fired>(this)};
-  Pipe pipe_;
+  std::string goaway_reason_;  // From the server's GOAWAY, or ours.
+  HeaderFilter filter_{*this};
+  Keepalive keepalive_;
+  Timer connect_timer_{Callback::to<&Connection::connect_timed_out>(this)};
+  std::unique_ptr<Pipe> pipe_;
 };
 
 }  // namespace fanout::internal

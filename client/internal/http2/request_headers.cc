@@ -21,7 +21,7 @@ std::uint8_t* bytes_of(std::string_view text) {
 
 std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint time) {
   const Head& head = attempt.head();
-  count_ = 0;
+  count_ = list_bytes_ = 0;
   if (!texts_.empty()) texts_.clear();
   add(":method", "POST", kConstant);
   add(":scheme", tls_ ? "https" : "http", kConstant);
@@ -62,6 +62,7 @@ inline void RequestHeaders::add(std::string_view name, std::string_view value, s
   field.namelen = name.size();
   field.valuelen = value.size();
   field.flags = flags;
+  list_bytes_ += entry_bytes(name, value);
 }
 
 void RequestHeaders::add_entry(std::string_view key, std::string_view value, std::uint8_t flags) {

@@ -20,6 +20,9 @@ class RequestHeaders {
   // Valid until the next call. What nghttp2 is told not to copy lives as long as this object.
   std::span<const nghttp2_nv> of(const Attempt& attempt, TimePoint time);
 
+  // Of the latest list, as SETTINGS_MAX_HEADER_LIST_SIZE counts.
+  std::size_t list_bytes() const { return list_bytes_; }
+
  private:
   void add(std::string_view name, std::string_view value, std::uint8_t flags);
   void add_entry(std::string_view key, std::string_view value, std::uint8_t flags);
@@ -28,6 +31,7 @@ class RequestHeaders {
   const std::string authority_;
   std::vector<nghttp2_nv> fields_;
   std::size_t count_ = 0;  // Of the fields that are in use.
+  std::size_t list_bytes_ = 0;
   std::deque<std::string> texts_;
   std::string timeout_;
   std::string unique_;

@@ -8,7 +8,6 @@
 namespace fanout::internal {
 
 void Http2Stream::opened(Connection& connection, std::int32_t id) {
-  --queued_;
   connection_ = &connection;
   id_ = id;
 }
@@ -27,15 +26,16 @@ std::optional<std::size_t> Http2Stream::fill(std::span<std::uint8_t> frame, bool
     message_left_.remove_prefix(of_message);
     size += of_message;
   }
-  last = all_sent_ = last_taken_ && drained();
+  last = sending_ != Sending::kOpen && drained();
+  if (last) sending_ = Sending::kDone;
   if (size == 0 && !last) return std::nullopt;
   return size;
 }
 
 bool Http2Stream::can_lend(std::size_t size) const {
   constexpr std::size_t kWorthLending = 16'000;
-  return size < message_left_.size() && size >= kWorthLending && prefix_left_ == 0 && last_taken_ &&
-         attempt_ != nullptr;
+  return size < message_left_.size() && size >= kWorthLending && prefix_left_ == 0 &&
+         sending_ == Sending::kLastMessage && attempt_ != nullptr;
 }
 
 std::string_view Http2Stream::lend(std::size_t size) {
@@ -45,9 +45,9 @@ std::string_view Http2Stream::lend(std::size_t size) {
 }
 
 bool Http2Stream::take_next_message() {
-  if (last_taken_) return false;
+  if (sending_ != Sending::kOpen) return false;
   const Outgoing outgoing = attempt_->next_outgoing();
-  last_taken_ = outgoing.last;
+  if (outgoing.last) sending_ = Sending::kLastMessage;
   if (!outgoing.message) return false;
   message_left_ = *outgoing.message;
   const Compression compression =
@@ -83,7 +83,7 @@ void Http2Stream::data_ended() {
 }
 
 void Http2Stream::conclude(Outcome outcome, bool end_of_stream) {
-  if (!end_of_stream || !all_sent_) connection_->reset(id_);
+  if (!end_of_stream || sending_ != Sending::kDone) connection_->reset(id_);
   end(std::move(outcome));
 }
 
@@ -92,7 +92,8 @@ void Http2Stream::end(Outcome outcome) {
 }
 
 void Http2Stream::resume_sending() {
-  if (connection_ != nullptr && !all_sent_) connection_->resume(id_);
+  if (connection_ == nullptr) return queue_.resume(*this);
+  if (sending_ != Sending::kDone) connection_->resume(id_);
 }
 
 void Http2Stream::pause_receiving(bool paused) {
@@ -102,13 +103,18 @@ void Http2Stream::pause_receiving(bool paused) {
   }
 }
 
+std::string Http2Stream::waiting_for() const {
+  return connection_ == nullptr ? queue_.waits_for() : std::string();
+}
+
 bool Http2Stream::cancel() {
   attempt_ = nullptr;
   if (connection_ == nullptr) {
+    queue_.remove(*this);
     delete this;
     return false;
   }
-  connection_->reset(id_);
+  connection_->give_up(id_);
   return true;
 }
 

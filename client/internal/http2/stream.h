@@ -6,10 +6,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "fanout/base/spares.h"
 #include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/http2/response_reader.h"
+#include "fanout/client/internal/http2/stream_queue.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
@@ -20,19 +22,13 @@ class Connection;
 // connection deletes it when nghttp2 closes the stream, which may be after the attempt has ended.
 class Http2Stream final : public Exchange, public Link, public spares::Allocated {
  public:
-  // `queued` counts it while it waits.
-  Http2Stream(Attempt& attempt, std::size_t& queued)
-      : attempt_(&attempt), footprint_(attempt.footprint()), queued_(queued) {
-    ++queued_;
-  }
-  Http2Stream(const Http2Stream&) = delete;
-  Http2Stream& operator=(const Http2Stream&) = delete;
-  ~Http2Stream() {
-    if (connection_ == nullptr) --queued_;
-  }
+  Http2Stream(Attempt& attempt, StreamQueue& queue)
+      : attempt_(&attempt), footprint_(attempt.footprint()), queue_(queue) {}
+
+  StreamQueue::Entry& queue_entry() { return queue_entry_; }
 
   // Null once the attempt has ended.
-  const Attempt* attempt() const { return attempt_; }
+  Attempt* attempt() const { return attempt_; }
   std::span<const std::byte> attempt_footprint() const { return footprint_; }
   std::int32_t id() const { return id_; }
   bool reply_begun() const { return reader_.begun(); }
@@ -57,9 +53,19 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
   // Tells the attempt, unless that has ended.
   void end(Outcome outcome);
 
+  // The same, and has the server stop too.
+  void fail(absl::Status status) { conclude({std::move(status)}, /*end_of_stream=*/false); }
+
  private:
+  enum class Sending : std::uint8_t {
+    kOpen,         // The attempt may have more messages.
+    kLastMessage,  // It has none after the one that is being sent.
+    kDone,
+  };
+
   void resume_sending() override;
   void pause_receiving(bool paused) override;
+  std::string waiting_for() const override;
   bool cancel() override;
 
   bool take_next_message();
@@ -67,14 +73,14 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
 
   Attempt* attempt_;
   std::span<const std::byte> footprint_;
-  std::size_t& queued_;
-  Connection* connection_ = nullptr;
+  StreamQueue& queue_;
+  StreamQueue::Entry queue_entry_;
+  Connection* connection_ = nullptr;  // Null while it is queued.
   std::int32_t id_ = 0;
 
   Prefix prefix_{};
   std::uint8_t prefix_left_ = 0;
-  bool last_taken_ = false;
-  bool all_sent_ = false;
+  Sending sending_ = Sending::kOpen;
   std::string_view message_left_;
   std::string compressed_;
 

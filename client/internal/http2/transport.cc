@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/base/text.h"
 #include "fanout/client/internal/http2/connection.h"
-#include "fanout/client/internal/policy/backoff.h"
+#include "fanout/client/internal/http2/stream_queue.h"
+#include "fanout/client/internal/wire/connectivity.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {
@@ -16,40 +16,32 @@ namespace {
 
 using Phase = Connection::Phase;
 
-// After a failure, calls wait this long for the next try to connect, and then fail fast again.
-constexpr auto kPatienceAfterFailure = std::chrono::milliseconds(250);
-
-// A connection that ends this soon, unused, counts as one that failed.
-constexpr auto kShortestLife = std::chrono::milliseconds(100);
-
 // The connections to one address. Attempts wait in one queue, and at the end of each turn go to
 // whichever connection has room.
-class Http2Transport final : public Transport, Connection::Owner {
+class Http2Transport final : public Transport, Connection::Owner, StreamQueue::Owner {
  public:
   Http2Transport(Scheduler& loop, Address address, std::shared_ptr<const Http2Options> options,
                  Callback changed)
       : loop_(loop),
         address_(std::move(address)),
         options_(std::move(options)),
-        changed_(changed),
+        connectivity_(loop, changed, Callback::to<&Http2Transport::request_flush>(this)),
         keepalive_interval_(options_->keepalive_interval) {}
 
-  ConnectionState state() const override { return state_; }
-  absl::Status last_error() const override { return last_error_; }
+  ConnectionState state() const override { return connectivity_.state(); }
+  absl::Status last_error() const override { return connectivity_.last_error(); }
 
   void connect() override {
-    state_ = ConnectionState::kConnecting;
-    if (failures_ > 0) loop_.set_timer(timer_, loop_.now() + kPatienceAfterFailure);
+    connectivity_.connect();
     request_flush();
   }
 
-  Exchange* start(Attempt& attempt) override {
-    if (queued_ >= options_->max_queued_calls && queued_ >= options_->max_queued_calls + room()) {
-      return nullptr;
-    }
-    auto* stream = new Http2Stream(attempt, queued_);
-    queue_.push_back(*stream);
-    request_flush();
+  Exchange* carry(Attempt& attempt) override {
+    // Those that a connection will take at the end of this turn do not count as queued.
+    const std::size_t limit = options_->max_queued_calls;
+    if (queue_.size() >= limit && queue_.size() >= limit + room()) return nullptr;
+    auto* stream = new Http2Stream(attempt, queue_);
+    queue_.push(*stream);
     return stream;
   }
 
@@ -57,86 +49,69 @@ class Http2Transport final : public Transport, Connection::Owner {
   void request_flush() override { loop_.at_end_of_turn(flush_job_); }
   Duration& keepalive_interval() override { return keepalive_interval_; }
 
+  std::string queue_waits_for() const override {
+    if (room() > 0) return "its connection to take it";
+    if (connectivity_.open() < options_->max_connections) return "another connection";
+    return absl::StrCat("a stream: the server allows ", stream_limit_,
+                        " on each of max_connections (", options_->max_connections, ")");
+  }
+
   void flush() {
     const TimePoint time = queue_.empty() ? TimePoint() : loop_.now();
-    List<Http2Stream> expired;  // Their deadlines are about to fire.
     for (const auto& connection : connections_) {
-      while (!queue_.empty() && connection->can_open()) {
-        Http2Stream& stream = *queue_.pop_front();
-        stream.attempt()->head().deadline <= time ? expired.push_back(stream)
-                                                  : connection->open(stream, time);
-      }
+      if (!queue_.empty()) fill(*connection, time);
       connection->flush();
     }
+    queue_.end_round();
     std::erase_if(connections_, [](const auto& c) { return c->phase() == Phase::kClosed; });
-    add_connections();
-    queue_.splice_back(expired);
-    if (state_ != ConnectionState::kReady) return_queue();
-  }
-
-  void add_connections() {
-    std::size_t wanted = 0;
-    if (state_ == ConnectionState::kConnecting) {
-      wanted = count(Phase::kOpening) == 0 ? 1 : 0;
-    } else if (state_ == ConnectionState::kReady && !queue_.empty() && !timer_.armed()) {
-      const std::size_t each = std::max<std::size_t>(stream_limit_, 1);
-      const std::size_t coming = room() + (count(Phase::kOpening) * each);
-      const std::size_t have = count(Phase::kOpening) + count(Phase::kOpen);
-      wanted = std::min((std::max(queued_, coming) - coming + each - 1) / each,
-                        std::max(options_->max_connections, have) - have);
-    }
-    for (; wanted > 0; --wanted) {
-      connections_.push_back(
-          std::make_unique<Connection>(loop_, address_, *options_, static_cast<Owner&>(*this)));
+    for (std::size_t wanted = connections_wanted(); wanted > 0; --wanted) dial();
+    if (state() == ConnectionState::kReady) return;
+    while (Http2Stream* stream = queue_.take_any()) {
+      std::unique_ptr<Http2Stream>(stream)->end(connection_went_first());
     }
   }
 
-  void return_queue() {
-    while (Http2Stream* stream = queue_.pop_front()) {
-      std::unique_ptr<Http2Stream>(stream)->end(
-          {absl::UnavailableError("the connection went before the call was sent"),
-           Reach::kNotSent});
+  void fill(Connection& connection, TimePoint time) {
+    const std::size_t room_elsewhere = room() - connection.free_streams();
+    while (connection.can_open(time)) {
+      Http2Stream* stream = queue_.take(room_elsewhere + connection.free_streams(), time);
+      if (stream == nullptr) return;
+      connection.open(*stream, time);
     }
+  }
+
+  // One to begin with. Then as many as the queue needs, if each allows what the latest did.
+  std::size_t connections_wanted() const {
+    const std::size_t dialing = connectivity_.dialing();
+    if (state() == ConnectionState::kConnecting) return dialing == 0 ? 1 : 0;
+    if (state() != ConnectionState::kReady || queue_.empty() || connectivity_.pausing()) return 0;
+    const std::size_t each = std::max<std::size_t>(stream_limit_, 1);
+    const std::size_t provided_for = room() + (dialing * each);
+    const std::size_t existing = dialing + connectivity_.open();
+    if (queue_.size() <= provided_for || existing >= options_->max_connections) return 0;
+    return std::min((queue_.size() - provided_for + each - 1) / each,
+                    options_->max_connections - existing);
+  }
+
+  void dial() {
+    connections_.push_back(std::make_unique<Connection>(loop_, address_, *options_,
+                                                        static_cast<Connection::Owner&>(*this)));
+    connectivity_.dial_started();
   }
 
   void connection_changed(Connection& connection, Phase was, const absl::Status& cause) override {
     request_flush();
     if (connection.phase() == Phase::kOpen) {
-      opened_at_ = loop_.now();
       stream_limit_ = connection.stream_limit();
-      last_error_ = {};
-      if (state_ != ConnectionState::kReady) timer_.cancel();
-      return enter(ConnectionState::kReady);
+      connectivity_.dial_succeeded();
+    } else if (was == Phase::kOpening) {
+      connectivity_.dial_failed(cause);
+    } else if (was == Phase::kOpen) {
+      connectivity_.connection_ended(cause, /*used=*/!connection.unused());
     }
-    if (was == Phase::kDraining) return;
-    const bool failed =
-        was == Phase::kOpening || (connection.unused() && loop_.now() - opened_at_ < kShortestLife);
-    if (failed) {
-      last_error_ = cause;
-      loop_.set_timer(timer_, loop_.now() + reconnect_backoff(++failures_));
-    } else {
-      failures_ = 0;
-      timer_.cancel();  // Another connection's back-off must not cut short the next try.
-    }
-    if (count(Phase::kOpen) > 0) return;
-    if (count(Phase::kOpening) > 0) return enter(ConnectionState::kConnecting);
-    enter(failed ? ConnectionState::kFailed : ConnectionState::kIdle);
   }
 
-  // The back-off, or the patience with a reconnection, has run out.
-  void timer_fired() {
-    if (state_ == ConnectionState::kReady) return request_flush();
-    enter(count(Phase::kOpening) > 0 ? ConnectionState::kFailed : ConnectionState::kIdle);
-  }
-
-  void enter(ConnectionState state) {
-    if (std::exchange(state_, state) != state) changed_();
-  }
-
-  std::size_t count(Phase phase) const {
-    return std::ranges::count(connections_, phase, &Connection::phase);
-  }
-
+  // How many more streams the connections could open.
   std::size_t room() const {
     std::size_t streams = 0;
     for (const auto& connection : connections_) streams += connection->free_streams();
@@ -146,17 +121,11 @@ class Http2Transport final : public Transport, Connection::Owner {
   Scheduler& loop_;
   const Address address_;
   const std::shared_ptr<const Http2Options> options_;
-  const Callback changed_;
-  ConnectionState state_ = ConnectionState::kIdle;
-  absl::Status last_error_;
-  int failures_ = 0;
-  TimePoint opened_at_;
+  Connectivity connectivity_;
   std::size_t stream_limit_ = 0;  // Of the latest connection.
   Duration keepalive_interval_;
-  List<Http2Stream> queue_;
-  std::size_t queued_ = 0;
+  StreamQueue queue_{*this};
   std::vector<std::unique_ptr<Connection>> connections_;
-  Timer timer_{Callback::to<&Http2Transport::timer_fired>(this)};
   Hook flush_job_{Callback::to<&Http2Transport::flush>(this)};
 };
 

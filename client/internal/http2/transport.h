@@ -4,6 +4,7 @@
 
 #include "fanout/client/internal/wire/transport.h"
 
+// http2/ is the transport that speaks HTTP/2 through nghttp2, on the loop itself.
 namespace fanout::internal {
 
 struct Http2Options;

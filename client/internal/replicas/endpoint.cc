@@ -37,9 +37,7 @@ Endpoint::Endpoint(Scheduler& loop, const Config& config, const Address& address
       transport_(config.backend.make_transport(loop, address,
                                                Callback::to<&Endpoint::transport_changed>(this))),
       ejection_(config.options.ejection) {
-  if (const auto& service = config.options.health_check) {
-    health_.emplace(loop, *transport_, *service, changed);
-  }
+  if (config.options.health_check) health_.emplace(loop, *transport_, config, changed);
 }
 
 ConnectionState Endpoint::state() const {

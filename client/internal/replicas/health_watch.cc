@@ -3,9 +3,13 @@
 #include <absl/strings/str_cat.h>
 #include <google/protobuf/wrappers.pb.h>
 
+#include <memory>
+#include <string_view>
 #include <utility>
 
 #include "fanout/client/internal/policy/backoff.h"
+#include "fanout/client/internal/wire/credentials.h"
+#include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {
@@ -16,15 +20,34 @@ using HealthCheckRequest = google::protobuf::StringValue;
 using HealthCheckResponse = google::protobuf::Int32Value;
 constexpr int kServing = 1;
 
+constexpr std::string_view kPath = "/grpc.health.v1.Health/Watch";
+
+// A server that answers and at once ends the watch must not be asked in a tight loop.
+constexpr auto kShortestWatch = std::chrono::seconds(1);
+
 }  // namespace
 
-HealthWatch::HealthWatch(Scheduler& loop, Transport& transport, const std::string& service,
+HealthWatch::HealthWatch(Scheduler& loop, Transport& transport, const Config& config,
                          Callback changed)
     : loop_(loop), transport_(transport), changed_(changed) {
-  head_.path = "/grpc.health.v1.Health/Watch";
+  const MethodSettings settings(kPath, config.options, config.service_config);
+  head_.path = kPath;
   head_.shape = CallShape::kServerStream;
+  head_.max_metadata_bytes =
+      settings.limit(&CallOptions::max_metadata_bytes, nullptr, head_.max_metadata_bytes);
+  // What may not be sent is left out. Each call then fails with an error that says why.
+  const Metadata& metadata = settings.code().metadata;
+  if (check_request_metadata(metadata, head_.max_metadata_bytes).ok()) {
+    head_.metadata = std::make_shared<const Metadata>(metadata);
+  }
+  const Credentials& credentials = settings.code().credentials;
+  if (credentials && (!config.backend.plaintext || allows_plaintext_credentials(config.options))) {
+    // The watch serves every request, so it has the Locals of none.
+    head_.credential_source = std::make_shared<const CredentialSource>(
+        CredentialSource{loop, credentials, Context(), kDefaultTimeout});
+  }
   HealthCheckRequest request;
-  request.set_value(service);
+  request.set_value(config.options.health_check.value_or(""));
   request_ = request.SerializeAsString();
   follow_transport();
 }
@@ -39,8 +62,18 @@ void HealthWatch::follow_transport() {
 }
 
 void HealthWatch::start() {
+  started_ = loop_.now();
+  ++failures_;
   exchange_ = transport_.start(*this);
-  if (exchange_ == nullptr) loop_.set_timer(restart_, loop_.now() + reconnect_backoff(++failures_));
+  if (exchange_ == nullptr) loop_.set_timer(restart_, started_ + reconnect_backoff(failures_));
+}
+
+// Calls go to other replicas, or wait, until a replica that was serving has said so again.
+void HealthWatch::restart() {
+  start();
+  if (!verdict_ || !verdict_->ok()) return;
+  verdict_.reset();
+  changed_();
 }
 
 void HealthWatch::stop() {
@@ -69,7 +102,9 @@ void HealthWatch::ended(Outcome outcome) {
   if (transport_.state() != ConnectionState::kReady) return;
   // As in gRPC, a server without the health service counts as healthy.
   if (absl::IsUnimplemented(outcome.status)) return conclude({});
-  loop_.set_timer(restart_, loop_.now() + reconnect_backoff(++failures_));
+  // Proxies end quiet streams, so the end of a watch that has answered says nothing of the replica.
+  if (failures_ == 0) return loop_.set_timer(restart_, started_ + kShortestWatch);
+  loop_.set_timer(restart_, loop_.now() + reconnect_backoff(failures_));
   conclude(
       absl::UnavailableError(absl::StrCat("its health check ended: ", outcome.status.ToString())));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "fanout/base/spares.h"
 #include "fanout/base/text.h"
@@ -28,10 +29,27 @@ std::string join_from(std::size_t offset, std::span<const std::string_view> piec
 
 }  // namespace
 
-Pipe::Pipe(Scheduler& loop, const Address& address, TlsContext* tls, Duration patience,
-           Listener& listener)
-    : loop_(loop), listener_(listener), tls_context_(tls) {
-  socket_.emplace(loop, address, patience, static_cast<Socket::Listener&>(*this));
+Pipe::Pipe(Scheduler& loop, const Address& address, PipeOptions options, Listener& listener)
+    : loop_(loop), listener_(&listener), options_(std::move(options)) {
+  socket_.emplace(loop, address, options_.ack_timeout, static_cast<Socket::Listener&>(*this));
+}
+
+std::string Pipe::connect_hint() const {
+  if (state_ == State::kHelloSent) {
+    return "; if the server speaks plaintext, set ServiceOptions::security to fanout::Plaintext{}";
+  }
+  if (state_ == State::kOpen && !tls_) {
+    return "; if the server speaks TLS, set ServiceOptions::security to fanout::Tls{}";
+  }
+  if (tls_ && tls_->certificate_requested()) {
+    return "; the server asked for a certificate that it trusts: see Tls::certificate_file";
+  }
+  return {};
+}
+
+void Pipe::close() {
+  state_ = State::kClosed;
+  socket_.reset();
 }
 
 void Pipe::flush() {
@@ -86,29 +104,50 @@ void Pipe::expect(std::size_t bytes) {
 }
 
 void Pipe::socket_connected() {
-  connected_ = true;
-  if (tls_context_ != nullptr) tls_.emplace(*tls_context_, wire_);
-  socket_writable();
+  if (options_.tls == nullptr) {
+    state_ = State::kOpen;
+    return listener_->pipe_opened();
+  }
+  state_ = State::kHelloSent;
+  tls_.emplace(*options_.tls, options_.server_name, options_.protocols, wire_);
+  write_wire();
 }
 
 void Pipe::socket_received(std::string_view bytes) {
-  heard_ = true;
-  if (!tls_) return listener_.pipe_received(bytes);
-  const bool was_established = tls_->established();
+  if (!tls_) return listener_->pipe_received(bytes);
+  if (state_ == State::kHelloSent) state_ = State::kShakingHands;
   const absl::Status status = tls_->receive(bytes, [&](std::string_view plain) {
-    listener_.pipe_received(plain);
-    return socket_.has_value();
+    open_if_established();  // The first data may come with the end of the handshake.
+    if (state_ == State::kOpen) listener_->pipe_received(plain);
+    return state_ == State::kOpen;
   });
   write_wire();
-  if (!socket_) return;
-  if (!status.ok()) return listener_.pipe_failed(to_std(status.message()));
-  if (!was_established && writable()) listener_.pipe_writable();
+  if (state_ == State::kClosed) return;
+  if (!status.ok()) {
+    return listener_->pipe_failed(to_std(status.message()), tls_->closed_by_server());
+  }
+  open_if_established();
+}
+
+void Pipe::open_if_established() {
+  if (state_ != State::kShakingHands || !tls_ || !tls_->established()) return;
+  state_ = State::kOpen;
+  listener_->pipe_opened();
 }
 
 void Pipe::socket_writable() {
   blocked_ = false;
   write_wire();
-  if (writable()) listener_.pipe_writable();
+  if (writable()) listener_->pipe_writable();
+}
+
+// Anybody on the way can end TCP, so under TLS only close_notify is an orderly end.
+void Pipe::socket_ended() {
+  listener_->pipe_failed("the server closed the connection", /*orderly=*/!tls_);
+}
+
+void Pipe::socket_failed(const std::string& cause) {
+  listener_->pipe_failed(cause, /*orderly=*/false);
 }
 
 }  // namespace fanout::internal

@@ -22,7 +22,7 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
   Core(Scheduler& loop, Listener& listener)
       : loop_(loop), io_(loop.io_context()), socket_(io_), listener_(&listener) {}
 
-  void connect(const Address& address, Duration patience) {
+  void connect(const Address& address, Duration ack_timeout) {
     const asio::generic::stream_protocol::endpoint endpoint(address.socket_address.data(),
                                                             address.socket_address.size());
     const int descriptor = ::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -31,11 +31,18 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
     if (!error) (void)socket_.non_blocking(true, error);
     if (error) return asio::post(io_, [self = shared_from_this(), error] { self->fail(error); });
 
-    // A Unix socket refuses both, and needs neither.
-    const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(patience).count();
+    // A Unix socket refuses these, and needs none.
+    const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(ack_timeout).count();
     set_option(IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(IPPROTO_TCP, TCP_USER_TIMEOUT,
                static_cast<int>(std::min<long>(milliseconds, INT_MAX)));
+    // The kernel's probes keep a NAT from forgetting a quiet connection. The server's program never
+    // sees them, so they do not count against its limit on pings.
+    // It gives up once it has heard nothing for ack_timeout, so several must fit into that.
+    const auto seconds = milliseconds / 1000;
+    set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(IPPROTO_TCP, TCP_KEEPIDLE, static_cast<int>(std::clamp<long>(seconds / 2, 1, 60)));
+    set_option(IPPROTO_TCP, TCP_KEEPINTVL, static_cast<int>(std::clamp<long>(seconds / 8, 1, 15)));
     await([&](auto handler) { socket_.async_connect(endpoint, std::move(handler)); },
           [](Core& core) {
             core.read();
@@ -93,8 +100,9 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
         });
   }
 
-  // A wake-up costs as much as copying tens of kilobytes. The timer is for a peer that stalls or
-  // gives up, and for small replies that come meanwhile.
+  // A wake-up costs as much as copying tens of kilobytes, so during a large message the kernel is
+  // told to wake us only for a large read. The timer ends that, in case the peer stalls or gives
+  // up, or a small reply has come meanwhile.
   void gather(std::size_t expected) {
     if (expected < kWorthGathering) return stop_gathering();
     set_low_water(static_cast<int>(std::min(expected, kReadBytes)));
@@ -119,8 +127,8 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
 
   void fail(error_code error) {
     if (listener_ == nullptr) return;
-    listener_->socket_failed(error == asio::error::eof ? "the server closed the connection"
-                                                       : error.message());
+    if (error == asio::error::eof) return listener_->socket_ended();
+    listener_->socket_failed(error.message());
   }
 
   void set_option(int level, int option, int value) {
@@ -139,9 +147,9 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
   const std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kReadBytes);
 };
 
-Socket::Socket(Scheduler& loop, const Address& address, Duration patience, Listener& listener)
+Socket::Socket(Scheduler& loop, const Address& address, Duration ack_timeout, Listener& listener)
     : core_(std::make_shared<Core>(loop, listener)) {
-  core_->connect(address, patience);
+  core_->connect(address, ack_timeout);
 }
 
 Socket::~Socket() { core_->close(); }

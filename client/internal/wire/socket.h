@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/replicas/target.h"
+#include "fanout/client/internal/wire/address.h"
 #include "fanout/loop/clock.h"
 
 namespace fanout::internal {
@@ -22,14 +22,15 @@ class Socket {
     virtual void socket_connected() = 0;
     virtual void socket_received(std::string_view bytes) = 0;
     virtual void socket_writable() = 0;
+    virtual void socket_ended() = 0;  // The peer has closed it.
     virtual void socket_failed(const std::string& cause) = 0;
 
    protected:
     ~Listener() = default;
   };
 
-  // Starts to connect. Data that goes unacknowledged for `patience` fails the socket.
-  Socket(Scheduler& loop, const Address& address, Duration patience, Listener& listener);
+  // Starts to connect. Data that goes unacknowledged for `ack_timeout` fails the socket.
+  Socket(Scheduler& loop, const Address& address, Duration ack_timeout, Listener& listener);
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
   ~Socket();

@@ -43,15 +43,14 @@ std::string take_openssl_error() {
 }
 
 TlsContext::TlsContext(Tls options, const std::string& host)
-    : options_(std::move(options)),
-      server_name_(options_.server_name.empty() ? host : options_.server_name),
-      versions_(file_versions()) {
+    : options_(std::move(options)), versions_(file_versions()) {
 #ifndef OPENSSL_IS_BORINGSSL
   // The shared loop finishes its writes at exit, perhaps after OpenSSL's own clean-up would run.
   OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
 #endif
   context_ = load();
-  new_connection();  // Throws now if the name is unusable.
+  // Throws now if the name is unusable.
+  new_connection(options_.server_name.empty() ? host : options_.server_name);
 }
 
 TlsContext::ContextPtr TlsContext::load() const {
@@ -67,7 +66,6 @@ TlsContext::ContextPtr TlsContext::load() const {
       context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
 #endif
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_alpn_protos(context, reinterpret_cast<const unsigned char*>("\2h2"), 3);
   // An encrypted key fails, where OpenSSL would ask on the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
 
@@ -99,7 +97,7 @@ TlsContext::Versions TlsContext::file_versions() const {
   return versions;
 }
 
-SslPtr TlsContext::new_connection() {
+SslPtr TlsContext::new_connection(const std::string& server_name) {
   const std::lock_guard lock(mutex_);
   if (Versions versions = file_versions(); versions != versions_) {
     versions_ = std::move(versions);
@@ -115,7 +113,7 @@ SslPtr TlsContext::new_connection() {
   SSL_set_connect_state(ssl.get());
   SSL_set_hostflags(ssl.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   // A name that ends in a dot is the same name to a certificate.
-  const std::string name = server_name_.substr(0, server_name_.find_last_not_of('.') + 1);
+  const std::string name = server_name.substr(0, server_name.find_last_not_of('.') + 1);
   X509_VERIFY_PARAM* expected = SSL_get0_param(ssl.get());
   if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) != 1) {
     // To OpenSSL, one that begins with a dot stands for every name in that domain.

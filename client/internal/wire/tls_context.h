@@ -21,17 +21,16 @@ using SslPtr = std::unique_ptr<SSL, FreeWith<SSL_free>>;
 // The first error in this thread's OpenSSL queue, which is then emptied.
 std::string take_openssl_error();
 
-// A service's certificates and the name that it expects. Thread-safe.
+// A service's certificates. Thread-safe.
 class TlsContext {
  public:
-  // Throws Error(INVALID_ARGUMENT), naming a file that cannot be used.
+  // Throws Error(INVALID_ARGUMENT), naming a file that cannot be used, or if no certificate could
+  // show Tls::server_name or else `host`.
   TlsContext(Tls options, const std::string& host);
 
-  // A client connection. If the files have changed they are read first; while they are unusable,
-  // as they may be halfway through a rotation, the last good ones serve.
-  SslPtr new_connection();
-
-  const std::string& server_name() const { return server_name_; }
+  // A client connection that verifies `server_name`. If the files have changed they are read first.
+  // While they are unusable, as they may be halfway through a rotation, the last good ones serve.
+  SslPtr new_connection(const std::string& server_name);
 
  private:
   using ContextPtr = std::unique_ptr<SSL_CTX, FreeWith<SSL_CTX_free>>;
@@ -41,7 +40,6 @@ class TlsContext {
   Versions file_versions() const;
 
   const Tls options_;
-  const std::string server_name_;
   std::mutex mutex_;  // Guards the rest.
   Versions versions_;
   ContextPtr context_;

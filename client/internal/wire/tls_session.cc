@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 
 #include <array>
+#include <utility>
 
 namespace fanout::internal {
 
@@ -17,7 +18,10 @@ BIO_METHOD* TlsSession::bio_method() {
     BIO_meth_set_read(made, [](BIO* bio, char* bytes, int size) noexcept {
       std::string_view& unread = static_cast<TlsSession*>(BIO_get_data(bio))->unread_;
       BIO_clear_retry_flags(bio);
-      if (unread.empty()) return BIO_set_retry_read(bio), -1;
+      if (unread.empty()) {
+        BIO_set_retry_read(bio);
+        return -1;
+      }
       const std::size_t copied = unread.copy(bytes, size);
       unread.remove_prefix(copied);
       return static_cast<int>(copied);
@@ -30,8 +34,13 @@ BIO_METHOD* TlsSession::bio_method() {
   return method;
 }
 
-TlsSession::TlsSession(TlsContext& context, std::string& wire)
-    : server_name_(context.server_name()), wire_(wire), ssl_(context.new_connection()) {
+TlsSession::TlsSession(TlsContext& context, std::string server_name, std::string_view protocols,
+                       std::string& wire)
+    : server_name_(std::move(server_name)),
+      wire_(wire),
+      ssl_(context.new_connection(server_name_)) {
+  SSL_set_alpn_protos(ssl_.get(), reinterpret_cast<const unsigned char*>(protocols.data()),
+                      static_cast<unsigned>(protocols.size()));
   BIO* bio = BIO_new(bio_method());
   BIO_set_data(bio, this);
   BIO_set_init(bio, 1);
@@ -47,21 +56,22 @@ TlsSession::TlsSession(TlsContext& context, std::string& wire)
 absl::Status TlsSession::shake_hands() {
   ERR_clear_error();
   if (const int result = SSL_do_handshake(ssl_.get()); result != 1) return explain(result);
-  const unsigned char* protocol = nullptr;
-  unsigned size = 0;
-  SSL_get0_alpn_selected(ssl_.get(), &protocol, &size);
-  if (std::string_view(reinterpret_cast<const char*>(protocol), size) != "h2") {
-    return absl::UnavailableError("the server speaks TLS, but does not offer HTTP/2 (ALPN h2)");
-  }
-  established_ = true;
+  state_ = State::kEstablished;
   return {};
+}
+
+std::string_view TlsSession::protocol() const {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(ssl_.get(), &name, &size);
+  return {reinterpret_cast<const char*>(name), size};
 }
 
 absl::Status TlsSession::receive(std::string_view bytes,
                                  absl::FunctionRef<bool(std::string_view)> deliver) {
   unread_ = bytes;
-  if (!established_) {
-    if (absl::Status status = shake_hands(); !established_) return status;
+  if (!established()) {
+    if (absl::Status status = shake_hands(); !established()) return status;
   }
   ERR_clear_error();
   std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> plain;  // NOLINT(*-member-init): SSL_read fills it.
@@ -79,11 +89,13 @@ void TlsSession::send(std::string_view plain) {
 }
 
 // OK if OpenSSL only wants more bytes.
-absl::Status TlsSession::explain(int result) const {
+absl::Status TlsSession::explain(int result) {
   const int kind = SSL_get_error(ssl_.get(), result);
   if (kind == SSL_ERROR_WANT_READ) return {};
-  if (kind == SSL_ERROR_ZERO_RETURN)
+  if (kind == SSL_ERROR_ZERO_RETURN) {
+    state_ = State::kClosedByServer;
     return absl::UnavailableError("the server closed the connection");
+  }
   const int reason = ERR_GET_REASON(ERR_peek_error());
   const std::string cause = take_openssl_error();
   if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
@@ -95,7 +107,7 @@ absl::Status TlsSession::explain(int result) const {
 #ifndef OPENSSL_IS_BORINGSSL
   not_tls = not_tls || reason == SSL_R_PACKET_LENGTH_TOO_LONG;
 #endif
-  if (!established_ && not_tls) {
+  if (!established() && not_tls) {
     return absl::UnavailableError(
         "the server does not speak TLS; if that is intended, set ServiceOptions::security to "
         "fanout::Plaintext{}");

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,9 +16,16 @@ namespace fanout::internal {
 class TlsSession {
  public:
   // All that is to be sent, beginning with the ClientHello, is appended to `wire`.
-  TlsSession(TlsContext& context, std::string& wire);
+  TlsSession(TlsContext& context, std::string server_name, std::string_view protocols,
+             std::string& wire);
 
-  bool established() const { return established_; }
+  bool established() const { return state_ != State::kShakingHands; }
+
+  // Once established: what the server chose by ALPN, if anything.
+  std::string_view protocol() const;
+
+  // Whether the server has said that it sends no more (close_notify).
+  bool closed_by_server() const { return state_ == State::kClosedByServer; }
 
   // Whether the server has asked for the client's own certificate.
   bool certificate_requested() const { return certificate_requested_; }
@@ -29,15 +37,17 @@ class TlsSession {
   void send(std::string_view plain);
 
  private:
+  enum class State : std::uint8_t { kShakingHands, kEstablished, kClosedByServer };
+
   static BIO_METHOD* bio_method();
   absl::Status shake_hands();
-  absl::Status explain(int result) const;
+  absl::Status explain(int result);
 
   const std::string server_name_;
   std::string& wire_;
   std::string_view unread_;
   SslPtr ssl_;
-  bool established_ = false;
+  State state_ = State::kShakingHands;
   bool certificate_requested_ = false;
 };
 

@@ -8,22 +8,25 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "fanout/base/hook.h"
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"
-#include "fanout/client/internal/replicas/target.h"
+#include "fanout/client/internal/wire/address.h"
 #include "fanout/client/internal/wire/codec.h"
 #include "fanout/client/method.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/metadata.h"
 
-// The boundary between the client's policies and the ways to reach a server. Everything here
-// belongs to one loop.
+// wire/ has what all transports share: this interface, sockets, TLS, credentials, and messages as
+// bytes. The interface is the boundary between the client's policies and the ways to reach a
+// server. Everything in it belongs to one loop.
 namespace fanout::internal {
 
 class Scheduler;
+struct CredentialSource;
 struct SpanRef;
 
 // What every attempt of a call begins with.
@@ -34,8 +37,9 @@ struct Head {
   bool wait_for_ready = false;
   TimePoint deadline = kNever;
   std::shared_ptr<const Metadata> metadata;     // Valid, or null. See for_each_entry().
-  std::shared_ptr<const Metadata> credentials;  // Likewise. Only for an encrypted connection.
-  const SpanRef* span = nullptr;                // Null unless the call is traced.
+  std::shared_ptr<const Metadata> credentials;  // Likewise. Transport::start() fetches them.
+  std::shared_ptr<const CredentialSource> credential_source;  // Null if the call has none.
+  const SpanRef* span = nullptr;                              // Null unless the call is traced.
   std::size_t max_receive_bytes = std::size_t{4} << 20;
   std::size_t max_metadata_bytes = std::size_t{16} << 10;
 };
@@ -43,10 +47,11 @@ struct Head {
 // How far a failed attempt got.
 enum class Reach : std::uint8_t {
   kMaybeExecuted,
-  kNotStarted,  // No replica could take it.
+  kNotStarted,  // It could not be sent, and another replica would do no better.
   kNotSent,     // Its connection went first. Its transport is no longer ready.
   kPassedOver,  // Sent, but a GOAWAY says that it was not processed.
   kRefused,     // Sent, but the server refused the stream.
+  kStale,       // Written to a kept connection that closed before any reply. It may have run.
 };
 
 struct Outcome {
@@ -54,7 +59,12 @@ struct Outcome {
   Reach reach = Reach::kMaybeExecuted;
   Metadata trailers = {};
   bool connection_lost = false;
+  std::optional<Duration> retry_after = {};  // How long the server asks to be left alone.
 };
+
+inline Outcome connection_went_first() {
+  return {absl::UnavailableError("the connection went before the call was sent"), Reach::kNotSent};
+}
 
 // What an attempt has to send next.
 struct Outgoing {
@@ -72,6 +82,10 @@ class Attempt {
 
   // The memory that its reply will touch, for prefetching.
   virtual std::span<const std::byte> footprint() const { return {}; }
+
+  // Asked when the turn has come of an attempt that had to queue. If true, the transport keeps its
+  // place and sends it after Exchange::resume_sending().
+  virtual bool refresh_credentials() { return false; }
 
   // With no message and not last, the transport asks again after Exchange::resume_sending().
   virtual Outgoing next_outgoing() = 0;
@@ -103,6 +117,9 @@ class Exchange {
   // While paused, the server is held back, though messages on their way still arrive.
   virtual void pause_receiving(bool paused) = 0;
 
+  // Empty once the attempt has been sent. Until then, what completes "the call waited for ...".
+  virtual std::string waiting_for() const { return {}; }
+
   // The attempt hears no more, and the Exchange is gone. Returns whether the server may have got
   // it.
   virtual bool cancel() = 0;
@@ -123,7 +140,20 @@ class Transport {
   virtual absl::Status last_error() const { return {}; }  // Only when failed.
 
   // Only when ready. Null if too many attempts are queued.
-  virtual Exchange* start(Attempt& attempt) = 0;
+  Exchange* start(Attempt& attempt) {
+    return attempt.head().credential_source == nullptr ? carry(attempt)
+                                                       : authenticate_and_carry(attempt);
+  }
+
+  // What a transport does for start(), once the attempt has its credentials.
+  virtual Exchange* carry(Attempt& attempt) = 0;
+
+  // False while a transport that counts as ready would only keep an attempt waiting for a
+  // connection of its own. Asking makes it connect.
+  virtual bool connected() { return true; }
+
+ private:
+  Exchange* authenticate_and_carry(Attempt& attempt);
 };
 
 // The callback is to be run after each change of the transport's state, other than by connect().

@@ -148,8 +148,13 @@ bool PeerConnection::closed_by_client() {
 }
 
 std::int64_t PeerConnection::granted(int stream) {
+  const std::int64_t initial = setting(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE);
+  return initial + window_updates_[stream];
+}
+
+std::int64_t PeerConnection::setting(nghttp2_settings_id id) {
   receive();
-  return initial_window_ + window_updates_[stream];
+  return settings_[id];
 }
 
 std::size_t PeerConnection::bytes_received() {
@@ -205,8 +210,7 @@ void PeerConnection::note(Frame frame) {
     window_updates_[frame.stream] += number_in(payload);
   } else if (frame.type == NGHTTP2_SETTINGS && frame.flags != NGHTTP2_FLAG_ACK) {
     for (; !payload.empty(); payload.remove_prefix(6)) {
-      if (number_in(payload.substr(0, 2)) != NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE) continue;
-      initial_window_ = number_in(payload.substr(2, 4));
+      settings_[number_in(payload.substr(0, 2))] = number_in(payload.substr(2, 4));
     }
     send(test::frame(NGHTTP2_SETTINGS, NGHTTP2_FLAG_ACK, 0, ""));
   } else {

@@ -58,6 +58,7 @@ class PeerConnection {
   bool closed_by_client();
   std::int64_t granted(int stream);  // All the window that the client has given to the stream.
   std::size_t bytes_received();
+  std::int64_t setting(nghttp2_settings_id id);  // Zero if the client has not sent it.
 
   // The client's end, which is in this process too. Only for TCP.
   int client_socket() const;
@@ -75,7 +76,8 @@ class PeerConnection {
   std::string unparsed_;
   Frame header_block_;
   std::list<Frame> frames_;
-  std::int64_t initial_window_ = NGHTTP2_INITIAL_WINDOW_SIZE;
+  std::map<std::uint32_t, std::int64_t> settings_ = {
+      {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, NGHTTP2_INITIAL_WINDOW_SIZE}};
   std::map<int, std::int64_t> window_updates_;
   std::unique_ptr<nghttp2_hd_inflater, void (*)(nghttp2_hd_inflater*)> inflater_;
 };

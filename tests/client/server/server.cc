@@ -17,7 +17,8 @@
 #include "probe.grpc.pb.h"
 #include "tests/client/server/counters.h"
 
-ABSL_FLAG(int, port, 0, "port on 127.0.0.1; 0 picks a free one");
+ABSL_FLAG(std::string, host, "127.0.0.1", "the loopback address to listen on");
+ABSL_FLAG(int, port, 0, "port on that host; 0 picks a free one");
 ABSL_FLAG(std::string, also, "", "a further address to listen on, such as unix:PATH");
 ABSL_FLAG(std::string, tls, "", "serve TLS from the files TLS.pem and TLS.key");
 ABSL_FLAG(std::string, client_roots, "", "require a client certificate signed by this authority");
@@ -246,8 +247,9 @@ std::shared_ptr<grpc::ServerCredentials> credentials() {
 std::unique_ptr<grpc::Server> serve(ProbeService& service) {
   grpc::EnableDefaultHealthCheckService(absl::GetFlag(FLAGS_health));
   grpc::ServerBuilder builder;
-  builder.AddListeningPort("127.0.0.1:" + std::to_string(absl::GetFlag(FLAGS_port)), credentials(),
-                           &probe_port);
+  builder.AddListeningPort(
+      absl::GetFlag(FLAGS_host) + ":" + std::to_string(absl::GetFlag(FLAGS_port)), credentials(),
+      &probe_port);
   if (const std::string also = absl::GetFlag(FLAGS_also); !also.empty())
     builder.AddListeningPort(also, credentials());
   if (const int limit = absl::GetFlag(FLAGS_max_streams))
@@ -279,7 +281,7 @@ int main(int argc, char** argv) {
           .BuildAndStart();
   if (control_server == nullptr) return 1;
   std::cout << "control on 127.0.0.1:" << control_port << '\n'
-            << "listening on 127.0.0.1:" << probe::probe_port << '\n'
+            << "listening on " << absl::GetFlag(FLAGS_host) << ":" << probe::probe_port << '\n'
             << std::flush;
   server->Wait();
 }

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "fanout/client/interceptor.h"
+#include "fanout/loop/metadata.h"
+
+namespace fanout::internal {
+
+// Puts together the metadata of one service's calls on one loop. The calls of a page mostly send
+// the same, so it is drafted in memory that is reused, and shared with the call before if equal.
+class MetadataMerger {
+ public:
+  using Shared = std::shared_ptr<const Metadata>;
+
+  // For one key, each level replaces those before it. `of_scope` and `of_call` may be null. `edit`
+  // then has the last word.
+  Shared merge(const Metadata& of_service, const Shared& of_scope, const Metadata* of_call,
+               absl::FunctionRef<void(Metadata&)> edit);
+
+  // As check_request_metadata(), but quick for what the call before has sent.
+  absl::Status check(const Shared& metadata, std::size_t max_metadata_bytes);
+
+ private:
+  Metadata draft_;
+  Shared checked_;  // The latest that was valid, and under which limit.
+  std::size_t checked_limit_ = 0;
+};
+
+// One call's way through its service's interceptors, and back.
+class InterceptorChain {
+ public:
+  using List = std::span<const std::shared_ptr<Interceptor>>;
+
+  // Throws what an interceptor throws.
+  void before(List interceptors, std::string_view method, Metadata& metadata) {
+    for (; passed_ < interceptors.size(); ++passed_)
+      interceptors[passed_]->before(method, metadata);
+  }
+
+  bool entered() const { return passed_ > 0; }
+
+  void after(List interceptors, const CallSummary& call) {
+    while (passed_ > 0) interceptors[--passed_]->after(call);
+  }
+
+ private:
+  std::size_t passed_ = 0;  // Those whose before() has returned.
+};
+
+}  // namespace fanout::internal

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fanout/client/service_options.h"
+
+namespace fanout::internal {
+
+// Where one replica listens.
+struct Address {
+  std::string name;            // "10.0.0.7:5000", "[::1]:5000", "unix:/run/a.sock".
+  std::string socket_address;  // The bytes of a sockaddr.
+};
+
+// What a Service's target says.
+struct Target {
+  enum class Scheme : std::uint8_t { kOther, kHttp, kHttps };
+
+  std::string name;       // For messages.
+  std::string authority;  // For the :authority header.
+  std::string host;       // For DNS and for the certificate: a name or an IP, without brackets.
+  std::uint16_t port = 0;
+  std::vector<Address> addresses;  // Empty if `host` must be looked up.
+  Scheme scheme = Scheme::kOther;
+};
+
+// The names by which a client addresses a service's replicas. They all share the target's, unless
+// the target is a list of IP addresses: then each goes by its own.
+class ServerNames {
+ public:
+  // Throws Error(INVALID_ARGUMENT) if ServiceOptions::authority cannot be sent.
+  ServerNames(const Target& target, const ServiceOptions& options);
+
+  // What the replica's certificate must show.
+  std::string host_of(const Address& address) const;
+
+  // For the :authority or Host header.
+  std::string authority_of(const Address& address) const;
+
+ private:
+  // Each is empty if it comes from the address.
+  std::string host_;
+  std::string authority_;
+};
+
+}  // namespace fanout::internal
