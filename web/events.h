@@ -7,7 +7,9 @@
 
 #include "fanout/web/page.h"
 
-// Server-sent events, for a browser's EventSource. Give the route a timeout to suit the stream.
+// Server-sent events, for a browser's EventSource. A quiet stream gets a comment every 15 s, so
+// that proxies keep it open. It ends cleanly, and the browser reconnects, when the request or the
+// source of its events reaches a deadline, and when the server shuts down.
 namespace fanout::web {
 
 struct Event {

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "fanout/web/internal/html/escape.h"
-#include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/page/parts.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web {
@@ -60,6 +60,8 @@ void Page::hold() { response_.head("hold").held = true; }
 
 void Page::in_order() { response_.head("in_order").in_order = true; }
 
+void Page::failure_notice(Markup html) { response_.set_failure_notice(html.text().value_or("")); }
+
 const std::string& Page::nonce() { return response_.nonce(); }
 
 void Page::keep_pace() { response_.keep_pace(part_); }
@@ -88,12 +90,17 @@ void Page::json_script(std::string_view id, std::string_view json) {
 
 void Page::body(std::string_view content_type, std::string_view bytes) {
   keep_pace();
-  response_.write_body(content_type, bytes);
+  response_.write_body(part_, content_type, bytes);
 }
 
 void Page::run_part(bool deferred, const PartOptions& options,
                     absl::FunctionRef<void(Page&)> render, const Place& place) {
-  response_.run_part(part_, deferred, options, render, place);
+  internal::Parts::run(*this,
+                       {.deferred = deferred,
+                        .placeholder = std::string(options.placeholder.text().value_or("")),
+                        .fallback = std::optional<std::string>(options.fallback.text()),
+                        .timeout = options.timeout},
+                       render, place);
 }
 
 std::string random_token() {

@@ -19,6 +19,7 @@ namespace fanout::web {
 
 namespace internal {
 struct Part;
+struct Parts;
 class Response;
 }  // namespace internal
 
@@ -69,9 +70,13 @@ class Page {
   void redirect(std::string_view location, int code = 303);
   // Sends nothing until the handler returns, so that any failure can still be a 5xx.
   void hold();
-  // Makes defer() work as section() does, with no script. It is so already for crawlers, and under
-  // a Content-Security-Policy that allows no inline script.
+  // Makes defer() work as section() does, with no script. It is so already for crawlers, for a
+  // script that fetches a fragment, and under a Content-Security-Policy that allows no inline
+  // script.
   void in_order();
+
+  // Replaces the notice that ends the page if it fails after its first byte. "" sends none.
+  void failure_notice(Markup html);
 
   // A random value, the same throughout this response, for a Content-Security-Policy. The scripts
   // of deferred parts carry whatever nonce that header names.
@@ -80,7 +85,8 @@ class Page {
   // Writes `literal` with each {} replaced by the next argument, escaped for its place. Waits for
   // the arguments that are proxies first, so that a failure writes nothing.
   //
-  // Every write may suspend while the reader is far behind, and throw Cancelled then.
+  // Every write, and the start of a part, may suspend while the reader is far behind or 1 MiB waits
+  // behind an unfinished part, and throw Cancelled then.
   template <class... Args>
   void html(const Literal<std::type_identity_t<Args>...>& literal, const Args&... args) {
     ((void)internal::awaited(args, literal.place()), ...);
@@ -94,7 +100,8 @@ class Page {
   // Writes <script type="application/json" id="ID">, for the page's own scripts to read.
   void json_script(std::string_view id, std::string_view json);
 
-  // Writes a response that is not a page. Further calls with the same type add to it.
+  // Writes a response that is not a page. Further calls with the same type add to it, from
+  // sections too.
   void body(std::string_view content_type, std::string_view bytes);
 
   // Runs `render(Page&)` as a coroutine of its own, whose output keeps its place in the document.
@@ -121,6 +128,7 @@ class Page {
 
  private:
   friend class internal::Response;
+  friend struct internal::Parts;
 
   Page(internal::Response& response, internal::Part& part) : response_(response), part_(part) {}
   ~Page() = default;
@@ -128,6 +136,7 @@ class Page {
   // The task starts at once, so `this` and `options` last for as long as run_part reads them.
   template <class Render>
   Task<void> start(bool deferred, const PartOptions& options, Render render, const Place& place) {
+    keep_pace();
     auto run = [this, deferred, &options, render = std::move(render), place]() mutable {
       run_part(deferred, options, [&](Page& part) { render(part); }, place);
     };

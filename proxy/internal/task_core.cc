@@ -91,6 +91,8 @@ void TaskCore::join_slowly() noexcept {
     return;
   }
   const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+  const TaskCore* const joiner = current();
+  if (!unwinding && joiner != nullptr && joiner->on_join_ != nullptr) joiner->on_join_->run();
   if (!unwinding && wait_for_end(/*interruptible=*/true)) return;
   cancel();
   wait_for_end(/*interruptible=*/false);

@@ -43,6 +43,10 @@ class TaskCore : public State {
   // count as waiting for the task. On its loop only.
   void on_end(const Hook* hook) { on_end_ = hook; }
 
+  // Has `hook` run, on this task's stack, whenever it is about to wait in ~Task or ~TaskGroup for
+  // another task, unless it is unwinding.
+  void on_join(const Hook* hook) { on_join_ = hook; }
+
   void set_edge(const WaitEdge* edge) { edge_ = edge; }
   void list_blockers(std::vector<State*>& blockers) const final;
 
@@ -61,6 +65,7 @@ class TaskCore : public State {
   std::shared_ptr<ScopeState> ended_scope_;  // it is then moved here.
   const WaitEdge* edge_ = nullptr;
   const Hook* on_end_ = nullptr;
+  const Hook* on_join_ = nullptr;
   const int exceptions_at_start_;
   bool ended_by_cancellation_ = false;
 };

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "fanout/loop/loop.h"
+#include "fanout/loop/scope.h"
 #include "fanout/proxy/task_group.h"
 #include "fanout/web/page.h"
 #include "fanout/web/testing/fetch.h"
@@ -48,10 +49,14 @@ std::vector<std::string> frames(const Fetched& whole) {
 class Parts : public ::testing::Test {
  protected:
   static Fetched render(const Render& write, const char* user_agent = "Mozilla/5.0") {
-    Router router;
-    router.get("/", [&](const Request&, Page& page) { write(page); });
     Request request;
     request.add_header("User-Agent", user_agent);
+    return render(write, request);
+  }
+
+  static Fetched render(const Render& write, const Request& request) {
+    Router router;
+    router.route(request.method(), "/", [&](const Request&, Page& page) { write(page); });
     return testing::fetch(router, request);
   }
 
@@ -94,6 +99,120 @@ TEST_F(Parts, CrawlersAndChosenRequestsGetThePageInOrderWithNoScript) {
     three_deferred(page);
   });
   EXPECT_EQ(strict.body(), expected);
+}
+
+TEST_F(Parts, AScriptThatFetchesAFragmentGetsItInOrder) {
+  const auto body_for = [](std::initializer_list<Header> headers) {
+    Request request;
+    for (const auto [name, value] : headers) request.add_header(name, value);
+    return render(three_deferred, request).body();
+  };
+  const std::string in_order = "[a&quot;b\\\nc]";
+  EXPECT_EQ(body_for({{"HX-Request", "true"}}), in_order);
+  EXPECT_EQ(body_for({{"Sec-Fetch-Dest", "empty"}}), in_order);
+  EXPECT_EQ(body_for({{"Accept", "*/*"}, {"Referer", "http://site/"}}), in_order);
+  for (const char* destination : {"document", "frame", "iframe"}) {
+    EXPECT_THAT(body_for({{"Sec-Fetch-Dest", destination}}), HasSubstr("<script>"));
+  }
+  EXPECT_THAT(body_for({{"Accept", "text/html,*/*"}, {"Referer", "http://site/"}}),
+              HasSubstr("<script>"));
+  const Fetched cached = render([](Page& page) {
+    page.header("Cache-Control", "max-age=60");
+    three_deferred(page);
+  });
+  EXPECT_THAT(std::string(cached.headers.lines()), HasSubstr("Vary: HX-Request, Sec-Fetch-Dest"));
+}
+
+TEST_F(Parts, PartsOfABodyKeepTheirPlace) {
+  const auto json = [](Duration delay, const char* text) {
+    return [=](Page& page) { sleep(delay), page.body("application/json", text); };
+  };
+  const Fetched page = render([&](Page& page) {
+    page.body("application/json", "[1,");
+    auto section = page.section(json(10ms, "2"));
+    auto deferred = page.defer({.placeholder = "?"}, json(20ms, ",3"));
+    page.body("application/json", "]");
+  });
+  EXPECT_EQ(page.body(), "[1,2,3]");
+  EXPECT_TRUE(page.complete);
+
+  const Fetched part_first = render([&](Page& page) {
+    auto deferred = page.defer({.placeholder = "?"}, json(10ms, "[1"));
+    page.body("application/json", "]");
+  });
+  EXPECT_EQ(part_first.body(), "[1]");
+  EXPECT_EQ(part_first.headers.get("Content-Type"), "application/json");
+
+  const Fetched mixed = render([](Page& page) {
+    page.body("application/json", "[");
+    auto html = page.section([](Page& part) { part.html("<p>"); });
+  });
+  EXPECT_EQ(mixed.status, 500);
+}
+
+// Writes `megabytes`, and counts them in `written` as it goes.
+Render writes(int megabytes, int& written) {
+  return [megabytes, &written](Page& page) {
+    const std::string row(1 << 12, 'x');
+    for (int i = 0; i < megabytes; ++i, ++written) {
+      for (int j = 0; j < 1 << 8; ++j) page.unsafe_raw(row);
+    }
+  };
+}
+
+TEST_F(Parts, WritersBehindAnUnfinishedSectionPause) {
+  int written = 0;
+  int written_meanwhile = 0;
+  const Fetched page = render([&](Page& page) {
+    auto slow = page.section([&](Page& part) {
+      sleep(1s);
+      written_meanwhile = written;
+      writes(3, written)(part);
+    });
+    auto timed = page.section({.timeout = 2s}, writes(3, written));
+    writes(44, written)(page);
+  });
+  EXPECT_LE(written_meanwhile, 1);
+  EXPECT_TRUE(page.complete);
+  EXPECT_EQ(page.body().size(), std::size_t{50} << 20);
+  for (const auto& chunk : page.chunks) EXPECT_LE(chunk.bytes.size(), std::size_t{2} << 20);
+}
+
+TEST_F(Parts, APauseDoesNotFailASectionByItsTimeout) {
+  int written = 0;
+  const Fetched page = render([&](Page& page) {
+    auto slow = page.section(after(1s, "a"));
+    auto timed = page.section({.timeout = 10ms}, writes(2, written));
+  });
+  EXPECT_TRUE(page.complete);
+  EXPECT_EQ(written, 2);
+}
+
+TEST_F(Parts, PartsBehindAnUnfinishedSectionAreBoundedInNumber) {
+  constexpr int kParts = 30'000;
+  int started = 0;
+  int started_meanwhile = 0;
+  const Fetched page = render([&](Page& page) {
+    auto slow = page.section([&](Page&) { sleep(1s), started_meanwhile = started; });
+    for (; started < kParts; ++started) {
+      auto row = page.section({.fallback = "?"}, [](Page& part) { part.html("x"); });
+    }
+  });
+  EXPECT_LT(started_meanwhile, 12'000);
+  EXPECT_EQ(page.body(), std::string(kParts, 'x'));
+}
+
+TEST_F(Parts, APausedWriterOfAPostGoesOnWhenThePageFails) {
+  int written = 0;
+  const Fetched page = render(
+      [&](Page& page) {
+        auto broken = page.section(fails_after(1s));
+        writes(3, written)(page);
+        EXPECT_LT(now(), current_deadline());
+      },
+      Request("POST", "/"));
+  EXPECT_FALSE(page.complete);
+  EXPECT_EQ(written, 3);
 }
 
 TEST_F(Parts, APartThatIsReadyInTimeNeedsNoScript) {
@@ -164,18 +283,40 @@ TEST_F(Parts, AnOuterPartIsShownWhileThePartsInsideItAreStillOut) {
   EXPECT_THAT(frames(page), ElementsAre("0:?", "10:(!_)", "20:(!row)", "30:(innerrow)"));
 }
 
-TEST_F(Parts, AnOuterPartThatGoesOnAfterItWasShownIsSentAgain) {
-  const auto outer_then = [](const Render& rest) {
-    return frames(render([&](Page& page) {
-      auto outer = page.defer({.fallback = "sorry"}, [&](Page& page) {
-        page.html("(");
-        page.defer({.placeholder = "!"}, after(10ms, "inner")).wait();
-        rest(page);
-      });
-    }));
+int count(const std::string& text, std::string_view word) {
+  int found = 0;
+  for (std::size_t at = 0; (at = text.find(word, at)) != std::string::npos; ++at) ++found;
+  return found;
+}
+
+// A deferred part that writes `top`, waits for a deferred part inside it, and goes on with `rest`.
+Render outer_part(const char* top, const Render& rest) {
+  return [=](Page& page) {
+    auto outer = page.defer({.placeholder = "?", .fallback = "sorry"}, [&](Page& page) {
+      page.unsafe_raw(top);
+      {
+        auto inner = page.defer({.placeholder = "!"}, after(10ms, "inner"));
+      }
+      rest(page);
+    });
   };
-  EXPECT_THAT(outer_then(after(10ms, ")")), ElementsAre("0:(!", "10:(inner", "20:(inner)"));
-  EXPECT_THAT(outer_then(fails_after(10ms)), ElementsAre("0:(!", "10:(inner", "20:sorry"));
+}
+
+TEST_F(Parts, AnOuterPartThatGoesOnAfterItWasShownSendsOnlyTheRest) {
+  const Fetched page = render(outer_part("top(", after(10ms, ")")));
+  EXPECT_THAT(frames(page), ElementsAre("0:top(!", "10:top(inner", "20:top(inner)"));
+  const std::string body = page.body();
+  EXPECT_EQ(count(body.substr(0, body.find("<noscript")), "top("), 1);
+  EXPECT_THAT(frames(render(outer_part("(", fails_after(10ms)))),
+              ElementsAre("0:(!", "10:(inner", "20:sorry"));
+}
+
+TEST_F(Parts, AnOuterPartIsNotShownWithAnElementOpen) {
+  const auto close = [](Page& page) { sleep(10ms), page.html("</ul>"); };
+  EXPECT_THAT(frames(render(outer_part("<ul title='</ul>'><br>", close))),
+              ElementsAre("0:?", "20:<ul title='</ul>'><br>inner</ul>"));
+  EXPECT_EQ(frames(render(outer_part("<UL><li>a</ul><br><path/>", after(0ms, "")))).front(),
+            "0:<UL><li>a</ul><br><path/>!");
 }
 
 TEST_F(Parts, AFailureGoesToTheNearestFallbackAround) {
@@ -230,7 +371,7 @@ void write_tree(Page& page, unsigned seed, int depth) {
 TEST_F(Parts, AnyTreeOfPartsEndsAsItWouldInOrder) {
   for (unsigned seed = 1; seed <= 100; ++seed) {
     const auto tree = [&](Page& page) { write_tree(page, seed * 7919, 3); };
-    const Fetched streamed = render(tree);
+    const Fetched streamed = render(tree, seed % 2 == 0 ? "Mozilla/5.0" : "Chrome/156.0");
     ASSERT_TRUE(streamed.complete) << seed;
     ASSERT_EQ(streamed.html(), render(tree, "bot").body()) << seed;
   }

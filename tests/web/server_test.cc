@@ -120,7 +120,8 @@ TEST_F(Serving, AFailureAfterTheFirstByteCutsTheResponseVisibly) {
   chunked.read_until("shell");
   old.read_until("shell");
   gate_.set_value();
-  EXPECT_THAT(chunked.read_rest(), EndsWith("5\r\nshell\r\n"));
+  EXPECT_THAT(chunked.read_rest(),
+              AllOf(HasSubstr("5\r\nshell\r\n"), EndsWith("incomplete.</p>\r\n")));
   EXPECT_FALSE(old.read_reply().complete);
   EXPECT_TRUE(old.was_reset());
   EXPECT_EQ(server_->stats().failures, 2);

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <new>
 
-#include "fanout/base/ascii.h"
 #include "fanout/base/spares.h"
 
 namespace fanout::web::internal {
@@ -74,25 +73,6 @@ Gzip::~Gzip() {
 
 std::string_view Gzip::compress(std::string_view bytes, bool last) {
   return state_->compress(bytes, last);
-}
-
-bool accepts_gzip(std::string_view accept_encoding) {
-  while (!accept_encoding.empty()) {
-    std::string_view coding = ascii::take_until(accept_encoding, ',');
-    if (!ascii::equal_ignoring_case(ascii::trim(ascii::take_until(coding, ';')), "gzip")) continue;
-    // What is left is nothing, or a weight such as "q=0.5". Zero refuses.
-    return ascii::trim(coding).empty() ||
-           coding.find_first_of("123456789") != std::string_view::npos;
-  }
-  return false;
-}
-
-bool is_compressible(std::string_view content_type) {
-  const std::string_view type = ascii::trim(ascii::take_until(content_type, ';'));
-  // An event stream stays open for long, and would hold zlib's memory all that time.
-  if (type == "text/event-stream") return false;
-  return ascii::begins_with(type, "text/") || type.ends_with("json") || type.ends_with("xml") ||
-         type.ends_with("javascript") || type == "application/wasm";
 }
 
 }  // namespace fanout::web::internal

@@ -24,10 +24,4 @@ class Gzip {
   std::unique_ptr<State> state_;
 };
 
-// Whether an Accept-Encoding header allows gzip.
-bool accepts_gzip(std::string_view accept_encoding);
-
-// Whether bodies of this Content-Type shrink.
-bool is_compressible(std::string_view content_type);
-
 }  // namespace fanout::web::internal

@@ -4,155 +4,223 @@
 #include <utility>
 
 #include "fanout/base/spares.h"
-#include "fanout/web/internal/page/fill.h"
 
 namespace fanout::web::internal {
 namespace {
 
-using Delivery = Part::Delivery;
-using Kind = Part::Kind;
-using Progress = Part::Progress;
+using Delivery = Block::Delivery;
+using Kind = Block::Kind;
+using State = Block::State;
 
-// Room for a small part, so that it need not grow step by step.
-constexpr std::size_t kFirstTextBytes = 240;
-constexpr std::size_t kFirstPieces = 8;
-
-// Whether `part`, and all that goes out with it, has come at least as far as `least`.
-bool has_reached(const Part& part, Progress least) {
-  if (part.progress == Progress::kFailed) return true;
-  return part.progress >= least && std::ranges::all_of(part.pieces, [&](const Part::Piece& piece) {
-           return piece.child->kind == Kind::kDeferred || has_reached(*piece.child, least);
-         });
+// Whether nothing in `block` can change any more.
+bool is_final(const Block& block) {
+  if (block.state != State::kComplete) return block.state != State::kWriting;
+  return std::ranges::all_of(block.segments, [](const Segment& segment) {
+    return !segment.child || is_final(*segment.child);
+  });
 }
 
-bool can_show(const Part& part) { return has_reached(part, Progress::kJoining); }
-bool is_final(const Part& part) { return has_reached(part, Progress::kDone); }
-
-bool is_inside_failure(const Part& part) {
-  return part.parent != nullptr &&
-         (part.parent->progress == Progress::kFailed || is_inside_failure(*part.parent));
+bool is_lost(const Block& block) {
+  return block.state == State::kFailed || block.state == State::kDiscarded;
 }
 
-void write_child(Part& part, std::string& out);
-
-// Leaves the text in place: a deferred part around it may have to be sent again.
-void write_content(Part& part, std::string& out) {
-  part.is_stale = false;
-  if (part.progress == Progress::kFailed) {
-    out += part.fallback.value_or("");
-    return;
+void discard_children(Block& block) {
+  for (const Segment& segment : block.segments) {
+    if (!segment.child) continue;
+    segment.child->state = State::kDiscarded;
+    discard_children(*segment.child);
   }
-  for (const auto& [text, child] : part.pieces) {
-    out += text;
-    write_child(*child, out);
-  }
-  out += part.text;
 }
 
-void write_child(Part& part, std::string& out) {
-  if (part.kind != Kind::kDeferred || is_final(part)) {
-    part.delivery = Delivery::kInline;
-    return write_content(part, out);
-  }
-  part.delivery = Delivery::kMarked;
-  out += opening_marker(part.id);
-  if (can_show(part)) {
-    write_content(part, out);
+// Appends what the browser shows of `block` after all its fills.
+void append_as_shown(const Block& block, std::string& out) {
+  if (block.state == State::kWriting) {
+    out += block.placeholder;
+  } else if (block.state == State::kFailed) {
+    out += block.fallback.value_or("");
   } else {
-    out += part.placeholder;
-    part.is_stale = true;
-  }
-  out += closing_marker(part.id);
-}
-
-// Moves out as much of `part` as may go. True if that was the last of it.
-bool stream(Part& part, std::string& out) {
-  for (; part.pieces_sent < part.pieces.size(); ++part.pieces_sent) {
-    auto& [text, child] = part.pieces[part.pieces_sent];
-    out += std::exchange(text, {});
-    if (child->kind == Kind::kStreamed) {
-      if (!stream(*child, out)) return false;
-    } else {
-      if (child->kind == Kind::kWhole && !is_final(*child)) return false;
-      write_child(*child, out);
+    for (const Segment& segment : block.segments) {
+      out += segment.text;
+      if (segment.child) append_as_shown(*segment.child, out);
     }
   }
-  if (out.empty()) {
-    out.swap(part.text);
-  } else {
-    out += part.text;
-    part.text.clear();
+}
+
+// Moves the text of `parent` to a closed segment, so that a child can stand after it. The parent
+// keeps its own segment, and the buffer that it has grown.
+void close_text(Part& parent, std::shared_ptr<Block> child) {
+  std::string& text = parent.segment->text;
+  if (parent.block->kind == Kind::kDeferred) {
+    parent.has_children = true;
+    parent.open_elements.read(text);
   }
-  return part.progress == Progress::kDone;
+  if (text.empty() && !child) return;
+  parent.block->segments.insert(parent.segment, {.text = text, .child = std::move(child)});
+  text.clear();
+}
+
+// Gives `part` a new segment of `block`, just before `next`.
+void open_segment(Part& part, std::shared_ptr<Block> block, std::list<Segment>::iterator next) {
+  part.segment = block->segments.insert(next, {.writer = &part});
+  ++block->unfinished;
+  part.block = std::move(block);
 }
 
 }  // namespace
 
-Part& Document::add(Part& parent, Kind kind, std::string_view placeholder,
-                    std::optional<std::string_view> fallback) {
-  Part& part = parts_.emplace_front(Part{.parent = &parent,
-                                         .kind = kind,
-                                         .placeholder = placeholder,
-                                         .fallback = fallback,
-                                         .id = ++last_id_});
-  part.text.reserve(kFirstTextBytes);
-  parent.pieces.reserve(kFirstPieces);
-  parent.pieces.push_back({edit(parent), &part});
-  parent.text.clear();
-  return part;
+Document::Document() {
+  const auto block = std::make_shared<Block>();
+  open_segment(root_, block, block->segments.end());
 }
 
-std::string& Document::edit(Part& part) {
-  // It was not only joining after all, and what has been shown of it must be sent again.
-  for (Part* shown = &part; shown != nullptr && shown->progress == Progress::kJoining;
-       shown = shown->kind == Kind::kDeferred ? nullptr : shown->parent) {
-    shown->progress = Progress::kWriting;
-    shown->is_stale = true;
+void Document::begin_section(Part& parent, Part& part) {
+  close_text(parent, nullptr);
+  open_segment(part, parent.block, parent.segment);
+}
+
+void Document::begin_block(Part& parent, Part& part, Kind kind, std::string placeholder,
+                           std::optional<std::string> fallback) {
+  const auto block = std::make_shared<Block>(
+      Block{.kind = kind,
+            .placeholder = std::move(placeholder),
+            .fallback = std::move(fallback),
+            .parent = parent.block,
+            .id = ++last_id_,
+            .state = is_lost(*parent.block) ? State::kDiscarded : State::kWriting});
+  close_text(parent, block);
+  if (kind == Kind::kWhole) ++parent.block->unfinished;
+  open_segment(part, block, block->segments.end());
+}
+
+void Document::end(Part& part) {
+  part.segment->writer = nullptr;
+  release(part.block);
+}
+
+bool Document::defer_the_rest(Part& part) {
+  if (!part.has_children) return false;
+  OpenElements open_elements = part.open_elements;
+  open_elements.read(part.segment->text);
+  if (!open_elements.empty()) return false;
+  Part so_far = part;
+  begin_block(so_far, part, Kind::kDeferred, "", std::nullopt);
+  end(so_far);
+  return true;
+}
+
+void Document::release(const std::shared_ptr<Block>& block) {
+  if (--block->unfinished == 0 && block->state == State::kWriting) settle(block, State::kComplete);
+}
+
+// A block settles when it is complete, when it fails, or both: it can fail after it was shown,
+// through a deferred block inside it.
+void Document::settle(const std::shared_ptr<Block>& block, State state) {
+  const State before = std::exchange(block->state, state);
+  queue_fill(block);
+  const std::shared_ptr<Block> parent = block->parent.lock();
+  if (before != State::kWriting || !parent) return;
+  if (block->delivery == Delivery::kUnsent) {
+    block->bytes_in_parent = block->bytes;
+    parent->bytes += block->bytes;
   }
-  return part.text;
+  if (block->kind == Kind::kWhole) release(parent);
 }
 
-void Document::advance(Part& part, Progress progress) {
-  if (part.progress == Progress::kFailed || part.progress == progress) return;
-  part.progress = progress;
-  note_change(part);
+void Document::queue_fill(const std::shared_ptr<Block>& block) {
+  if (block->delivery != Delivery::kMarked) return;
+  block->delivery = Delivery::kFillDue;
+  fills_due_.push_back(block);
 }
 
-bool Document::fail(Part& part) {
-  if (part.progress == Progress::kFailed || is_inside_failure(part)) return true;
-  for (Part* boundary = &part; boundary != nullptr; boundary = boundary->parent) {
-    if (!boundary->fallback || boundary->delivery == Delivery::kInline) continue;
-    boundary->is_stale = true;
-    advance(*boundary, Progress::kFailed);
+bool Document::fail(std::shared_ptr<Block> block) {
+  for (; block; block = block->parent.lock()) {
+    if (is_lost(*block)) return true;
+    if (!block->fallback || block->delivery == Delivery::kInline) continue;
+    discard_children(*block);
+    settle(block, State::kFailed);
     return true;
   }
   return false;
 }
 
-void Document::note_change(Part& part) {
-  Part* deferred = &part;
-  while (deferred != nullptr && deferred->kind != Kind::kDeferred) deferred = deferred->parent;
-  if (deferred == nullptr) return;
-  changed_.reserve(kFirstPieces);
-  changed_.push_back(deferred);
-}
-
-void Document::take(std::string& out, std::string_view nonce) {
-  stream(root_, out);
-  if (changed_.empty()) return;
+void Document::take(std::string& out, FillWriter* fills) {
+  take_from_front(out, fills);
+  if (fills == nullptr || fills_due_.empty()) return;
   std::string html;
   const fanout::internal::spares::BufferLoan loan(html);
-  for (Part* part : changed_) {
-    if (part->delivery != Delivery::kMarked || !part->is_stale || !can_show(*part) ||
-        is_inside_failure(*part)) {
-      continue;
-    }
+  // By index, since a fill may mark a block inside it that is due as well.
+  for (std::size_t next = 0; next < fills_due_.size();) {
+    const std::shared_ptr<Block> block = fills_due_[next++];
+    if (block->state == State::kDiscarded) continue;
+    block->delivery = Delivery::kMarked;
     html.clear();
-    write_content(*part, html);
-    if (!std::exchange(script_sent_, true)) append_fill_function(out, nonce);
-    append_fill(out, nonce, part->id, html);
+    write_content(*block, html, fills, Carrier::kFill);
+    fills->append_fill(out, block->id, html);
+    filled_bytes_ += html.size() + sizeof(Block);
   }
-  changed_.clear();
+  fills_due_.clear();
+}
+
+void Document::take_from_front(std::string& out, FillWriter* fills) {
+  Block& root = *root_.block;
+  // The handler's own segment is the last, and is never closed, so this loop ends there.
+  for (;; root.segments.pop_front()) {
+    Segment& front = root.segments.front();
+    root.bytes -= front.text.size();
+    if (out.empty() && front.writer == &root_) {
+      out.swap(front.text);  // Saves a copy of most pages. Both buffers are borrowed ones.
+    } else {
+      out += front.text;
+      front.text.clear();
+    }
+    if (front.writer != nullptr) return;
+    if (!front.child) continue;
+    const Block& child = *front.child;
+    const bool must_wait = fills == nullptr
+                               ? !is_final(child)
+                               : child.kind == Kind::kWhole && child.state == State::kWriting;
+    if (must_wait) return;
+    root.bytes -= child.bytes_in_parent;
+    place(front.child, out, fills, Carrier::kPage);
+  }
+}
+
+// Writes what stands in the place of `block` now: its content, or a marked placeholder.
+void Document::place(const std::shared_ptr<Block>& block, std::string& out, FillWriter* fills,
+                     Carrier carrier) {
+  if (fills == nullptr || block->kind == Kind::kWhole || is_final(*block)) {
+    block->delivery = Delivery::kInline;
+    write_content(*block, out, fills, carrier);
+    return;
+  }
+  fills->append_placeholder(out, block->id, block->placeholder, carrier);
+  block->delivery = Delivery::kMarked;
+  if (carrier == Carrier::kPage) marked_.push_back(block);
+  if (block->state != State::kWriting) queue_fill(block);
+}
+
+void Document::write_content(const Block& block, std::string& out, FillWriter* fills,
+                             Carrier carrier) {
+  if (block.state == State::kFailed) {
+    out += block.fallback.value_or("");
+    return;
+  }
+  for (const Segment& segment : block.segments) {
+    out += segment.text;
+    if (segment.child) place(segment.child, out, fills, carrier);
+  }
+}
+
+void Document::append_copies(std::string& out, const FillWriter& fills) const {
+  if (marked_.empty()) return;
+  out += kCopiesMarker;
+  std::string html;
+  for (const std::shared_ptr<Block>& block : marked_) {
+    if (block->state == State::kWriting) continue;  // The page is being cut short.
+    html.clear();
+    append_as_shown(*block, html);
+    fills.append_copy(out, block->id, html);
+  }
 }
 
 }  // namespace fanout::web::internal

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/server/http1.h"
 
 namespace fanout::web::internal {
@@ -14,7 +15,7 @@ void Output::send(Head& head, std::string_view content_type, std::string_view by
     sink_.start(head.status, head.headers,
                 last && has_body ? std::optional(bytes.size()) : std::nullopt);
   }
-  if (!has_body || request_.method() == "HEAD") bytes = "";
+  if (!has_body || request_.method() == "HEAD") bytes = {};
   bytes_sent_ += bytes.size();
   sink_.write(bytes, last);
 }
@@ -26,6 +27,9 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
   Headers& headers = head.headers;
   const bool is_encoded = !headers.get("Content-Encoding").empty();
   const bool is_sniffing_set = !headers.get("X-Content-Type-Options").empty();
+  const bool is_cacheable =
+      !headers.get("Cache-Control").empty() || !headers.get("Expires").empty();
+  const bool may_have_fills = !whole && !head.in_order && content_type.starts_with("text/html");
   const std::string_view chosen_type = headers.get("Content-Type");
   const bool compressible = may_gzip_ && !is_encoded && head.status != 206 &&
                             (!whole || size >= kWorthCompressing) &&
@@ -35,9 +39,10 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
   if (!is_sniffing_set) headers.add("X-Content-Type-Options", "nosniff");
   // Without this, nginx holds the top of the page back until the rest has come.
   if (!whole) headers.add("X-Accel-Buffering", "no");
-  if (!compressible) return;
-  headers.add("Vary", "Accept-Encoding");
-  if (!accepts_gzip(request_.header("Accept-Encoding"))) return;
+  if (compressible) headers.add("Vary", "Accept-Encoding");
+  // A cache must not answer a script's request for a fragment with a page that has placeholders.
+  if (may_have_fills && is_cacheable) headers.add("Vary", "HX-Request, Sec-Fetch-Dest");
+  if (!compressible || !may_compress(request_)) return;
   headers.add("Content-Encoding", "gzip");
   gzip_.emplace();
 }

@@ -1,23 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
-#include <string>
 #include <string_view>
 
-#include "fanout/web/headers.h"
 #include "fanout/web/internal/gzip.h"
+#include "fanout/web/internal/page/head.h"
 #include "fanout/web/request.h"
 #include "fanout/web/sink.h"
 
 namespace fanout::web::internal {
-
-// What a handler may choose before its first write.
-struct Head {
-  int status = 200;
-  Headers headers{};
-  bool held = false;
-  bool in_order = false;
-};
 
 // The way from a page's bytes to its sink: completes the headers, and compresses.
 class Output {
@@ -26,6 +18,8 @@ class Output {
       : request_(request), sink_(sink), may_gzip_(may_gzip) {}
 
   [[nodiscard]] bool started() const { return started_; }
+
+  // Of the body, as the sink got it.
   [[nodiscard]] std::size_t bytes_sent() const { return bytes_sent_; }
 
   // The first call sends `head`, with `content_type` unless it has one. Never suspends.

@@ -1,27 +1,35 @@
 #include "fanout/web/internal/page/response.h"
-#include "fanout/base/ascii.h"
 
-#include <algorithm>
+#include <chrono>
 #include <stdexcept>
 #include <utility>
-#include <vector>
 
+#include "fanout/base/ascii.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/waiter.h"
-#include "fanout/loop/log.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
-#include "fanout/web/internal/page/script_policy.h"
+#include "fanout/web/draining.h"
+#include "fanout/web/internal/page/content_coding.h"
+#include "fanout/web/internal/page/deferral.h"
 
 namespace fanout::web::internal {
 namespace {
 
-using fanout::internal::edit_own_span;
 using fanout::internal::Scheduler;
-using fanout::internal::State;
-using fanout::internal::TaskCore;
+using fanout::internal::Wake;
 
 constexpr std::string_view kHtmlType = "text/html; charset=utf-8";
+
+// Proxies cut a quiet response, some after 30 s and nginx after 60 s.
+constexpr std::chrono::seconds kHeartbeatInterval{15};
+
+// The page may have stopped inside an element that would hide the notice. An end tag that matches
+// nothing is ignored.
+constexpr std::string_view kBeforeNotice = "</select></svg></table></details></dialog>";
+constexpr std::string_view kDefaultNotice =
+    "<p role=\"alert\" style=\"position:fixed;inset:auto 0 0;z-index:2147483647;margin:0;"
+    "padding:1em;background:#b00020;color:#fff;font:1rem sans-serif\">"
+    "Something went wrong, and this page is incomplete.</p>";
 
 Scheduler& loop_of_caller() {
   if (fanout::internal::this_thread().coroutine == nullptr) {
@@ -30,37 +38,7 @@ Scheduler& loop_of_caller() {
   return *Scheduler::current();
 }
 
-// Whether the task that writes `part` waits for a deferred part inside it, as it does in ~Task when
-// its function has come to its end.
-bool is_joining(const Part& part) {
-  if (part.writer == nullptr || part.kind == Part::Kind::kWhole) return false;
-  std::vector<State*> awaited;
-  static_cast<const State*>(part.writer)->list_blockers(awaited);
-  return !awaited.empty() && std::ranges::any_of(part.pieces, [&](const Part::Piece& piece) {
-    return piece.child->writer == awaited.front() &&
-           (piece.child->kind == Part::Kind::kDeferred || is_joining(*piece.child));
-  });
-}
-
 }  // namespace
-
-// A part whose task is running. It lies on that task's stack.
-struct Response::Writer : fanout::internal::Link {
-  Writer(Response& owner, Part& written) : response(owner), part(written) {
-    part.writer = static_cast<const State*>(TaskCore::current());
-    response.writers_.push_back(*this);
-  }
-
-  ~Writer() {
-    part.writer = nullptr;
-    unlink();
-    response.wrote(0);
-    if (response.writers_.empty()) run_all(response.on_parts_ended_);
-  }
-
-  Response& response;
-  Part& part;
-};
 
 Response::Response(const Request& request, Sink& sink, bool may_gzip, Head head)
     : request_(request),
@@ -84,14 +62,21 @@ std::exception_ptr Response::run(absl::FunctionRef<void(Page&)> handler, Duratio
   wait_for_parts();
   // ~Task hides a cancellation from the handler, but the page has a hole in it.
   if (a_part_was_cancelled_ && cancelled()) fail(std::make_exception_ptr(Cancelled()));
+  if (failure_ && is_expected_end(failure_)) failure_ = nullptr;
+
   flush_.unlink();
-  if (!failure_) send(/*last=*/true);
+  if (failure_) {
+    send_failure_notice();
+  } else {
+    send(/*last=*/true);
+  }
+  heartbeat_.cancel();
   return failure_;
 }
 
 // A task that was moved out of the handler still writes to this object.
 void Response::wait_for_parts() {
-  if (writers_.empty()) return;
+  if (open_parts_ == 0) return;
   fanout::internal::Waiter waiter;
   on_parts_ended_.push_back(waiter);
   waiter.wait_uninterruptibly();
@@ -100,10 +85,35 @@ void Response::wait_for_parts() {
 void Response::fail(std::exception_ptr failure) {
   if (!failure_) failure_ = std::move(failure);
   cancel_if_read_only();
+  resume_writers();
 }
 
+bool Response::is_read_only() const {
+  return request_.method() == "GET" || request_.method() == "HEAD";
+}
+
+// Any other request may be halfway through its writes, so it runs to its end.
 void Response::cancel_if_read_only() {
-  if (request_.method() == "GET" || request_.method() == "HEAD") scope_->cancel();
+  if (is_read_only()) scope_->cancel();
+}
+
+void Response::end_early() {
+  ended_early_ = is_read_only();
+  cancel_if_read_only();
+}
+
+// An event stream has no end of its own, so a deadline is the usual one. The browser reconnects.
+bool Response::is_expected_end(const std::exception_ptr& failure) const {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Cancelled&) {
+    return ended_early_;
+  } catch (const Error& error) {
+    return is_event_stream(body_type_) && output_.started() &&
+           absl::IsDeadlineExceeded(error.status());
+  } catch (...) {
+    return false;
+  }
 }
 
 Head& Response::head(const char* caller) {
@@ -115,8 +125,8 @@ Head& Response::head(const char* caller) {
 }
 
 const std::string& Response::nonce() {
-  if (nonce_.empty()) nonce_ = random_token();
-  return nonce_;
+  if (head_.nonce.empty()) head_.nonce = random_token();
+  return head_.nonce;
 }
 
 void Response::begin_html() {
@@ -124,37 +134,105 @@ void Response::begin_html() {
   content_ = Content::kHtml;
 }
 
-void Response::write_body(std::string_view content_type, std::string_view bytes) {
-  if (content_ == Content::kNone) {
-    if (content_type.empty()) throw std::invalid_argument("Page::body needs a content type");
-    const bool lacks_charset = ascii::begins_with(content_type, "text/") &&
-                               content_type.find(';') == std::string_view::npos;
-    head_.headers.set("Content-Type",
-                      std::string(content_type) + (lacks_charset ? "; charset=utf-8" : ""));
-    body_type_ = content_type;
-    content_ = Content::kBody;
+void Response::write_body(Part& part, std::string_view content_type, std::string_view bytes) {
+  if (content_ == Content::kNone || content_ == Content::kUndecided) {
+    begin_body(content_type);
   } else if (content_ == Content::kHtml || content_type != body_type_) {
     throw std::logic_error("Page::body came after HTML, or after a body of another type");
   }
-  document_.root().text += bytes;
-  wrote(bytes.size());
+  wrote(Document::write(part, [&](std::string& out) { out += bytes; }));
 }
 
-void Response::wrote(std::size_t bytes) {
-  if (head_.held) return;
-  unpaced_bytes_ += bytes;
-  if (!flush_.linked()) scheduler_.at_end_of_turn(flush_);
+void Response::begin_body(std::string_view content_type) {
+  if (content_type.empty()) throw std::invalid_argument("Page::body needs a content type");
+  const bool lacks_charset =
+      ascii::begins_with(content_type, "text/") && content_type.find(';') == std::string_view::npos;
+  head_.headers.set("Content-Type",
+                    std::string(content_type) + (lacks_charset ? "; charset=utf-8" : ""));
+  body_type_ = content_type;
+  content_ = Content::kBody;
+  // Fills are HTML. None has been sent, or the content would have been decided.
+  head_.in_order = true;
+  fills_.reset();
+  if (is_event_stream(content_type)) {
+    on_shutdown_.emplace(shutdown_token(), Callback::to<&Response::end_early>(this));
+  }
 }
+
+bool Response::can_defer() {
+  if (!fills_ && !head_.in_order) {
+    fills_ = choose_fills(request_, head_.headers);
+    head_.in_order = !fills_;
+  }
+  // What was sent in fills is kept for their copies, so a page that goes on and on stops deferring.
+  return fills_ && document_.filled_bytes() < Document::kMaxWaitingBytes;
+}
+
+void Response::begin_section(Part& parent, Part& part) {
+  Document::begin_section(parent, part);
+  note_part_begun();
+}
+
+void Response::begin_block(Part& parent, Part& part, Block::Kind kind, std::string placeholder,
+                           std::optional<std::string> fallback) {
+  document_.begin_block(parent, part, kind, std::move(placeholder), std::move(fallback));
+  note_part_begun();
+}
+
+void Response::note_part_begun() {
+  if (content_ == Content::kNone) content_ = Content::kUndecided;
+  ++open_parts_;
+  wrote(0);
+}
+
+bool Response::defer_the_rest(Part& part) {
+  wrote(0);
+  return document_.defer_the_rest(part);
+}
+
+void Response::end_part(Part& part) {
+  document_.end(part);
+  wrote(0);
+  if (--open_parts_ == 0) run_all(on_parts_ended_);
+}
+
+bool Response::show_fallback(const std::shared_ptr<Block>& block) {
+  wrote(0);
+  return document_.fail(block);
+}
+
+void Response::schedule_flush() { scheduler_.at_end_of_turn(flush_); }
 
 void Response::catch_up(const Part& part) {
-  // Other parts are held back until they end, and a slow reader must not use up their timeout.
-  for (const Part* outer = &part; outer != nullptr; outer = outer->parent) {
-    if (outer->kind != Part::Kind::kStreamed) return;
+  // Nothing of a held page or of another block leaves before its end, so pausing would free
+  // nothing.
+  if (head_.held || part.block->kind != Block::Kind::kRoot) return;
+  if (failure_) part.segment->text.clear();
+  if (unpaced_bytes_ >= kMaxUnpacedBytes) {
+    unpaced_bytes_ = 0;
+    flush();
+    sink_.drain();
+    yield();
   }
-  unpaced_bytes_ = 0;
-  flush();
-  sink_.drain();
-  yield();
+  // The deadline ends the pause but is no failure: a section's timeout is not used up by the parts
+  // before it, and past its deadline a writer can only write what it already has.
+  while (must_pause(part) && now() < current_deadline()) {
+    PausedWriter writer;
+    writer.part = &part;
+    paused_.push_back(writer);
+    if (writer.wait() == Wake::kCancelled) throw Cancelled();
+  }
+}
+
+// The writer at the front never pauses here, so the page always moves on.
+bool Response::must_pause(const Part& part) const {
+  return !failure_ && document_.is_full() && !document_.is_at_front(part);
+}
+
+void Response::resume_writers() {
+  for (PausedWriter* writer = paused_.front(); writer != nullptr; writer = paused_.next(*writer)) {
+    if (!must_pause(*writer->part)) writer->signal();
+  }
 }
 
 void Response::flush() {
@@ -164,74 +242,45 @@ void Response::flush() {
   } catch (...) {
     fail(std::current_exception());
   }
+  resume_writers();
+  // The head is the whole answer to HEAD, and the client may already be sending its next request.
+  if (output_.started() && request_.method() == "HEAD") end_early();
 }
 
 void Response::send(bool last) {
-  if (last) document_.advance(document_.root(), Part::Progress::kDone);
-  if (has_nested_parts_) note_joining_parts();
   outgoing_.clear();
-  document_.take(outgoing_, fill_nonce_ ? std::string_view(*fill_nonce_) : "");
+  document_.take(outgoing_, fills_ ? &*fills_ : nullptr);
+  if (last && fills_) document_.append_copies(outgoing_, *fills_);
   // An empty body() is how an event stream sends its head before the first event.
   const bool opens_body = content_ == Content::kBody && !output_.started();
-  if (outgoing_.empty() && !last && !opens_body) return;
+  if (!outgoing_.empty() || last || opens_body) send_outgoing(last);
+}
+
+void Response::send_outgoing(bool last) {
+  if (content_ == Content::kUndecided) content_ = Content::kHtml;
   if (span_) span_.recorder->add(Trace::Flush{now(), outgoing_.size()});
   output_.send(head_, content_ == Content::kHtml ? kHtmlType : body_type_, outgoing_, last);
-}
-
-void Response::note_joining_parts() {
-  for (const Writer* writer = writers_.front(); writer != nullptr;
-       writer = writers_.next(*writer)) {
-    if (!writer->part.pieces.empty() && is_joining(writer->part)) {
-      document_.advance(writer->part, Part::Progress::kJoining);
-    }
+  if (!on_shutdown_) return;
+  // A heartbeat may stand only between events, and body() can write half of one.
+  heartbeat_.cancel();
+  if (outgoing_.empty() || outgoing_.ends_with("\n\n") || outgoing_.ends_with("\r\n\r\n")) {
+    scheduler_.set_timer(heartbeat_, fanout::internal::after(now(), kHeartbeatInterval));
   }
 }
 
-bool Response::can_defer() {
-  if (fill_nonce_ || head_.in_order) return !head_.in_order;
-  if (!is_crawler(request_.header("User-Agent"))) fill_nonce_ = inline_script_nonce(head_.headers);
-  head_.in_order = !fill_nonce_;
-  return !head_.in_order;
+void Response::send_heartbeat() {
+  outgoing_ = ":\n\n";  // A comment, which raises no event in the browser.
+  send_outgoing(/*last=*/false);
 }
 
-void Response::run_part(Part& parent, bool deferred, const PartOptions& options,
-                        absl::FunctionRef<void(Page&)> render, const std::source_location& place) {
-  if (content_ != Content::kHtml) begin_html();
-  Part::Kind kind = options.fallback.text() ? Part::Kind::kWhole : Part::Kind::kStreamed;
-  if (deferred && can_defer()) kind = Part::Kind::kDeferred;
-  has_nested_parts_ |= parent.parent != nullptr;
-  Part& part =
-      document_.add(parent, kind, options.placeholder.text().value_or(""), options.fallback.text());
-  const Writer writer(*this, part);
-  edit_own_span([&](Trace::Span& span) {
-    span.kind = kind == Part::Kind::kDeferred ? Trace::Span::Kind::kDeferredPart
-                                              : Trace::Span::Kind::kSection;
-  });
-  wrote(0);
-  try {
-    std::optional<Scope> scope;
-    if (options.timeout) scope.emplace(ScopeOptions{.timeout = options.timeout});
-    Page page(*this, part);
-    render(page);
-  } catch (const Cancelled&) {
-    a_part_was_cancelled_ = true;
-    if (!part.fallback && kind == Part::Kind::kDeferred) part.fallback = "";
-    if (!part.fallback || !document_.fail(part)) document_.advance(part, Part::Progress::kDone);
-    throw;
-  } catch (...) {
-    return part_failed(part, place);
-  }
-  document_.advance(part, Part::Progress::kDone);
-}
-
-void Response::part_failed(Part& part, const std::source_location& place) {
-  const Error error = fanout::internal::current_error();
-  edit_own_span([&](Trace::Span& span) { span.status = error.status().code(); });
-  if (!document_.fail(part)) return fail(std::current_exception());
-  fanout::internal::report(Diagnostic::Kind::kWarning,
-                           request_.method() + ' ' + std::string(request_.path()) +
-                               ": a part shows its fallback: " + error.what(),
-                           place);
+// A browser shows a page that was cut short as if it were whole, so say that it is not.
+void Response::send_failure_notice() {
+  if (!output_.started() || content_ != Content::kHtml || sink_.peer_has_left()) return;
+  const std::string_view notice = failure_notice_ ? *failure_notice_ : kDefaultNotice;
+  outgoing_.clear();
+  if (!notice.empty()) outgoing_.append(kBeforeNotice).append(notice);
+  if (fills_) document_.append_copies(outgoing_, *fills_);
+  send_outgoing(/*last=*/false);
 }
 
 }  // namespace fanout::web::internal

@@ -2,21 +2,27 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <optional>
-#include <source_location>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
 #include "fanout/base/hook.h"
 #include "fanout/base/spares.h"
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/internal/page/document.h"
 #include "fanout/web/internal/page/output.h"
 #include "fanout/web/page.h"
 
+// This folder turns what a handler and its parts write into the bytes of a response. A Page appends
+// to a Part of the Document, which knows in what order text may leave. At the end of each turn of
+// the loop, Response takes what may go, and Output compresses it and gives it to the Sink.
 namespace fanout::web::internal {
 
 // One attempt at answering a request: the state behind a Page and its parts. It lives on the stack
@@ -29,7 +35,8 @@ class Response {
   ~Response();
 
   // Runs `handler` under a deadline, and ends the response. If it or a part fails, returns that
-  // exception and leaves the sink as it is.
+  // exception. The caller then aborts the sink if bytes have been sent, or else sends an error
+  // page.
   std::exception_ptr run(absl::FunctionRef<void(Page&)> handler, Duration timeout);
 
   [[nodiscard]] bool has_sent_bytes() const { return output_.started(); }
@@ -37,46 +44,92 @@ class Response {
   [[nodiscard]] bool is_frozen() const { return content_ != Content::kNone; }
   [[nodiscard]] const Head& head() const { return head_; }
 
-  // The rest is for Page. `caller` names the function that throws if the head is frozen.
+  // The middleware has set its headers, and the route's handler is next.
+  void note_handler_begins() { head_.middleware_cookies = count_cookies(head_.headers); }
+
+  // The head for an error page in place of this response. `deliberate` is for an HttpError.
+  [[nodiscard]] Head error_head(int status, bool deliberate) const {
+    return head_for_error(head_, status, deliberate && !is_frozen());
+  }
+
+  // For Page. `caller` names the function that throws if the head is frozen.
   Head& head(const char* caller);
   const std::string& nonce();
+  void set_failure_notice(std::string_view html) { failure_notice_ = html; }
 
-  // Suspends if much has been written that the reader has not taken.
+  // Back-pressure. Suspends if much has been written that the reader has not taken, or that waits
+  // behind an unfinished part.
   void keep_pace(const Part& part) {
-    if (unpaced_bytes_ >= kMaxUnpacedBytes) catch_up(part);
+    if (unpaced_bytes_ >= kMaxUnpacedBytes || document_.is_full()) catch_up(part);
   }
 
   template <class Append>
   void write_html(Part& part, Append append) {
     if (content_ != Content::kHtml) begin_html();
-    std::string& text = Document::edit(part);
-    const std::size_t size = text.size();
-    append(text);
-    wrote(text.size() - size);
+    wrote(Document::write(part, append));
   }
 
-  void write_body(std::string_view content_type, std::string_view bytes);
-  void run_part(Part& parent, bool deferred, const PartOptions& options,
-                absl::FunctionRef<void(Page&)> render, const std::source_location& place);
+  void write_body(Part& part, std::string_view content_type, std::string_view bytes);
+
+  // For parts.cc. The response does not end until each part that has begun has ended.
+  [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] bool can_defer();
+  void begin_section(Part& parent, Part& part);
+  void begin_block(Part& parent, Part& part, Block::Kind kind, std::string placeholder,
+                   std::optional<std::string> fallback);
+  bool defer_the_rest(Part& part);
+  void end_part(Part& part);
+  void note_cancelled_part() { a_part_was_cancelled_ = true; }
+
+  // Shows the nearest fallback around `block`. If there is none, returns false.
+  [[nodiscard]] bool show_fallback(const std::shared_ptr<Block>& block);
+
+  // Fails the page: nothing more of it is sent.
+  void fail(std::exception_ptr failure);
 
  private:
+  using Callback = fanout::internal::Callback;
   using Hook = fanout::internal::Hook;
-  enum class Content : std::uint8_t { kNone, kHtml, kBody };
-  struct Writer;
+
+  enum class Content : std::uint8_t {
+    kNone,
+    kUndecided,  // A part has begun, and may yet write either.
+    kHtml,
+    kBody,
+  };
+
+  // A writer that waits for the parts before it.
+  struct PausedWriter : fanout::internal::Waiter {
+    const Part* part = nullptr;
+  };
 
   static constexpr std::size_t kMaxUnpacedBytes = std::size_t{256} * 1024;
 
   void begin_html();
-  void wrote(std::size_t bytes);
+  void begin_body(std::string_view content_type);
+  void note_part_begun();
+  void wait_for_parts();
+  void wrote(std::size_t bytes) {
+    if (head_.held) return;
+    unpaced_bytes_ += bytes;
+    if (!flush_.linked()) schedule_flush();
+  }
+  void schedule_flush();
+
   void catch_up(const Part& part);
+  [[nodiscard]] bool must_pause(const Part& part) const;
+  void resume_writers();
+
   void flush();
   void send(bool last);
-  bool can_defer();
-  void note_joining_parts();
-  void part_failed(Part& part, const std::source_location& place);
-  void wait_for_parts();
-  void fail(std::exception_ptr failure);
+  void send_outgoing(bool last);
+  void send_heartbeat();
+  void send_failure_notice();
+
+  [[nodiscard]] bool is_read_only() const;
   void cancel_if_read_only();
+  void end_early();
+  [[nodiscard]] bool is_expected_end(const std::exception_ptr& failure) const;
 
   const Request& request_;
   Sink& sink_;
@@ -87,20 +140,25 @@ class Response {
   Document document_;
   Content content_ = Content::kNone;
   std::string body_type_;
-  std::string nonce_;
-  std::optional<std::string> fill_nonce_;  // Set once a part has been deferred.
+  std::optional<std::string> failure_notice_;
+  std::optional<FillWriter> fills_;  // Set once a part has been deferred.
   std::string outgoing_;
   fanout::internal::spares::BufferLoan outgoing_loan_{outgoing_};
-  fanout::internal::spares::BufferLoan text_loan_{document_.root().text};
+  fanout::internal::spares::BufferLoan text_loan_{document_.root().segment->text};
   std::size_t unpaced_bytes_ = 0;
-  Hook flush_{fanout::internal::Callback::to<&Response::flush>(this)};
+  Hook flush_{Callback::to<&Response::flush>(this)};
+  fanout::internal::List<PausedWriter> paused_;
 
   std::optional<Scope> scope_;
   std::exception_ptr failure_;
+  bool ended_early_ = false;  // The handler was cancelled because its work is done.
   bool a_part_was_cancelled_ = false;
-  fanout::internal::List<Writer> writers_;
-  bool has_nested_parts_ = false;
+  std::size_t open_parts_ = 0;
   fanout::internal::List<Hook> on_parts_ended_;
+
+  // Only for an event stream.
+  fanout::internal::Timer heartbeat_{Callback::to<&Response::send_heartbeat>(this)};
+  std::optional<std::stop_callback<Callback>> on_shutdown_;
 };
 
 }  // namespace fanout::web::internal

@@ -66,18 +66,19 @@ Outcome Exchange::run() const {
   if (match_.route != nullptr) timeout = match_.route->info.options.timeout.value_or(timeout);
 
   std::optional<Response> response(std::in_place, request_, sink_, options.gzip, Head());
-  const std::exception_ptr exception = response->run(
-      [&](Page& page) { run_group(*match_.group, page, [&] { run_handler(page); }); }, timeout);
+  const auto serve = [&](Page& page) {
+    run_group(*match_.group, page, [&] {
+      response->note_handler_begins();
+      run_handler(page);
+    });
+  };
+  const std::exception_ptr exception = response->run(serve, timeout);
   Outcome outcome{.status = response->head().status, .body_bytes = response->bytes_sent()};
   if (!exception) return outcome;
 
   const Failure failure = describe(exception);
   const bool has_sent_bytes = response->has_sent_bytes();
-  // Headers that go with an HttpError, such as WWW-Authenticate, are set before it is thrown.
-  Head error_head{.status = failure.status, .held = true};
-  if (!response->is_frozen() && holds<HttpError>(exception)) {
-    error_head.headers = response->head().headers;
-  }
+  const Head error_head = response->error_head(failure.status, holds<HttpError>(exception));
   response.reset();
 
   const bool is_abandoned = sink_.peer_has_left() && holds<Cancelled>(exception);

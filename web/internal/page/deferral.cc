@@ -1,10 +1,12 @@
-#include "fanout/web/internal/page/script_policy.h"
+#include "fanout/web/internal/page/deferral.h"
 
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <string>
+#include <string_view>
 
 #include "fanout/base/ascii.h"
 
@@ -40,8 +42,7 @@ std::optional<std::string_view> nonce_under(std::string_view policy) {
   return "";
 }
 
-}  // namespace
-
+// True for search engines, link previews and text browsers.
 bool is_crawler(std::string_view user_agent) {
   constexpr std::array<std::string_view, 12> kSigns = {
       "bot",     "crawl",    "spider", "slurp", "externalhit", "preview",
@@ -52,6 +53,8 @@ bool is_crawler(std::string_view user_agent) {
       kSigns, [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
 }
 
+// The nonce that an inline script needs under the response's Content-Security-Policy: empty if it
+// needs none, and nothing if the policy would stop a fill whatever it carried.
 std::optional<std::string_view> inline_script_nonce(const Headers& response_headers) {
   std::string_view needed;
   std::string_view reported;  // A policy that only reports stops nothing, but would be noisy.
@@ -67,6 +70,40 @@ std::optional<std::string_view> inline_script_nonce(const Headers& response_head
     }
   }
   return needed.empty() ? reported : needed;
+}
+
+// Whether a script asked for this HTML. Scripts inserted with innerHTML never run, and one that
+// reads the response whole gains nothing from a placeholder.
+bool wants_fragment(const Request& request) {
+  if (!request.header("HX-Request").empty()) return true;
+  const std::string_view destination = request.header("Sec-Fetch-Dest");
+  if (!destination.empty()) return destination != "document" && !destination.ends_with("frame");
+  // Browsers send no Sec-Fetch-Dest over plain HTTP, but only a navigation asks for HTML by name.
+  const std::string_view accept = request.header("Accept");
+  return !request.header("Referer").empty() && !accept.empty() && !accept.starts_with("text/html");
+}
+
+// No header announces <template for>, so this goes by the oldest Chromium that it was tested in.
+// A wrong answer affects only visitors with no scripts.
+CopyStyle copy_style(std::string_view user_agent) {
+  constexpr std::string_view kProduct = "Chrome/";
+  constexpr int kFirstVersion = 156;
+  const std::size_t at = user_agent.find(kProduct);
+  if (at == std::string_view::npos) return CopyStyle::kNoscript;
+  user_agent.remove_prefix(at + kProduct.size());
+  int version = 0;
+  std::from_chars(user_agent.data(), user_agent.data() + user_agent.size(), version);
+  return version >= kFirstVersion ? CopyStyle::kTemplate : CopyStyle::kNoscript;
+}
+
+}  // namespace
+
+std::optional<FillWriter> choose_fills(const Request& request, const Headers& response_headers) {
+  const std::string_view user_agent = request.header("User-Agent");
+  if (wants_fragment(request) || is_crawler(user_agent)) return std::nullopt;
+  const std::optional<std::string_view> nonce = inline_script_nonce(response_headers);
+  if (!nonce) return std::nullopt;
+  return FillWriter(std::string(*nonce), copy_style(user_agent));
 }
 
 }  // namespace fanout::web::internal

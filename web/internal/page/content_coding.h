@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "fanout/web/request.h"
+
+// Which responses may be compressed.
+namespace fanout::web::internal {
+
+// Whether an Accept-Encoding header allows gzip.
+bool accepts_gzip(std::string_view accept_encoding);
+
+// Whether the client accepts gzip, and could not be another site's tool for learning a secret from
+// the compressed size of this visitor's pages (BREACH).
+bool may_compress(const Request& request);
+
+// Whether bodies of this Content-Type shrink.
+bool is_compressible(std::string_view content_type);
+
+bool is_event_stream(std::string_view content_type);
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "fanout/web/headers.h"
+
+namespace fanout::web::internal {
+
+// What a handler may choose before its first write.
+struct Head {
+  int status = 200;
+  Headers headers{};
+  bool held = false;
+  bool in_order = false;
+  std::string nonce{};  // Empty until Page::nonce() is called.
+
+  // How many cookies were set before the route's handler began, if it has.
+  std::optional<std::size_t> middleware_cookies{};
+};
+
+std::size_t count_cookies(const Headers& headers);
+
+// The head of the error page that replaces a response which failed before its first byte. Headers
+// such as those of CORS stay; those that describe the lost body, or let it be cached, go. So do
+// the cookies of the handler, whose work was not done.
+// `meant_for_error` says that the handler wrote nothing and threw an HttpError of its own.
+Head head_for_error(const Head& lost, int status, bool meant_for_error);
+
+}  // namespace fanout::web::internal

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+#include <source_location>
+#include <string>
+#include <utility>
+
+#include "fanout/web/internal/page/response.h"
+#include "fanout/web/page.h"
+
+// The life of a part: it begins in its parent, runs as a task, and ends or fails.
+namespace fanout::web::internal {
+
+// PartOptions, with markup that was made at run time.
+struct PartSpec {
+  bool deferred = false;
+  std::string placeholder{};
+  std::optional<std::string> fallback{};
+  std::optional<Duration> timeout{};
+};
+
+// What Page and the templates do to a page.
+struct Parts {
+  // Calls `append(std::string&)`, which adds HTML to the end of `page`. Never suspends.
+  template <class Append>
+  static void write(Page& page, Append append) {
+    page.response_.write_html(page.part_, append);
+  }
+
+  // Suspends for a slow reader, and while too much waits behind the parts before `page`.
+  static void keep_pace(Page& page) { page.response_.keep_pace(page.part_); }
+
+  // Page::section or Page::defer.
+  template <class Render>
+  static Task<void> start(Page& page, PartSpec spec, Render render,
+                          std::source_location place = std::source_location::current()) {
+    keep_pace(page);
+    // The task starts at once, and has taken all it needs from `page` and `spec` before it waits.
+    auto task = [&page, &spec, render = std::move(render), place]() mutable {
+      run(page, std::move(spec), [&](Page& part) { render(part); }, place);
+    };
+    return fanout::async(std::move(task), place);
+  }
+
+  // The body of a part's task. Throws only Cancelled: any other failure shows the nearest
+  // fallback, or fails the page.
+  static void run(Page& parent, PartSpec spec, absl::FunctionRef<void(Page&)> render,
+                  const std::source_location& place);
+};
+
+}  // namespace fanout::web::internal
