@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/proxy/internal/gather.h"
+#include "fanout/proxy/internal/combinators/gather.h"
 #include "fanout/proxy/proxy.h"
 
 namespace fanout {

@@ -15,8 +15,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "fanout/proxy/internal/foreign_operation.h"
-#include "fanout/proxy/internal/notice.h"
+#include "fanout/proxy/internal/interop/foreign_operation.h"
+#include "fanout/proxy/internal/interop/notice.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/task.h"
 

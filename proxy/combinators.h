@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "fanout/proxy/internal/gather.h"
+#include "fanout/proxy/internal/combinators/gather.h"
 #include "fanout/proxy/proxy.h"
 
 // One proxy from many. None of these waits. Each takes a pack or a range of proxies or tasks, and

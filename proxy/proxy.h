@@ -9,9 +9,9 @@
 
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
+#include "fanout/proxy/internal/combinators/timeout.h"
 #include "fanout/proxy/internal/continuation.h"
 #include "fanout/proxy/internal/state.h"
-#include "fanout/proxy/internal/timeout.h"
 
 namespace fanout {
 
@@ -155,5 +155,5 @@ class [[nodiscard]] Proxy {
 
 }  // namespace fanout
 
-#include "fanout/proxy/internal/awaiter.h"    // IWYU pragma: export
-#include "fanout/proxy/internal/operators.h"  // IWYU pragma: export
+#include "fanout/proxy/internal/interop/awaiter.h"  // IWYU pragma: export
+#include "fanout/proxy/internal/operators.h"        // IWYU pragma: export

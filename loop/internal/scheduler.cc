@@ -10,8 +10,8 @@
 
 #include "fanout/base/spares.h"
 #include "fanout/base/text.h"
-#include "fanout/loop/internal/borrowed_loops.h"
 #include "fanout/loop/internal/coroutine.h"
+#include "fanout/loop/internal/scheduler/borrowed_loops.h"
 #include "fanout/loop/log.h"
 
 namespace fanout {

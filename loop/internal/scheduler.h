@@ -9,10 +9,10 @@
 
 #include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/loop_metrics.h"
-#include "fanout/loop/internal/pending_writes.h"
-#include "fanout/loop/internal/reactor.h"
-#include "fanout/loop/internal/stack_pool.h"
+#include "fanout/loop/internal/scheduler/loop_metrics.h"
+#include "fanout/loop/internal/scheduler/pending_writes.h"
+#include "fanout/loop/internal/scheduler/reactor.h"
+#include "fanout/loop/internal/stack/stack_pool.h"
 #include "fanout/loop/internal/timer.h"
 #include "fanout/loop/options.h"
 

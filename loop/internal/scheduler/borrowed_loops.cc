@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/borrowed_loops.h"
+#include "fanout/loop/internal/scheduler/borrowed_loops.h"
 
 #include <atomic>
 #include <mutex>
@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/loop/internal/reactor.h"
+#include "fanout/loop/internal/scheduler/reactor.h"
 
 namespace fanout::internal {
 namespace {

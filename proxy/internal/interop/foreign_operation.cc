@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/foreign_operation.h"
+#include "fanout/proxy/internal/interop/foreign_operation.h"
 
 #include <stdexcept>
 

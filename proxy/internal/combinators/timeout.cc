@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/timeout.h"
+#include "fanout/proxy/internal/combinators/timeout.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/pending_writes.h"
+#include "fanout/loop/internal/scheduler/pending_writes.h"
 
 namespace fanout::internal {
 

@@ -1,8 +1,8 @@
-#include "fanout/proxy/internal/awaiter.h"
+#include "fanout/proxy/internal/interop/awaiter.h"
 
 #include <atomic>
 
-#include "fanout/proxy/internal/notice.h"
+#include "fanout/proxy/internal/interop/notice.h"
 
 namespace fanout::internal {
 

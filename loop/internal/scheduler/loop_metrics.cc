@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/loop_metrics.h"
+#include "fanout/loop/internal/scheduler/loop_metrics.h"
 
 #include "fanout/loop/internal/scheduler.h"
 

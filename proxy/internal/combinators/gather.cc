@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/gather.h"
+#include "fanout/proxy/internal/combinators/gather.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/reactor.h"
+#include "fanout/loop/internal/scheduler/reactor.h"
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>

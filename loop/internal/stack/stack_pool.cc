@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/stack_pool.h"
+#include "fanout/loop/internal/stack/stack_pool.h"
 
 #include <absl/strings/str_cat.h>
 #include <sys/mman.h>
