@@ -31,6 +31,8 @@ fanout_room(loop
   SOURCES loop/*.cc
   PUBLIC ${abseil} Boost::headers Threads::Threads
   PRIVATE Boost::context)
+# Without it, a large array in a coroutine steps over the guard page into another's stack.
+target_compile_options(fanout_loop PUBLIC "$<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>")
 fanout_room(proxy
   SOURCES proxy/*.cc
   PUBLIC fanout::loop)
