@@ -8,6 +8,7 @@ foreach(header IN LISTS fanout_headers)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fanout/${folder}")
 endforeach()
+install(FILES tools/fanout-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/fanout")
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/fanout")

@@ -20,7 +20,7 @@ bool Event::is_set() const {
 
 void Event::wait() {
   std::unique_lock lock(mutex_);
-  if (!set_) internal::throw_if_interrupted(waiters_.wait(lock));
+  if (!set_) waiters_.wait(lock, "an Event");
 }
 
 }  // namespace fanout

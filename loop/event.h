@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "fanout/loop/error.h"  // IWYU pragma: export
 #include "fanout/loop/internal/wait_list.h"
 
 namespace fanout {

@@ -1,13 +1,11 @@
 #include "fanout/loop/log.h"
 
-#include <absl/strings/str_cat.h>
-
-#include <cstdio>
 #include <memory>
 #include <mutex>
 #include <utility>
 
 #include "fanout/base/text.h"
+#include "fanout/loop/internal/log/stderr_log.h"
 
 namespace fanout {
 namespace {
@@ -21,12 +19,6 @@ struct HookSlot {
 HookSlot& slot() {
   static auto* const instance = new HookSlot;
   return *instance;
-}
-
-void print(const Diagnostic& diagnostic) {
-  const std::string place =
-      diagnostic.place.line() == 0 ? "" : internal::to_string(diagnostic.place) + ": ";
-  (void)std::fputs(absl::StrCat("fanout: ", place, diagnostic.message, "\n").c_str(), stderr);
 }
 
 }  // namespace
@@ -44,7 +36,7 @@ void internal::report(Diagnostic::Kind kind, std::string_view message,
   const std::shared_ptr<const LogHook> hook = slot().hook;
   lock.unlock();
   const Diagnostic diagnostic{kind, printable(message), place};
-  hook ? (*hook)(diagnostic) : print(diagnostic);
+  hook ? (*hook)(diagnostic) : log_to_stderr(diagnostic);
 }
 
 }  // namespace fanout

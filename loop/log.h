@@ -25,9 +25,12 @@ struct Diagnostic {
 
 using LogHook = std::function<void(const Diagnostic&)>;
 
-// Sends every diagnostic of the process to `hook` and returns the hook that it replaces. The
-// default, which an empty hook restores, prints to stderr. The hook is called from any thread,
-// perhaps from several at once, and may neither wait on a proxy nor throw.
+// Sends every diagnostic of the process to `hook` and returns the hook that it replaces. The hook
+// is called from any thread, perhaps from several at once, and may neither wait on a proxy nor
+// throw.
+//
+// An empty hook restores the default. That prints to stderr without blocking a loop, and folds
+// repeats into a count.
 LogHook set_log_hook(LogHook hook);
 
 namespace internal {

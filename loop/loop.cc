@@ -1,5 +1,6 @@
 #include "fanout/loop/loop.h"
 
+#include <stdexcept>
 #include <thread>
 
 #include "fanout/loop/internal/coroutine.h"
@@ -10,11 +11,10 @@ namespace fanout {
 
 using internal::Scheduler;
 
-Loop::Loop(const LoopOptions& options)
-    : scheduler_(std::make_shared<Scheduler>(nullptr, options)) {}
+Loop::Loop(const LoopOptions& options) : scheduler_(Scheduler::make(nullptr, options)) {}
 
 Loop::Loop(boost::asio::io_context& io, const LoopOptions& options)
-    : scheduler_(std::make_shared<Scheduler>(&io, options)) {}
+    : scheduler_(Scheduler::make(&io, options)) {}
 
 Loop::~Loop() { scheduler_->close(); }
 
@@ -25,9 +25,16 @@ void Loop::run() {
 
 boost::asio::io_context& Loop::io_context() const { return scheduler_->io_context(); }
 
+boost::asio::io_context& current_io_context() {
+  if (const Scheduler* loop = Scheduler::current()) return loop->io_context();
+  throw std::logic_error("fanout::current_io_context needs a loop, and this is an ordinary thread");
+}
+
 void sleep(Duration duration) { sleep_until(internal::after(now(), duration)); }
 
-void sleep_until(TimePoint time) { internal::throw_if_interrupted(internal::Waiter().wait(time)); }
+void sleep_until(TimePoint time) {
+  internal::throw_if_interrupted(internal::Waiter("the end of a sleep").wait(time));
+}
 
 void yield() {
   if (internal::Coroutine* coroutine = internal::this_thread().coroutine) {

@@ -7,13 +7,14 @@
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
 #include "fanout/loop/internal/routine.h"
-#include "fanout/loop/internal/shared_loop.h"
 #include "fanout/loop/options.h"
 
 namespace boost::asio {
 class io_context;
 }
 
+// loop/ runs code: the event loop and its coroutines, timers, scopes with their deadlines and
+// cancellation, and the ways to wait. It knows nothing of results, calls or pages.
 namespace fanout {
 
 // An event loop and its coroutines. One loop is one thread; more cores mean more loops. Ready
@@ -42,13 +43,21 @@ class Loop {
     });
   }
 
-  // Runs until every spawned coroutine and every call with side effects has ended.
+  // Runs until every spawned coroutine and every call with side effects has ended. Background
+  // coroutines stay for a later run.
   void run();
 
   // Queues `function` as a detached coroutine, as fanout::spawn does. From any thread.
   template <class Function>
   void spawn(Function function, std::source_location place = std::source_location::current()) {
     internal::spawn_on(*scheduler_, internal::make_routine(std::move(function)), place);
+  }
+
+  // The same, as fanout::spawn_background does.
+  template <class Function>
+  void spawn_background(Function function,
+                        std::source_location place = std::source_location::current()) {
+    internal::spawn_background_on(*scheduler_, internal::make_routine(std::move(function)), place);
   }
 
   boost::asio::io_context& io_context() const;
@@ -67,6 +76,19 @@ template <class Function>
 void spawn(Function function, std::source_location place = std::source_location::current()) {
   internal::spawn_on(internal::nearest_loop(), internal::make_routine(std::move(function)), place);
 }
+
+// As spawn, for work that has no end, such as refreshing a table every minute. Neither it nor its
+// tasks keep Loop::run() from returning, and a Server that shuts down cancels it at once.
+template <class Function>
+void spawn_background(Function function,
+                      std::source_location place = std::source_location::current()) {
+  internal::spawn_background_on(internal::nearest_loop(),
+                                internal::make_routine(std::move(function)), place);
+}
+
+// The io_context of the caller's loop, for any Asio library. Throws std::logic_error on an ordinary
+// thread.
+boost::asio::io_context& current_io_context();
 
 // Suspends the coroutine, or blocks an ordinary thread. Throws Error(DEADLINE_EXCEEDED) if the
 // scope's deadline comes first, and Cancelled if the caller is cancelled.

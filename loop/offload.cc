@@ -8,11 +8,14 @@
 
 #include "fanout/base/thread.h"
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/fork.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 
 namespace fanout::internal {
 namespace {
+
+constexpr const char* kWhat = "a function given to offload";
 
 // It lies on the stack of the coroutine that waits for it, and is linked while it is queued.
 struct Job : Link {
@@ -29,7 +32,7 @@ class WorkerPool {
  public:
   // Returns kSignalled once the job has run, or else why it never will.
   Wake run(Job& job) {
-    Waiter waiter;
+    Waiter waiter(kWhat);
     job.waiter = &waiter;
     submit(job);
     const Wake wake = waiter.wait();
@@ -40,7 +43,8 @@ class WorkerPool {
       --unfinished_;
       return wake;
     }
-    Waiter joiner;
+    // It is running, and may be using the caller's stack.
+    Waiter joiner(kWhat);
     job.waiter = &joiner;
     lock.unlock();
     // A loop that shuts down cancels its coroutines, not their scopes.
@@ -93,16 +97,7 @@ class WorkerPool {
   std::size_t unfinished_ = 0;
 };
 
-class PausedClock {
- public:
-  explicit PausedClock(Scheduler& loop) : loop_(loop) { loop.pause_virtual_time(); }
-  PausedClock(const PausedClock&) = delete;
-  PausedClock& operator=(const PausedClock&) = delete;
-  ~PausedClock() { loop_.resume_virtual_time(); }
-
- private:
-  Scheduler& loop_;
-};
+constinit PerProcess<WorkerPool> pool;
 
 }  // namespace
 
@@ -111,11 +106,9 @@ void run_on_worker(Routine& routine) {
   if (this_thread().coroutine == nullptr) return routine.run();
   throw_if_scope_ended();
 
-  // Never destroyed, since its threads outlive main().
-  static auto* const pool = new WorkerPool;
-  const PausedClock paused(*Scheduler::current());
+  const Scheduler::ClockPause pause(*Scheduler::current());
   Job job(routine);
-  throw_if_interrupted(pool->run(job));
+  throw_if_interrupted(pool.get().run(job));
   if (job.exception) std::rethrow_exception(job.exception);
 }
 

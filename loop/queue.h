@@ -29,7 +29,7 @@ class Queue {
     std::unique_lock lock(mutex_);
     if (put(item)) return;
     T* offered = &item;
-    if (!closed_) internal::throw_if_interrupted(pushers_.wait(lock, &offered));
+    if (!closed_) pushers_.wait(lock, "room in a Queue", static_cast<void*>(&offered));
     if (offered != nullptr) throw Error(absl::FailedPreconditionError("the Queue is closed"));
   }
 
@@ -37,7 +37,7 @@ class Queue {
   std::optional<T> pop() {
     std::unique_lock lock(mutex_);
     std::optional<T> item = take();
-    if (!item && !closed_) internal::throw_if_interrupted(poppers_.wait(lock, &item));
+    if (!item && !closed_) poppers_.wait(lock, "an item of a Queue", &item);
     return item;
   }
 
@@ -69,8 +69,8 @@ class Queue {
   // Items pass straight to and from waiters, so that no newcomer can get in between.
   bool put(T& item) {
     if (closed_) return false;
-    if (const auto* popper = poppers_.wake_one()) {
-      static_cast<std::optional<T>*>(popper->parcel)->emplace(std::move(item));
+    if (void* slot = poppers_.wake_for_handoff()) {
+      static_cast<std::optional<T>*>(slot)->emplace(std::move(item));
       return true;
     }
     if (items_.size() >= capacity_) return false;
@@ -79,8 +79,10 @@ class Queue {
   }
 
   std::optional<T> take() {
-    if (const auto* pusher = pushers_.wake_one()) {
-      items_.push_back(std::move(*std::exchange(*static_cast<T**>(pusher->parcel), nullptr)));
+    if (void* slot = pushers_.wake_for_handoff()) {
+      T*& offered = *static_cast<T**>(slot);
+      items_.push_back(std::move(*offered));
+      offered = nullptr;  // Tells the pusher that its item was taken.
     }
     if (items_.empty()) return std::nullopt;
     std::optional<T> item(std::in_place, std::move(items_.front()));

@@ -55,6 +55,11 @@ void Scope::cancel() { state_->cancel(); }
 
 TimePoint current_deadline() { return internal::current_context().deadline(); }
 
+Metadata current_metadata() {
+  const std::shared_ptr<const Metadata> metadata = internal::current_context().metadata();
+  return metadata ? *metadata : Metadata();
+}
+
 bool cancelled() {
   const internal::ThreadState& thread = internal::this_thread();
   if (thread.coroutine != nullptr && thread.scheduler->closing()) return true;

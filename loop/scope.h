@@ -31,9 +31,10 @@ struct ScopeOptions {
 // Gives a deadline, metadata and cancellation to every wait, call and task that is started while it
 // lives. Those keep them after it ends: leaving a scope cancels nothing. It is a local variable of
 // a coroutine or of an ordinary thread.
-class [[nodiscard]] Scope {
+class [[nodiscard("give the Scope a name, or it ends at once")]] Scope {
  public:
-  [[nodiscard]] explicit Scope(const ScopeOptions& options = {});
+  [[nodiscard("give the Scope a name, or it ends at once")]] explicit Scope(
+      const ScopeOptions& options = {});
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope();
@@ -49,6 +50,9 @@ class [[nodiscard]] Scope {
 
 // The caller's deadline, or kNever.
 TimePoint current_deadline();
+
+// What the caller's scopes send with every call.
+Metadata current_metadata();
 
 // Whether the caller has been cancelled, for long computations that never suspend.
 bool cancelled();

@@ -9,7 +9,7 @@ Semaphore::Semaphore(std::size_t slots) : free_(slots) {
 }
 
 Semaphore::Permit Semaphore::acquire() {
-  take();
+  take("a Semaphore");
   return Permit(this);
 }
 
@@ -18,12 +18,12 @@ std::optional<Semaphore::Permit> Semaphore::try_acquire() {
   return Permit(this);
 }
 
-void Semaphore::take() {
+void Semaphore::take(const char* what) {
   std::unique_lock lock(mutex_);
   if (free_ > 0) {
     --free_;
   } else {
-    internal::throw_if_interrupted(waiters_.wait(lock));
+    waiters_.wait(lock, what);
   }
 }
 
@@ -37,7 +37,7 @@ bool Semaphore::try_take() {
 // The slot goes straight to a waiter, so that no newcomer can take it first.
 void Semaphore::give() {
   const std::lock_guard lock(mutex_);
-  if (waiters_.wake_one() == nullptr) ++free_;
+  if (!waiters_.wake_one()) ++free_;
 }
 
 }  // namespace fanout

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "fanout/loop/error.h"  // IWYU pragma: export
 #include "fanout/loop/internal/wait_list.h"
 
 namespace fanout {
@@ -14,7 +15,7 @@ namespace fanout {
 class Semaphore {
  public:
   // Holds one slot until it is destroyed or released, on any thread.
-  class [[nodiscard]] Permit {
+  class [[nodiscard("keep the permit in a variable, or its slot is free again at once")]] Permit {
    public:
     void release() { owner_.reset(); }
 
@@ -43,7 +44,7 @@ class Semaphore {
  private:
   friend class Mutex;
 
-  void take();
+  void take(const char* what);
   bool try_take();
   void give();
 
@@ -56,7 +57,7 @@ class Semaphore {
 // recursive. It waits and throws as a Semaphore of one slot does.
 class Mutex {
  public:
-  void lock() { slot_.take(); }
+  void lock() { slot_.take("a Mutex"); }
   [[nodiscard]] bool try_lock() { return slot_.try_take(); }
   void unlock() { slot_.give(); }
 

@@ -16,7 +16,7 @@ Sampler sample(double share) {
   }
   return [share](const Request& request) {
     const auto caller = fanout::internal::parse_traceparent(request.header("traceparent"));
-    return caller ? caller->sampled : absl::Bernoulli(fanout::internal::random_bits(), share);
+    return caller ? caller->sampled : absl::Bernoulli(fanout::internal::unrepeatable_bits(), share);
   };
 }
 

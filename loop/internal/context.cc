@@ -2,7 +2,15 @@
 
 #include <utility>
 
+#include "fanout/loop/internal/scope_state.h"
+
 namespace fanout::internal {
+
+TimePoint Context::deadline() const { return scope ? scope->deadline() : kNever; }
+
+std::shared_ptr<const Metadata> Context::metadata() const {
+  return scope ? scope->metadata() : nullptr;
+}
 
 Context Context::child() const {
   return {std::make_shared<ScopeState>(scope, deadline(), metadata()), locals, span};

@@ -4,13 +4,17 @@
 #include <memory>
 
 #include "fanout/loop/clock.h"
-#include "fanout/loop/internal/scope_state.h"
+
+namespace fanout {
+class Metadata;
+}
 
 namespace fanout::internal {
 
 class Coroutine;
 class Recorder;
 class Scheduler;
+class ScopeState;
 
 // The value of one Local, in a list that is shared and never changed.
 struct LocalValue {
@@ -34,8 +38,8 @@ struct Context {
   std::shared_ptr<const LocalValue> locals;
   SpanRef span;
 
-  TimePoint deadline() const { return scope ? scope->deadline() : kNever; }
-  std::shared_ptr<const Metadata> metadata() const { return scope ? scope->metadata() : nullptr; }
+  TimePoint deadline() const;
+  std::shared_ptr<const Metadata> metadata() const;  // May be null.
 
   // The same, in a new scope that can be cancelled by itself.
   Context child() const;

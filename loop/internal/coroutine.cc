@@ -8,27 +8,36 @@
 namespace fanout::internal {
 
 void Coroutine::start(Scheduler& scheduler, Callback body, Context context,
-                      const std::source_location& place) {
-  const std::span<std::byte> stack = scheduler.acquire_stack();
+                      const std::source_location& origin, Role role) {
+  scheduler.keep_spares();
+  const std::span<std::byte> stack = scheduler.coroutines().acquire_stack();
   // Stacks are page-aligned, so their hot tops would all share the same few cache sets.
   constexpr std::size_t kLine = 64;
   const std::size_t stagger = (reinterpret_cast<std::uintptr_t>(stack.data()) >> 16) % 16 * kLine;
   const std::size_t usable = ((stack.size() - sizeof(Coroutine)) / kLine * kLine) - stagger;
   auto* coroutine =
-      new (&stack[usable]) Coroutine(scheduler, stack, usable, body, std::move(context), place);
-  coroutine->resume();
+      new (&stack[usable]) Coroutine(scheduler, stack, usable, body, std::move(context), role);
+  const TimePoint time = coarse_now();
+  coroutine->place = origin;
+  coroutine->started = scheduler.options().virtual_time ? scheduler.now() : time;
+  scheduler.coroutines().add(*coroutine);
+  coroutine->run_slice(time);
 }
 
 Coroutine::Coroutine(Scheduler& scheduler, std::span<std::byte> stack, std::size_t usable_bytes,
-                     Callback body, Context context, const std::source_location& place)
+                     Callback body, Context context, Role role)
     : scheduler_(scheduler),
       stack_(stack),
       body_(body),
       context_(std::move(context)),
-      place_(place),
+      role_(role),
       fiber_(stack.first(usable_bytes), Callback::to<&Coroutine::run>(this)) {
-  if (const Coroutine* parent = this_thread().coroutine) depth_ = parent->depth_ + 1;
-  scheduler.on_shutdown(shut_down_);
+  suspended_at = &fiber_.suspended_at();
+  if (const Coroutine* parent = this_thread().coroutine) {
+    depth_ = parent->depth_ + 1;
+    role_ = parent->role_;
+    route = parent->route;
+  }
 }
 
 void Coroutine::wake() { (void)scheduler_.schedule(resume_); }
@@ -44,24 +53,23 @@ void Coroutine::run() {
   context_.locals.reset();
 }
 
-void Coroutine::resume() {
+void Coroutine::resume() { run_slice(coarse_now()); }
+
+void Coroutine::run_slice(TimePoint time) {
   ThreadState& thread = this_thread();
   const ThreadState resumer = thread;
-  const Duration begun = scheduler_.begin_slice();
+  const StallDetector::Slice slice = scheduler_.stall_detector().begin(place, time);
   thread = {&scheduler_, this, &context_};
   const bool returned = fiber_.enter();
   thread = resumer;
-  scheduler_.end_slice(*this, begun);
+  scheduler_.stall_detector().end(slice, *this);
   if (!returned) return;
 
-  Scheduler& scheduler = scheduler_;
-  const std::span<std::byte> stack = stack_;
+  CoroutineSet& set = scheduler_.coroutines();
+  const std::span<std::byte> memory = stack_;
+  set.remove(*this);
   this->~Coroutine();
-  scheduler.release_stack(stack);
-}
-
-void Coroutine::shut_down() const {
-  if (interrupt != nullptr) interrupt->run();
+  set.release_stack(memory);
 }
 
 }  // namespace fanout::internal

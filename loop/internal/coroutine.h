@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <source_location>
 #include <span>
+#include <string_view>
 
 #include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
@@ -12,15 +14,37 @@
 namespace fanout::internal {
 
 class Scheduler;
+class Waiter;
+
+struct RequestInfo {
+  std::string_view path;
+  TimePoint began;
+};
+
+// What diagnostics say of a coroutine. tools/fanout-gdb.py reads it as it lies in memory.
+struct CoroutineInfo : Link {
+  using Route = std::array<char, 80>;
+
+  bool has_route() const { return route[0] != '\0'; }
+
+  std::source_location place;  // Where it was started.
+  const Fiber::Frame* suspended_at = nullptr;
+  Route route{};  // Of the request that it works for, if any. It ends in a NUL.
+  TimePoint started;
+  const RequestInfo* request = nullptr;  // Set if it serves one, and is not just a task of one.
+};
 
 // A fiber that a loop schedules. The object lies at the top of its own stack, and goes with it when
 // the body returns. Everything but wake() is for the loop's thread.
-class Coroutine {
+class Coroutine : public CoroutineInfo {
  public:
+  // A background coroutine keeps no loop from finishing. The tasks of one are background too.
+  enum class Role : std::uint8_t { kForeground, kBackground };
+
   // Runs `body` as a new coroutine, at once, up to its first suspension. Throws
   // Error(RESOURCE_EXHAUSTED) if there is no stack for it.
   static void start(Scheduler& scheduler, Callback body, Context context,
-                    const std::source_location& place);
+                    const std::source_location& origin, Role role = Role::kForeground);
 
   // Called by the coroutine itself. Returns after exactly one wake(), which may come first.
   void suspend() { fiber_.leave(); }
@@ -31,36 +55,39 @@ class Coroutine {
   // Called by the coroutine itself: returns in the loop's next turn.
   void yield();
 
+  // While it is suspended: see Fiber::backtrace.
+  std::span<void*> backtrace(std::span<void*> buffer) { return fiber_.backtrace(buffer); }
+
   Scheduler& scheduler() const { return scheduler_; }
-  const std::source_location& place() const { return place_; }
+  std::span<std::byte> stack() const { return stack_; }
+  bool is_background() const { return role_ == Role::kBackground; }
 
   // How many tasks lie between this one and one that the loop itself started.
   std::uint32_t depth() const { return depth_; }
 
-  // What ends the current wait if the loop shuts down, if anything does.
-  const Hook* interrupt = nullptr;
+  // Its current wait, if any.
+  Waiter* waiter = nullptr;
 
   // The Task that this coroutine runs, if any. Opaque to the loop.
   void* task = nullptr;
 
  private:
   Coroutine(Scheduler& scheduler, std::span<std::byte> stack, std::size_t usable_bytes,
-            Callback body, Context context, const std::source_location& place);
+            Callback body, Context context, Role role);
   ~Coroutine() = default;
 
   void run();
   void resume();
-  void shut_down() const;
+  void run_slice(TimePoint time);
 
   Scheduler& scheduler_;
   const std::span<std::byte> stack_;
   const Callback body_;
   Context context_;
-  const std::source_location place_;
   std::uint32_t depth_ = 0;
+  Role role_;
   Fiber fiber_;
   Hook resume_{Callback::to<&Coroutine::resume>(this)};
-  Hook shut_down_{Callback::to<&Coroutine::shut_down>(this)};
 };
 
 }  // namespace fanout::internal

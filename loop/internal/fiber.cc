@@ -3,10 +3,12 @@
 #include <absl/base/attributes.h>
 #include <absl/base/config.h>
 #include <cxxabi.h>
+#include <unwind.h>
 
 // The layer below boost::context::fiber, which has no sanitizer hooks, and which from Boost 1.88
 // on would swap exception state a second time.
 #include <boost/context/detail/fcontext.hpp>
+#include <cstdint>
 #include <utility>
 
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
@@ -82,6 +84,44 @@ bool Fiber::enter() {
   return returned_;
 }
 
-void Fiber::leave() { Switch::jump(*this, outside_); }
+struct Fiber::Backtrace {
+  static _Unwind_Reason_Code add_frame(_Unwind_Context* frame, void* self) {
+    Backtrace& trace = *static_cast<Backtrace*>(self);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    void* const address = reinterpret_cast<void*>(_Unwind_GetIP(frame));
+    if (address == nullptr || trace.size == trace.buffer.size()) return _URC_END_OF_STACK;
+    trace.buffer[trace.size++] = address;
+    return _URC_NO_REASON;
+  }
+
+  std::span<void*> buffer;
+  std::size_t size = 0;
+};
+
+void Fiber::leave() {
+  // Asking for the frame's address gives this function a frame record, whose first word is the
+  // caller's frame pointer.
+  suspended_at_ = {__builtin_return_address(0), __builtin_dwarf_cfa(),
+                   *static_cast<void**>(__builtin_frame_address(0))};
+  Switch::jump(*this, outside_);
+  while (backtrace_ != nullptr) [[unlikely]] {
+    _Unwind_Backtrace(Backtrace::add_frame, backtrace_);
+    Switch::jump(*this, outside_);
+  }
+  suspended_at_.pc = nullptr;
+}
+
+// The unwinder can walk only the stack that it runs on, and so the fiber is entered to run it.
+std::span<void*> Fiber::backtrace(std::span<void*> buffer) {
+  constexpr std::uintptr_t kRoomForUnwinder = std::uintptr_t{20} * 1024;
+  const std::uintptr_t room = reinterpret_cast<std::uintptr_t>(suspended_at_.stack_pointer) -
+                              reinterpret_cast<std::uintptr_t>(inside_.stack_bottom);
+  if (suspended_at_.pc == nullptr || room < kRoomForUnwinder) return {};
+  Backtrace trace{buffer};
+  backtrace_ = &trace;
+  enter();
+  backtrace_ = nullptr;
+  return buffer.first(trace.size);
+}
 
 }  // namespace fanout::internal

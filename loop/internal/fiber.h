@@ -11,6 +11,13 @@ namespace fanout::internal {
 // stacks are switched, and where sanitizers are told of it.
 class Fiber {
  public:
+  // What a debugger needs in order to walk a suspended stack: the registers of leave()'s caller.
+  struct Frame {
+    const void* pc = nullptr;  // Null while the fiber runs.
+    const void* stack_pointer = nullptr;
+    const void* frame_pointer = nullptr;
+  };
+
   Fiber(std::span<std::byte> stack, Callback body);
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
@@ -20,10 +27,17 @@ class Fiber {
   bool enter();
 
   // Called by the body: goes back to the caller of enter(), until the next enter().
-  void leave();
+  [[gnu::noinline]] void leave();
+
+  // While the body is in leave(): fills the front of `buffer` with its return addresses, from the
+  // innermost out, and returns that part. The body does not notice.
+  std::span<void*> backtrace(std::span<void*> buffer);
+
+  const Frame& suspended_at() const { return suspended_at_; }
 
  private:
   struct Switch;
+  struct Backtrace;
 
   // The Itanium C++ ABI's __cxa_eh_globals.
   struct Exceptions {
@@ -42,6 +56,8 @@ class Fiber {
   void* other_side_ = nullptr;  // The saved registers of whichever side is not running.
   Exceptions exceptions_;       // Likewise.
   bool returned_ = false;
+  Backtrace* backtrace_ = nullptr;  // Set while the fiber is entered only for that.
+  Frame suspended_at_;
   Side inside_;
   Side outside_;
 };

@@ -22,19 +22,21 @@ struct Ending {
 class Launch {
  public:
   Launch(Scheduler& scheduler, std::unique_ptr<Routine> routine, Context context,
-         const std::source_location& place, Ending* ending)
+         const std::source_location& place, Ending* ending, Coroutine::Role role)
       : scheduler_(scheduler),
         routine_(std::move(routine)),
         context_(std::move(context)),
         place_(place),
-        ending_(ending) {}
+        ending_(ending),
+        role_(role) {}
 
   Hook& job() { return job_; }
 
  private:
   void start() {
     try {
-      Coroutine::start(scheduler_, Callback::to<&Launch::run>(this), std::move(context_), place_);
+      Coroutine::start(scheduler_, Callback::to<&Launch::run>(this), std::move(context_), place_,
+                       role_);
     } catch (...) {
       note_exception();
       end();
@@ -50,11 +52,16 @@ class Launch {
     end();
   }
 
+  bool is_told_to_stop() const {
+    return scheduler_.closing() ||
+           (role_ == Coroutine::Role::kBackground && scheduler_.background_scope()->cancelled());
+  }
+
   void note_exception() {
     if (ending_ != nullptr) {
       ending_->exception = std::current_exception();
     } else if (const Error error = current_error();
-               !scheduler_.closing() || !absl::IsCancelled(error.status())) {
+               !is_told_to_stop() || !absl::IsCancelled(error.status())) {
       report(Diagnostic::Kind::kUnreadFailure,
              absl::StrCat("a spawned coroutine failed: ", error.what()), place_);
     }
@@ -71,18 +78,37 @@ class Launch {
   Context context_;
   const std::source_location place_;
   Ending* const ending_;  // Null if detached.
+  const Coroutine::Role role_;
   Hook job_{Callback::to<&Launch::start>(this)};
 };
+
+void launch_detached(Scheduler& scheduler, std::unique_ptr<Routine> routine, Context context,
+                     const std::source_location& place, Coroutine::Role role) {
+  auto* launch =
+      new Launch(scheduler, std::move(routine), std::move(context), place, nullptr, role);
+  if (scheduler.schedule(launch->job())) return;
+  delete launch;
+  report(Diagnostic::Kind::kWarning,
+         scheduler.inherited() ? absl::StrCat("a coroutine was not spawned: ", kInheritedLoop)
+                               : "a coroutine was spawned after its loop had closed",
+         place);
+}
 
 }  // namespace
 
 void spawn_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
               const std::source_location& place) {
-  auto* launch =
-      new Launch(scheduler, std::move(routine), current_context().detached(), place, nullptr);
-  if (scheduler.schedule(launch->job())) return;
-  delete launch;
-  report(Diagnostic::Kind::kWarning, "a coroutine was spawned after its loop had closed", place);
+  launch_detached(scheduler, std::move(routine), current_context().detached(), place,
+                  Coroutine::Role::kForeground);
+}
+
+void spawn_background_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
+                         const std::source_location& place) {
+  Context context = current_context().detached();
+  context.scope =
+      std::make_shared<ScopeState>(scheduler.background_scope(), kNever, context.metadata());
+  launch_detached(scheduler, std::move(routine), std::move(context), place,
+                  Coroutine::Role::kBackground);
 }
 
 void run_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
@@ -91,7 +117,8 @@ void run_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
   const std::shared_ptr<ScopeState> scope = context.scope;
   const Scheduler::Driver driver(scheduler);
   Ending ending;
-  auto* launch = new Launch(scheduler, std::move(routine), std::move(context), place, &ending);
+  auto* launch = new Launch(scheduler, std::move(routine), std::move(context), place, &ending,
+                            Coroutine::Role::kForeground);
   (void)scheduler.schedule(launch->job());
 
   // A user's own Asio handler may throw. The routine uses its caller's stack, so it must end first.
@@ -100,6 +127,7 @@ void run_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
     try {
       driver.run_one();
     } catch (...) {
+      if (scheduler.inherited()) throw;
       if (!from_handler) from_handler = std::current_exception();
       scope->cancel();
     }

@@ -47,6 +47,13 @@ auto result_through(Function& function, Runner runner) {
 void spawn_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
               const std::source_location& place);
 
+// The same, as a background coroutine.
+void spawn_background_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
+                         const std::source_location& place);
+
+// The caller's loop, or the shared one on an ordinary thread.
+Scheduler& nearest_loop();
+
 // Runs `scheduler` on this thread until `routine` and all calls with side effects have ended.
 void run_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
             const std::source_location& place);

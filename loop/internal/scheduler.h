@@ -3,16 +3,22 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
+#include <span>
 #include <thread>
 
 #include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/scheduler/loop_metrics.h"
+#include "fanout/loop/internal/fork.h"
+#include "fanout/loop/internal/scheduler/coroutine_set.h"
+#include "fanout/loop/internal/scheduler/inbox.h"
+#include "fanout/loop/internal/scheduler/lag_probe.h"
+#include "fanout/loop/internal/scheduler/loop_clock.h"
+#include "fanout/loop/internal/scheduler/loop_registry.h"
 #include "fanout/loop/internal/scheduler/pending_writes.h"
 #include "fanout/loop/internal/scheduler/reactor.h"
-#include "fanout/loop/internal/stack/stack_pool.h"
+#include "fanout/loop/internal/scheduler/stall_detector.h"
+#include "fanout/loop/internal/scope_state.h"
 #include "fanout/loop/internal/timer.h"
 #include "fanout/loop/options.h"
 
@@ -23,9 +29,11 @@ namespace fanout::internal {
 // write to sockets. Functions are for the loop's thread unless they say otherwise.
 //
 // Other threads hold it by shared_ptr. Once closed it is an empty shell that refuses jobs.
-class Scheduler : public std::enable_shared_from_this<Scheduler> {
+class Scheduler final : public std::enable_shared_from_this<Scheduler>, private LoopClock::Owner {
  public:
-  Scheduler(boost::asio::io_context* borrowed, const LoopOptions& options);
+  // It must be closed before it is let go of. `borrowed` may be null.
+  static std::shared_ptr<Scheduler> make(boost::asio::io_context* borrowed,
+                                         const LoopOptions& options);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
@@ -36,13 +44,15 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const LoopOptions& options() const { return options_; }
   boost::asio::io_context& io_context() const { return reactor_->io_context(); }
   PendingWrites& pending_writes() { return pending_writes_; }
-  TimePoint now() const;
+  CoroutineSet& coroutines() { return coroutines_; }
+  StallDetector& stall_detector() { return stall_detector_; }
+  TimePoint now() const { return clock_->now(); }
 
   // Queues `job`, which may not be queued already. From any thread. False if the loop has closed.
-  [[nodiscard]] bool schedule(Hook& job) { return current() == this ? enqueue(job) : post(job); }
+  [[nodiscard]] bool schedule(Hook& job);
 
   // Takes back a job that another thread may have scheduled. Any other needs only Hook::unlink.
-  void revoke(Hook& job);
+  void revoke(Hook& job) { inbox_.revoke(job); }
 
   // Queues `job` so that sockets are served before it runs.
   void schedule_next_turn(Hook& job);
@@ -53,32 +63,54 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Sets or moves `timer`. Of those due at one instant, lower ranks fire first.
   void set_timer(Timer& timer, TimePoint when, std::uint32_t rank = 0);
 
+  // For chores that nobody waits for, such as freeing memory. It does nothing if `timer` is armed.
+  // Nor does it in virtual time, where the clock would jump to it while a test waits for a socket.
+  void set_housekeeping_timer(Timer& timer, Duration delay) {
+    if (!timer.armed() && !options_.virtual_time) set_timer(timer, now() + delay);
+  }
+
   // For the timer that was due at `due`: no later one fires until sockets have been read again.
-  void read_sockets_after(TimePoint due);
+  void read_sockets_after(TimePoint due) { clock_->rewind_horizon(due); }
 
   // Runs `hook` when the loop shuts down, unless it is unlinked first.
   void on_shutdown(Hook& hook) { shutdown_hooks_.push_back(hook); }
   bool closing() const { return closing_; }
 
   // Work in progress. It keeps a borrowed io_context running, and close() from returning.
-  void add_work();
-  void remove_work();
+  void add_work() {
+    if (work_++ == 0 && borrowed_) request_turn();
+  }
+  void remove_work() {
+    if (--work_ == 0 && borrowed_) request_turn();
+  }
 
-  // Whether no coroutine, job or call with side effects is left.
-  bool has_finished() const { return !has_coroutines() && !has_jobs() && pending_writes_.none(); }
+  // Whether no job, no call with side effects and no coroutine but background ones is left.
+  bool has_finished() const {
+    return !coroutines_.has_foreground() && !has_jobs() && pending_writes_.none();
+  }
 
-  // Work on another thread that virtual time stands still for.
-  void pause_virtual_time() { ++clock_pauses_; }
-  void resume_virtual_time();
+  // The scope of the background coroutines. Cancelling it reaches later ones too. From any thread.
+  const std::shared_ptr<ScopeState>& background_scope() const { return background_scope_; }
+  void cancel_background() const { background_scope_->cancel(); }
 
   // Has the thread keep spare memory for a while, and at most until the loop stops running.
   void keep_spares();
 
-  // For Coroutine.
-  std::span<std::byte> acquire_stack();
-  void release_stack(std::span<std::byte> stack);
-  Duration begin_slice() const;
-  void end_slice(const Coroutine& runner, Duration begun);
+  // For a Fiber that is no coroutine.
+  std::span<std::byte> acquire_stack() { return coroutines_.acquire_stack(); }
+  void release_stack(std::span<std::byte> stack) { coroutines_.release_stack(stack); }
+
+  // While one lives, virtual time stands still, as it must for work on another thread.
+  class ClockPause {
+   public:
+    explicit ClockPause(Scheduler& scheduler);
+    ClockPause(const ClockPause&) = delete;
+    ClockPause& operator=(const ClockPause&) = delete;
+    ~ClockPause();
+
+   private:
+    Scheduler& scheduler_;
+  };
 
   // While one lives, the calling thread is the loop's, and runs it by calling run_one().
   class Driver {
@@ -89,7 +121,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     Driver& operator=(const Driver&) = delete;
     ~Driver();
 
-    void run_one() const { scheduler_.reactor_->run_one(); }
+    void run_one() const;
 
    private:
     Scheduler& scheduler_;
@@ -99,62 +131,71 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Cancels everything, runs until it has ended, and lets go of the io_context.
   void close();
 
-  // From any thread: whether only the caller could run this loop, and is not doing so.
+  // The next three are for any thread.
+
+  // Whether only the caller could run this loop, and is not doing so.
   bool left_by_this_thread() const;
 
+  // False if nobody runs the loop. Of a borrowed io_context that cannot be known.
+  bool may_be_running() const { return borrowed_ || driven_; }
+
+  // Whether the loop ran in the parent of this process before fork(). Here it is as good as closed.
+  bool inherited() const {
+    const std::uint32_t generation = run_in_generation_.load(std::memory_order_relaxed);
+    return generation != 0 && generation != fork_generation();
+  }
+
  private:
-  bool has_coroutines() const { return coroutines_ > 0; }
+  Scheduler(boost::asio::io_context* borrowed, const LoopOptions& options);
+
+  void turn() override;
+  TimePoint next_timer() const override { return timers_.earliest(); }
+  bool is_blocked() const override { return work_ > 0 && !turn_requested_ && inbox_.empty(); }
+
   bool has_jobs() const { return !ready_.empty() || !end_of_turn_.empty(); }
-  bool enqueue(Hook& job);
-  bool post(Hook& job);
+  bool has_due_timer() const { return timers_.earliest() <= clock_->horizon(); }
   void request_turn();
-  void take_inbox();
   void requested_turn();
-  void turn();
+  void request_inbox_turn();
+  void inbox_turn();
   void run_ready(std::size_t& budget);
   void plan_next_turn();
-  void timer_rang();
-  void sockets_were_read();
-  void advance_virtual_time();
-  void trim_stacks();
   void drop_spares();
   bool adopt_this_thread();
   bool close_if_idle();
 
   const LoopOptions options_;
+  const bool borrowed_;
   std::optional<Reactor> reactor_;
-  std::optional<StackPool> stacks_;
+  const std::unique_ptr<LoopClock> clock_;
   Context handler_context_;
   std::atomic<std::thread::id> thread_;
-  std::atomic<bool> driven_ = false;  // There is a Driver.
-  const bool borrowed_;
+  std::atomic<std::uint32_t> run_in_generation_ = 0;  // Of fork(). 0 until the loop first runs.
+  std::atomic<bool> driven_ = false;                  // There is a Driver.
   bool closing_ = false;
 
   List<Hook> ready_;
   List<Hook> next_turn_;  // Empty between turns.
   List<Hook> end_of_turn_;
   List<Hook> shutdown_hooks_;
+  Inbox inbox_{Callback::to<&Scheduler::request_inbox_turn>(this)};
+  TimerHeap timers_;
   bool in_turn_ = false;
   bool turn_requested_ = false;
   std::size_t work_ = 0;
-  std::size_t coroutines_ = 0;
-  Duration reported_stalls_{};  // Slices nest, and a stall is laid to the innermost alone.
 
-  TimerHeap timers_;
-  Timer trim_timer_{Callback::to<&Scheduler::trim_stacks>(this)};
-  Timer spares_timer_{Callback::to<&Scheduler::drop_spares>(this)};
-  TimePoint alarm_ = kNever;      // When the reactor will next ring.
-  TimePoint rang_at_;             // When it last did.
-  TimePoint sockets_read_until_;  // Timers up to here may fire. In virtual time, the clock itself.
-  std::size_t clock_pauses_ = 0;
-  std::size_t idle_checks_ = 0;
-
-  std::mutex inbox_mutex_;  // Guards the next two.
-  List<Hook> inbox_;
-  bool inbox_closed_ = false;
-
+  CoroutineSet coroutines_;
+  const std::shared_ptr<ScopeState> background_scope_;
   PendingWrites pending_writes_;
-  LoopMetrics metrics_{*this};
+  StallDetector stall_detector_;
+  LagProbe lag_probe_{*this};
+  Timer spares_timer_{Callback::to<&Scheduler::drop_spares>(this)};
+  std::optional<LoopRegistration> registration_;
+  std::shared_ptr<Scheduler> abandoned_self_;  // Set by close() if the loop is inherited.
 };
+
+// The cause to give when an inherited() loop refuses work.
+inline constexpr const char* kInheritedLoop =
+    "its loop belongs to the parent process; after fork(), make a new Loop or Actor";
 
 }  // namespace fanout::internal

@@ -10,6 +10,8 @@
 
 namespace fanout::internal {
 
+class RequestState;
+
 // A node in the tree of scopes and tasks. Deadline and metadata are fixed; cancellation flows from
 // parent to child. Work that was started in a scope keeps the node alive. Thread-safe.
 class ScopeState : public Link {
@@ -25,6 +27,9 @@ class ScopeState : public Link {
   const std::shared_ptr<const Metadata>& metadata() const { return metadata_; }
   bool cancelled() const;
 
+  // The nearest RequestScope above, if any. The chain of parents keeps it alive.
+  RequestState* request() const { return request_; }
+
   void cancel();
 
   // Has `hook` run on cancellation, or returns false if that has happened. It runs on the
@@ -35,10 +40,13 @@ class ScopeState : public Link {
   void detach(Hook& hook);
 
  private:
+  friend class RequestState;
+
   std::shared_ptr<ScopeState> parent_;
   const TimePoint deadline_;
   const std::shared_ptr<const Metadata> metadata_;
   SpinLock& tree_lock_;
+  RequestState* request_;
   // A node joins its parent's children only once a hook is attached at or below it. Until then it
   // costs no lock, and asks its parent whether it is cancelled.
   std::atomic<bool> joined_ = false;

@@ -1,28 +1,36 @@
 #include "fanout/loop/internal/wait_list.h"
 
+#include "fanout/loop/internal/waiter.h"
+
 namespace fanout::internal {
 
-Wake WaitList::wait(std::unique_lock<std::mutex>& lock, void* parcel) {
-  Entry entry;
-  entry.parcel = parcel;
-  entries_.push_back(entry);
+WaitList::WaitList() = default;
+WaitList::~WaitList() = default;
+
+void WaitList::wait(std::unique_lock<std::mutex>& lock, const char* what, void* slot) {
+  Waiter waiter(what);
+  waiter.slot = slot;
+  add(waiter);
   lock.unlock();
-  const Wake wake = entry.wait();
+  const Wake wake = waiter.wait();
   lock.lock();
-  entry.unlink();
-  return wake;
+  waiter.unlink();
+  throw_if_interrupted(wake);
 }
 
-const WaitList::Entry* WaitList::wake_one() {
-  while (Entry* entry = entries_.pop_front()) {
-    if (entry->signal()) return entry;
+void WaitList::add(Waiter& waiter) { waiters_.push_back(waiter); }
+
+void* WaitList::wake_for_handoff() {
+  const Waiter* woken = wake_first();
+  return woken != nullptr ? woken->slot : nullptr;
+}
+
+const Waiter* WaitList::wake_first() {
+  // One that was cancelled or timed out stays listed until it runs again.
+  while (Waiter* waiter = waiters_.pop_front()) {
+    if (waiter->signal()) return waiter;
   }
   return nullptr;
-}
-
-void WaitList::wake_all() {
-  while (wake_one() != nullptr) {
-  }
 }
 
 }  // namespace fanout::internal

@@ -3,27 +3,41 @@
 #include <mutex>
 
 #include "fanout/base/list.h"
-#include "fanout/loop/internal/waiter.h"
 
 namespace fanout::internal {
 
-// Coroutines and threads that wait their turn. Every function is called under its owner's lock.
+class Waiter;
+
+// Coroutines and threads that wait their turn. If several threads use it, every function is called
+// under one lock of its owner's, and so is Waiter::unlink.
 class WaitList {
  public:
-  struct Entry : Waiter {
-    void* parcel = nullptr;
-  };
+  WaitList();
+  WaitList(const WaitList&) = delete;
+  WaitList& operator=(const WaitList&) = delete;
+  ~WaitList();
 
-  // Joins the list and waits under the caller's scope, with `lock` released meanwhile.
-  [[nodiscard]] Wake wait(std::unique_lock<std::mutex>& lock, void* parcel = nullptr);
+  // Joins the list and waits under the caller's scope, with `lock` released meanwhile. Throws as
+  // throw_if_interrupted() does. `what` is as for Waiter; `slot` is for wake_for_handoff().
+  void wait(std::unique_lock<std::mutex>& lock, const char* what, void* slot = nullptr);
 
-  // Wakes the first that still waits, if any. Its entry is valid until the lock is released.
-  const Entry* wake_one();
+  // For a caller that waits in some other way. A waiter leaves the list when it is destroyed.
+  void add(Waiter& waiter);
 
-  void wake_all();
+  // Wakes the first that still waits. False if there is none.
+  bool wake_one() { return wake_first() != nullptr; }
+
+  // The same, but returns its slot or null. The slot may be used until the lock is released.
+  void* wake_for_handoff();
+
+  void wake_all() {
+    while (!waiters_.empty()) wake_first();
+  }
 
  private:
-  List<Entry> entries_;
+  const Waiter* wake_first();
+
+  List<Waiter> waiters_;
 };
 
 }  // namespace fanout::internal

@@ -1,6 +1,6 @@
 #include "fanout/loop/internal/waiter.h"
 
-#include <cerrno>
+#include <algorithm>
 #include <exception>
 #include <limits>
 #include <stdexcept>
@@ -12,15 +12,11 @@
 
 namespace fanout::internal {
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): a coroutine needs no semaphore.
-Waiter::Waiter() : Hook(Callback::to<&Waiter::signal>(this)), coroutine_(this_thread().coroutine) {
+Waiter::Waiter(const char* what)
+    : Hook(Callback::to<&Waiter::signal>(this)), coroutine_(this_thread().coroutine), what_(what) {
   if (coroutine_ != nullptr) return;
   require_can_wait();
-  sem_init(&semaphore_, 0, 0);
-}
-
-Waiter::~Waiter() {
-  if (coroutine_ == nullptr) sem_destroy(&semaphore_);
+  thread_signal_.emplace();
 }
 
 Wake Waiter::wait(TimePoint until) {
@@ -40,53 +36,59 @@ bool Waiter::finish(Wake reason) {
   if (coroutine != nullptr) {
     coroutine->wake();
   } else {
-    sem_post(&semaphore_);
+    thread_signal_->post();
   }
   return true;
 }
 
 Wake Waiter::wait(TimePoint limit, Wake at_limit, bool interruptible) {
+  limit_ = limit;
   at_limit_ = at_limit;
-  unwinding_ = std::uncaught_exceptions() > 0;
-  ScopeState* const scope = interruptible && !unwinding_ ? current_context().scope.get() : nullptr;
+  if (!interruptible) {
+    mode_ = Mode::kUninterruptible;
+  } else if (std::uncaught_exceptions() > 0) {
+    mode_ = Mode::kUnwinding;
+  }
+  ScopeState* const scope = mode_ == Mode::kInterruptible ? current_context().scope.get() : nullptr;
   Hook on_cancel(Callback::to<&Waiter::cancel>(this));
   if (scope != nullptr && !scope->attach(on_cancel)) cancel();
-  coroutine_ != nullptr ? suspend(limit, interruptible) : block(limit);
+  coroutine_ != nullptr ? suspend() : block();
   if (scope != nullptr) scope->detach(on_cancel);
   return outcome_.load(std::memory_order_acquire);
 }
 
 // A limit in the past still goes through a timer, which fires only after sockets have been read.
-void Waiter::suspend(TimePoint limit, bool interruptible) {
+void Waiter::suspend() {
   Scheduler& scheduler = coroutine_->scheduler();
   Timer timer(Callback::to<&Waiter::expire>(this));
-  if (limit != kNever) {
-    // Those who share a deadline learn of it from the inside out: first calls, then tasks, then
-    // their owners. So an owner sees the error that names the call, or its task's fallback.
+  if (limit_ != kNever) {
+    // Coroutines that share a deadline learn of it from the inside out, so that an owner sees its
+    // task's error or fallback.
     const std::uint32_t rank = std::numeric_limits<std::uint32_t>::max() - coroutine_->depth();
-    scheduler.set_timer(timer, limit, at_limit_ == Wake::kDeadline ? rank : 0);
+    scheduler.set_timer(timer, limit_, at_limit_ == Wake::kDeadline ? rank : 0);
   }
-  const Hook on_shutdown(Callback::to<&Waiter::shut_down>(this));
-  if (interruptible) {
-    if (scheduler.closing()) shut_down();
-    coroutine_->interrupt = &on_shutdown;
-  }
+  if (scheduler.closing()) loop_closing();
+  coroutine_->waiter = this;
   coroutine_->suspend();
-  coroutine_->interrupt = nullptr;
+  coroutine_->waiter = nullptr;
 }
 
-void Waiter::block(TimePoint limit) {
-  if (limit != kNever) {
-    const auto since_boot = std::max(limit.time_since_epoch(), Duration::zero());
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(since_boot);
-    const timespec when{seconds.count(), std::chrono::nanoseconds(since_boot - seconds).count()};
-    do {
-      if (sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &when) == 0) return;
-    } while (errno == EINTR);
-    expire();
-  }
-  while (sem_wait(&semaphore_) != 0) {
-  }
+void Waiter::block() {
+  if (thread_signal_->wait_until(limit_)) return;
+  // Whoever ends the wait posts once, be it this call or another thread that came just before.
+  expire();
+  thread_signal_->wait_until(kNever);
+}
+
+void Waiter::loop_closing() {
+  if (mode_ == Mode::kUninterruptible) return;
+  finish(mode_ == Mode::kUnwinding ? Wake::kDeadline : Wake::kCancelled);
+}
+
+WaitDescription Waiter::describe() const {
+  WaitDescription description = subject != nullptr ? subject->describe() : WaitDescription{what_};
+  description.deadline = std::min(description.deadline, limit_);
+  return description;
 }
 
 bool can_wait() { return this_thread().coroutine != nullptr || Scheduler::current() == nullptr; }

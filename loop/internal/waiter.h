@@ -1,13 +1,14 @@
 #pragma once
 
-#include <semaphore.h>
-
 #include <atomic>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "fanout/base/hook.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
+#include "fanout/loop/internal/thread_signal.h"
 
 namespace fanout::internal {
 
@@ -16,6 +17,22 @@ class Coroutine;
 // Why a wait ended.
 enum class Wake : std::uint8_t { kNotYet, kSignalled, kDeadline, kCancelled };
 
+// What a dump of the coroutines says of a wait. Like waits are grouped by `what`.
+struct WaitDescription {
+  std::string what{};  // It follows "waiting for".
+  TimePoint deadline = kNever;
+};
+
+// Something waited for that takes more than a fixed phrase to describe.
+class WaitSubject {
+ public:
+  // Called on the waiter's loop.
+  virtual WaitDescription describe() const = 0;
+
+ protected:
+  ~WaitSubject() = default;
+};
+
 // One suspension of a coroutine, or one blocking of an ordinary thread. Every wait in the library
 // is this: make a Waiter, put it where the other side finds it, call one of the wait functions
 // exactly once, and take it out again. As a Hook it signals itself.
@@ -23,11 +40,12 @@ enum class Wake : std::uint8_t { kNotYet, kSignalled, kDeadline, kCancelled };
 // A waiter that another thread may signal is listed, signalled and unlisted under one lock.
 class Waiter : public Hook {
  public:
-  // Throws std::logic_error in a plain handler on a loop's thread, which must never wait.
-  Waiter();
+  // `what` is a literal that follows "waiting for". Throws std::logic_error in a plain handler on a
+  // loop's thread, which must never wait.
+  explicit Waiter(const char* what = "a signal");
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
-  ~Waiter();
+  ~Waiter() = default;
 
   // Ends the wait, from any thread, even before it begins. False if it has ended for another
   // reason: then what was to be handed over must go to somebody else.
@@ -46,20 +64,38 @@ class Waiter : public Hook {
   // caller's stack.
   void wait_uninterruptibly();
 
+  // The next two are for the loop, while the coroutine is suspended.
+  void loop_closing();
+  WaitDescription describe() const;
+
+  // If set, it describes the wait in place of `what`.
+  const WaitSubject* subject = nullptr;
+
+  // For WaitList: where the other side takes an item from, or puts one.
+  void* slot = nullptr;
+
  private:
+  // What a cancellation or a shutdown does to the wait.
+  enum class Mode : std::uint8_t {
+    kInterruptible,    // Either ends it as cancelled.
+    kUnwinding,        // No Cancelled may be thrown, so a shutdown counts as the deadline.
+    kUninterruptible,  // Nothing.
+  };
+
   bool finish(Wake reason);
   Wake wait(TimePoint limit, Wake at_limit, bool interruptible);
-  void suspend(TimePoint limit, bool interruptible);
-  void block(TimePoint limit);
+  void suspend();
+  void block();
   void expire() { finish(at_limit_); }
   void cancel() { finish(Wake::kCancelled); }
-  void shut_down() { finish(unwinding_ ? Wake::kDeadline : Wake::kCancelled); }
 
   Coroutine* const coroutine_;
+  const char* const what_;
+  TimePoint limit_ = kNever;
   std::atomic<Wake> outcome_ = Wake::kNotYet;
   Wake at_limit_ = Wake::kDeadline;
-  bool unwinding_ = false;
-  sem_t semaphore_;  // Only for a thread.
+  Mode mode_ = Mode::kInterruptible;
+  std::optional<ThreadSignal> thread_signal_;  // Only for a thread.
 };
 
 // Whether the caller is a coroutine or an ordinary thread, and not a plain handler.

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/loop/internal/scheduler/reactor.h"
+#include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {
 namespace {
@@ -45,7 +45,7 @@ Scheduler* borrowed_loop_of_this_thread() {
   if (registry().empty) return nullptr;
   const std::lock_guard lock(registry().mutex);
   for (const auto& [loop, reactor] : registry().loops) {
-    if (reactor->running_in_this_thread()) return loop;
+    if (reactor->running_in_this_thread() && !loop->inherited()) return loop;
   }
   return nullptr;
 }

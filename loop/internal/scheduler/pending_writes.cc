@@ -1,5 +1,7 @@
 #include "fanout/loop/internal/scheduler/pending_writes.h"
 
+#include "fanout/loop/internal/waiter.h"
+
 namespace fanout::internal {
 
 void PendingWrites::remove() {
@@ -8,9 +10,16 @@ void PendingWrites::remove() {
   if (none()) waiters_.wake_all();
 }
 
-Wake PendingWrites::wait() {
+bool PendingWrites::wait() {
   std::unique_lock lock(mutex_);
-  return none() ? Wake::kSignalled : waiters_.wait(lock);
+  if (none()) return true;
+  Waiter waiter("calls with side effects to end");
+  waiters_.add(waiter);
+  lock.unlock();
+  const Wake wake = waiter.wait();
+  lock.lock();
+  waiter.unlink();
+  return wake == Wake::kSignalled;
 }
 
 }  // namespace fanout::internal

@@ -13,10 +13,12 @@ class PendingWrites {
  public:
   void add() { ++count_; }
   void remove();
+  std::size_t count() const { return count_; }
   bool none() const { return count_ == 0; }
 
-  // Waits, under the caller's scope, for a moment when there are none.
-  Wake wait();
+  // Waits, under the caller's scope, for a moment when there are none. False if the wait was cut
+  // short.
+  bool wait();
 
  private:
   std::atomic<std::size_t> count_ = 0;

@@ -9,7 +9,8 @@ namespace fanout::internal {
 // The coroutine stacks of one loop. Below each lies a guard that faults when touched.
 class StackPool {
  public:
-  // Larger than any frame that could otherwise step over it.
+  // Code that is compiled with -fstack-clash-protection touches each page of a large frame, and so
+  // cannot step over a guard of any size. This one also stops the usual frames of other code.
   static constexpr std::size_t kGuardBytes = std::size_t{64} * 1024;
 
   explicit StackPool(std::size_t stack_bytes);

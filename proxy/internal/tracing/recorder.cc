@@ -19,7 +19,7 @@ using Span = Trace::Span;
 constexpr std::size_t kFirstEvents = 6;
 
 std::uint64_t random_id() {
-  return absl::Uniform<std::uint64_t>(random_bits(), 1, UINT64_MAX - Trace::kMostEvents);
+  return absl::Uniform<std::uint64_t>(unrepeatable_bits(), 1, UINT64_MAX - Trace::kMostEvents);
 }
 
 // Only these are sure to end.

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "fanout/loop/log.h"
+
+// The default log hook.
+namespace fanout::internal {
+
+// Prints `diagnostic`, or counts it if one like it was printed in the last few seconds. On a loop's
+// thread it never blocks; any other waits for the line, unless stderr is stuck.
+void log_to_stderr(const Diagnostic& diagnostic);
+
+// Prints the counts so far and waits briefly for all lines, since the process is about to end.
+void flush_stderr_log();
+
+}  // namespace fanout::internal

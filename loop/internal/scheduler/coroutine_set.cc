@@ -1,0 +1,60 @@
+#include "fanout/loop/internal/scheduler/coroutine_set.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <stdexcept>
+
+#include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/waiter.h"
+
+namespace fanout::internal {
+namespace {
+
+constexpr std::size_t kSmallestStack = std::size_t{32} * 1024;
+constexpr auto kTrimInterval = std::chrono::seconds(2);
+
+constexpr Metric kCoroutines{Metric::Type::kGauge, "fanout_coroutines",
+                             "Coroutines that have begun and not ended."};
+
+}  // namespace
+
+CoroutineSet::CoroutineSet(Scheduler& loop, std::size_t stack_bytes)
+    : loop_(loop), stacks_(stack_bytes), gauge_(kCoroutines) {
+  if (stack_bytes >= kSmallestStack) return;
+  throw std::invalid_argument(absl::StrCat("fanout: LoopOptions::stack_bytes is ", stack_bytes,
+                                           ", below ", kSmallestStack));
+}
+
+void CoroutineSet::release_stack(std::span<std::byte> stack) {
+  stacks_->release(stack);
+  if (stacks_->has_surplus()) loop_.set_housekeeping_timer(trim_timer_, kTrimInterval);
+}
+
+void CoroutineSet::trim_stacks() {
+  stacks_->trim();
+  if (stacks_->has_surplus()) loop_.set_housekeeping_timer(trim_timer_, kTrimInterval);
+}
+
+void CoroutineSet::add(Coroutine& coroutine) {
+  all_.push_back(coroutine);
+  gauge_.set(++size_);
+  if (coroutine.is_background()) return;
+  ++foreground_;
+  loop_.add_work();
+}
+
+void CoroutineSet::remove(Coroutine& coroutine) {
+  coroutine.unlink();
+  gauge_.set(--size_);
+  if (coroutine.is_background()) return;
+  --foreground_;
+  loop_.remove_work();
+}
+
+void CoroutineSet::interrupt_all() const {
+  for (const Coroutine* each = all_.front(); each != nullptr; each = all_.next(*each)) {
+    if (each->waiter != nullptr) each->waiter->loop_closing();
+  }
+}
+
+}  // namespace fanout::internal
