@@ -22,8 +22,11 @@ auto keep_argument(Argument&& argument) {
   if constexpr (std::is_same_v<Argument, Omitted>) {
     return std::tuple<>();
   } else if constexpr (AnyProxy<Argument>) {
+    static_assert(!kTemporaryTask<Argument>,
+                  "give the task a name before passing it to a message; a temporary Task would be "
+                  "waited for at once");
     // As an lvalue it converts to its value, for a method that takes one.
-    return std::tuple<Proxy<ValueOf<Argument>>>(std::forward<Argument>(argument));
+    return std::tuple<Proxy<ValueOf<Argument>>>(std::as_const(argument));
   } else {
     return std::tuple<std::decay_t<Argument>>(std::forward<Argument>(argument));
   }

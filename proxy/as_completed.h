@@ -58,7 +58,8 @@ class [[nodiscard]] Completions {
     Completions* range_ = nullptr;
   };
 
-  explicit Completions(std::vector<internal::Handle> sources) : arrivals_(std::move(sources)) {}
+  explicit Completions(internal::Sources sources)
+      : tasks_(std::move(sources.tasks)), arrivals_(std::move(sources.handles)) {}
 
   iterator begin() {
     auto [handle, index] = arrivals_.next();
@@ -70,6 +71,7 @@ class [[nodiscard]] Completions {
   std::default_sentinel_t end() const { return {}; }
 
  private:
+  internal::OwnedTasks tasks_;  // Waited for only after arrivals_ has let go, which cancels them.
   internal::Arrivals arrivals_;
   Completed<T> current_;
 };
@@ -81,12 +83,12 @@ class [[nodiscard]] Completions {
 // Each step waits. It throws Cancelled, or Error(DEADLINE_EXCEEDED) at the scope's deadline.
 template <internal::ProxyRange R>
 auto as_completed(R&& proxies) {
-  return Completions<internal::ValueOfEach<R>>(internal::handles_of(std::forward<R>(proxies)));
+  return Completions<internal::ValueOfEach<R>>(internal::sources_of(std::forward<R>(proxies)));
 }
 template <internal::AnyProxy... Ps>
 auto as_completed(Ps&&... proxies) {
   return Completions<internal::CommonValue<Ps...>>(
-      internal::handles_of(std::forward<Ps>(proxies)...));
+      internal::sources_of(std::forward<Ps>(proxies)...));
 }
 
 }  // namespace fanout

@@ -11,6 +11,8 @@
 // One proxy from many. None of these waits. Each takes a pack or a range of proxies or tasks, and
 // lets go of them when it settles or is dropped, which cancels the reads that nobody else holds.
 // Values are moved out of proxies that have no other copy, and copied from the rest.
+//
+// The result owns any tasks that were given as temporaries, and letting go of those cancels them.
 namespace fanout {
 
 // Every value: a tuple for a pack, a vector in order for a range, a map with the same keys for a
@@ -19,12 +21,12 @@ namespace fanout {
 template <internal::AnyProxy... Ps>
 auto all(Ps&&... proxies) {
   return internal::gather_tuple<internal::TakeValue, internal::ValueOf<Ps>...>(
-      internal::handles_of(std::forward<Ps>(proxies)...), {internal::Goal::Kind::kAllSucceed}, {});
+      internal::sources_of(std::forward<Ps>(proxies)...), {internal::Goal::Kind::kAllSucceed}, {});
 }
 template <internal::ProxyRange R>
 auto all(R&& proxies, std::source_location place = std::source_location::current()) {
   return internal::gather_vector<internal::TakeValue, internal::ValueOfEach<R>>(
-      internal::handles_of(std::forward<R>(proxies)), {internal::Goal::Kind::kAllSucceed}, place);
+      internal::sources_of(std::forward<R>(proxies)), {internal::Goal::Kind::kAllSucceed}, place);
 }
 template <internal::ProxyMap M>
 auto all(M&& proxies, std::source_location place = std::source_location::current()) {
@@ -36,12 +38,12 @@ auto all(M&& proxies, std::source_location place = std::source_location::current
 template <internal::AnyProxy... Ps>
 auto all_settled(Ps&&... proxies) {
   return internal::gather_tuple<internal::KeepProxy, internal::ValueOf<Ps>...>(
-      internal::handles_of(std::forward<Ps>(proxies)...), {internal::Goal::Kind::kAllSettle}, {});
+      internal::sources_of(std::forward<Ps>(proxies)...), {internal::Goal::Kind::kAllSettle}, {});
 }
 template <internal::ProxyRange R>
 auto all_settled(R&& proxies, std::source_location place = std::source_location::current()) {
   return internal::gather_vector<internal::KeepProxy, internal::ValueOfEach<R>>(
-      internal::handles_of(std::forward<R>(proxies)), {internal::Goal::Kind::kAllSettle}, place);
+      internal::sources_of(std::forward<R>(proxies)), {internal::Goal::Kind::kAllSettle}, place);
 }
 template <internal::ProxyMap M>
 auto all_settled(M&& proxies, std::source_location place = std::source_location::current()) {
@@ -54,14 +56,14 @@ auto all_settled(M&& proxies, std::source_location place = std::source_location:
 template <internal::AnyProxy... Ps>
 auto quorum(std::size_t count, Ps&&... proxies) {
   return internal::gather_vector<internal::TakeValue, internal::CommonValue<Ps...>>(
-      internal::handles_of(std::forward<Ps>(proxies)...),
+      internal::sources_of(std::forward<Ps>(proxies)...),
       {internal::Goal::Kind::kSomeSucceed, count}, {});
 }
 template <internal::ProxyRange R>
 auto quorum(std::size_t count, R&& proxies,
             std::source_location place = std::source_location::current()) {
   return internal::gather_vector<internal::TakeValue, internal::ValueOfEach<R>>(
-      internal::handles_of(std::forward<R>(proxies)), {internal::Goal::Kind::kSomeSucceed, count},
+      internal::sources_of(std::forward<R>(proxies)), {internal::Goal::Kind::kSomeSucceed, count},
       place);
 }
 
@@ -69,12 +71,12 @@ auto quorum(std::size_t count, R&& proxies,
 template <internal::AnyProxy... Ps>
 auto any(Ps&&... proxies) {
   return internal::gather_first<internal::CommonValue<Ps...>>(
-      internal::handles_of(std::forward<Ps>(proxies)...), {});
+      internal::sources_of(std::forward<Ps>(proxies)...), {});
 }
 template <internal::ProxyRange R>
 auto any(R&& proxies, std::source_location place = std::source_location::current()) {
   return internal::gather_first<internal::ValueOfEach<R>>(
-      internal::handles_of(std::forward<R>(proxies)), place);
+      internal::sources_of(std::forward<R>(proxies)), place);
 }
 
 }  // namespace fanout

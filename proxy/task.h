@@ -14,45 +14,45 @@ namespace fanout {
 // never throws; it cancels first if the owner is unwinding or cancelled. So the function may use
 // whatever outlives the Task. Copies made as a Proxy own nothing.
 //
+// A Task that is moved into a Proxy, or given as a temporary to `then`, `timeout` or a combinator,
+// passes that duty on to the proxy that results.
+//
 // cancel() makes the coroutine's next wait throw Cancelled; it settles when it has unwound.
 template <class T>
-class [[nodiscard]] Task : public Proxy<T> {
+class [[nodiscard("keep the Task in a variable, or it is waited for at once")]] Task
+    : public Proxy<T> {
  public:
   Task() = default;
-  Task(Task&& other) noexcept
-      : Proxy<T>(std::move(other)),
-        core_(std::exchange(other.core_, nullptr)) {}  // NOLINT(bugprone-use-after-move)
+  Task(Task&& other) noexcept = default;
 
   // Waits for the coroutine that this owned, as the destructor does.
-  Task& operator=(Task other) noexcept {
-    std::swap<Proxy<T>>(*this, other);
-    std::swap(core_, other.core_);
-    return *this;
-  }
-
-  ~Task() {
-    if (core_ == nullptr) return;
-    core_->join();
-    core_->drop_reference();
-  }
+  Task& operator=(Task&& other) noexcept = default;
 
   // Never waits.
   TaskState state() const {
     return static_cast<const internal::TaskCore&>(*internal::Access::handle(*this)).state();
   }
 
+  // A temporary has nobody to pass the coroutine on to here.
+  template <class Function>
+  void on_settled(Function callback,
+                  std::source_location place = std::source_location::current()) const& {
+    Proxy<T>::on_settled(std::move(callback), place);
+  }
+  template <class Function>
+  void on_settled(Function /*callback*/) && {
+    static_assert(
+        internal::kAllowed<Function>,
+        "give the task a name before calling on_settled, or use fanout::spawn; a temporary "
+        "Task would be waited for at once");
+  }
+
   // For the library's own use: starts `core`, which is new.
   explicit Task(internal::TaskCore* core)
       : Proxy<T>(internal::Access::proxy<T>(internal::Handle(core))) {
     core->start(internal::current_context());
-    core->add_early_reference();
-    core_ = core;
+    internal::Access::tasks(*this) = internal::OwnedTasks(*core);
   }
-
- private:
-  friend class TaskGroup;
-
-  internal::TaskCore* core_ = nullptr;
 };
 
 namespace internal {
@@ -87,6 +87,8 @@ class TaskOf final : public TaskCore {
 // Error(RESOURCE_EXHAUSTED) if there is no stack for another.
 template <class Function>
 auto async(Function function, std::source_location place = std::source_location::current()) {
+  static_assert(std::is_invocable_v<Function&>,
+                "fanout::async takes a function of no arguments; pass a lambda that captures them");
   using Result = std::decay_t<std::invoke_result_t<Function&>>;
   return Task<Result>(new internal::TaskOf<Result, Function>(internal::loop_for_task(),
                                                              std::move(function), place));

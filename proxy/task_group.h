@@ -23,8 +23,8 @@ class TaskGroup {
   // Takes over `task`. The proxy that it returns may be ignored.
   template <class T>
   auto add(Task<T> task) {
-    adopt(std::exchange(task.core_, nullptr));
-    return Member<T>{std::move(task)};
+    adopt(internal::Access::tasks(task).pop());
+    return Member<T>{static_cast<Proxy<T>&&>(task)};
   }
 
   // As add(fanout::async(function)).

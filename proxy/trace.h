@@ -33,15 +33,17 @@ struct Trace {
       kCall,
       kStream,
       kProxy,  // Any other result: of `then`, of a combinator, of a promise.
+      kCache,  // A look-up in a Cache.
     };
 
     bool is_coroutine() const { return kind <= Kind::kDeferredPart; }
     bool is_call() const { return kind == Kind::kCall || kind == Kind::kStream; }
 
     Kind kind = Kind::kRoot;
-    bool read = false;      // Somebody asked for its result, or passed it on.
-    bool detached = false;  // It comes from send() or spawn().
-    bool ended = false;     // If not, `end` is when the trace was taken.
+    bool read = false;              // Somebody asked for its result, or passed it on.
+    bool detached = false;          // It comes from send() or spawn().
+    bool ended = false;             // If not, `end` is when the trace was taken.
+    bool has_side_effects = false;  // Of a call.
     absl::StatusCode status = absl::StatusCode::kOk;
     Index parent = kNone;  // Who started it.
 

@@ -1,9 +1,23 @@
 #include "fanout/proxy/internal/continuation.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
 
 namespace fanout::internal {
+namespace {
+
+thread_local bool making_a_value = false;
+
+bool was_cancelled_with(const Context& context, const State& source) {
+  return code_of(source.failure()) == absl::StatusCode::kCancelled && context.scope &&
+         context.scope->cancelled();
+}
+
+}  // namespace
+
+bool ContinuationCore::is_making_a_value() { return making_a_value; }
 
 ContinuationCore::ContinuationCore(Handle source, RunOn run_on, const std::source_location& origin)
     : Operation(nearest_loop(), origin), context_(current_context()), run_on_(run_on) {
@@ -16,8 +30,14 @@ void ContinuationCore::input_settled(std::size_t /*index*/) {
   const RunOn outcome = source->failure() ? RunOn::kFailure : RunOn::kSuccess;
   const std::optional<RunOn> run_on = std::exchange(run_on_, std::nullopt);
   if (run_on != outcome && run_on != RunOn::kEither) return settle_as(std::move(source));
+  // A read that was cancelled with its reader has not failed, and so gets no fallback.
+  if (run_on == RunOn::kFailure && was_cancelled_with(context, *source)) {
+    return settle_as(std::move(source));
+  }
   context.span = span();
   const PlainHandler handler(loop(), context);
+  const absl::Cleanup restore = [outer = making_a_value] { making_a_value = outer; };
+  making_a_value = run_on != RunOn::kEither;
   invoke(std::move(source));
 }
 

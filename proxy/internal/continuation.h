@@ -11,11 +11,14 @@
 #include "fanout/loop/clock.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/proxy/internal/operation.h"
+#include "fanout/proxy/internal/owned_tasks.h"
 
 namespace fanout {
 
 template <class T>
 class Proxy;
+template <class T>
+class Task;
 
 namespace internal {
 
@@ -28,6 +31,16 @@ concept AnyProxy = requires(const std::remove_cvref_t<P>& proxy) { value_type_of
 template <AnyProxy P>
 using ValueOf = typename decltype(value_type_of(std::declval<const P&>()))::type;
 
+// Whether an argument of type A&& is a Task that its caller is about to destroy, and so wait for.
+template <class A>
+inline constexpr bool kTemporaryTask = false;
+template <class T>
+inline constexpr bool kTemporaryTask<Task<T>> = true;
+
+// For a static_assert that fails only where its function is used.
+template <class>
+inline constexpr bool kAllowed = false;
+
 // The way from a proxy to its handle and back, for the library.
 struct Access {
   template <class T>
@@ -37,6 +50,10 @@ struct Access {
   template <class T>
   static Handle handle(Proxy<T>&& proxy) {
     return std::move(proxy.handle_);
+  }
+  template <class T>
+  static OwnedTasks& tasks(Proxy<T>& proxy) {
+    return proxy.tasks_;
   }
   template <class T>
   static Proxy<T> proxy(Handle handle) {
@@ -57,6 +74,10 @@ enum class RunOn : std::uint8_t { kSuccess, kFailure, kEither };
 
 // `then`, `or_else` and `on_settled`, apart from the function and the value's type.
 class ContinuationCore : public Operation {
+ public:
+  // Whether the caller is a function of `then` or `or_else`.
+  static bool is_making_a_value();
+
  protected:
   ContinuationCore(Handle source, RunOn run_on, const std::source_location& origin);
 
@@ -90,10 +111,13 @@ class Continuation final : public ContinuationCore {
     function_.reset();
     using Result = decltype(function(source));
     if constexpr (AnyProxy<Result>) {
-      static_assert(std::is_same_v<ValueOf<Result>, T>, "the function returns another proxy type");
+      static_assert(
+          std::is_same_v<ValueOf<Result>, T>,
+          "the function of or_else must return the proxy's own type of value, or a proxy of that");
       follow(Access::handle(function(source)));
     } else if constexpr (std::is_void_v<Result>) {
-      static_assert(std::is_void_v<T>, "the function must return a value");
+      static_assert(std::is_void_v<T>,
+                    "the function of or_else must return a value to use in place of the failure");
       function(source);
       succeed(&value_.emplace());
     } else {
@@ -113,6 +137,9 @@ Handle continue_with(Handle source, RunOn run_on, Function function,
   return (new Continuation<T, Function>(std::move(source), run_on, std::move(function), origin))
       ->launch();
 }
+
+// Settles as `source` does, or with DEADLINE_EXCEEDED after `limit`.
+Handle with_timeout(Handle source, Duration limit, const std::source_location& origin);
 
 }  // namespace internal
 }  // namespace fanout

@@ -5,15 +5,17 @@
 #include <typeinfo>
 #include <utility>
 
-#include "fanout/loop/log.h"
+#include "fanout/loop/internal/request_scope.h"
 
 namespace fanout::internal {
 
-FailurePtr Failure::of(Error error, const std::source_location& origin) {
-  return std::make_shared<const Failure>(std::move(error), nullptr, origin);
+FailurePtr Failure::of(Error error, const std::source_location& origin,
+                       std::shared_ptr<ScopeState> scope) {
+  return std::make_shared<const Failure>(std::move(error), nullptr, origin, std::move(scope));
 }
 
-FailurePtr Failure::of_current_exception(const std::source_location& origin) {
+FailurePtr Failure::of_current_exception(const std::source_location& origin,
+                                         std::shared_ptr<ScopeState> scope) {
   try {
     throw;
   } catch (const Cancelled&) {
@@ -21,9 +23,10 @@ FailurePtr Failure::of_current_exception(const std::source_location& origin) {
   } catch (const Error& error) {
     // Each reader gets a copy of its own, unless that would slice it.
     const auto derived = typeid(error) == typeid(Error) ? nullptr : std::current_exception();
-    return std::make_shared<const Failure>(error, derived, origin);
+    return std::make_shared<const Failure>(error, derived, origin, std::move(scope));
   } catch (...) {
-    return std::make_shared<const Failure>(current_error(), std::current_exception(), origin);
+    return std::make_shared<const Failure>(current_error(), std::current_exception(), origin,
+                                           nullptr);
   }
 }
 
@@ -33,13 +36,17 @@ FailurePtr Failure::expected(Error error) {
   return failure;
 }
 
-Failure::Failure(Error error, std::exception_ptr exception, const std::source_location& origin)
-    : error_(std::move(error)), exception_(std::move(exception)), origin_(origin) {}
+Failure::Failure(Error error, std::exception_ptr exception, const std::source_location& origin,
+                 std::shared_ptr<ScopeState> scope)
+    : error_(std::move(error)),
+      exception_(std::move(exception)),
+      origin_(origin),
+      scope_(std::move(scope)) {}
 
 Failure::~Failure() {
   if (read_.load(std::memory_order_relaxed)) return;
-  report(Diagnostic::Kind::kUnreadFailure,
-         absl::StrCat("nobody read this failure: ", error_.what()), origin_);
+  report_unread_failure(scope_.get(), absl::StrCat("nobody read this failure: ", error_.what()),
+                        origin_);
 }
 
 const Error& Failure::read() const {

@@ -10,21 +10,27 @@
 namespace fanout::internal {
 
 class Failure;
+class ScopeState;
 using FailurePtr = std::shared_ptr<const Failure>;
 
 // Why a proxy failed. Proxies that pass a failure along share this one object, so if nobody reads
 // it through any of them, it is reported once, with the place where it began. Thread-safe.
 class Failure {
  public:
-  static FailurePtr of(Error error, const std::source_location& origin);
+  // Work with no side effects may give the `scope` that it was started in. Then its failure is not
+  // reported if it belongs to a request that has failed itself: see RequestScope.
+  static FailurePtr of(Error error, const std::source_location& origin,
+                       std::shared_ptr<ScopeState> scope = nullptr);
 
   // The exception being handled, to be rethrown as it is. Cancelled becomes a CANCELLED Error.
-  static FailurePtr of_current_exception(const std::source_location& origin);
+  static FailurePtr of_current_exception(const std::source_location& origin,
+                                         std::shared_ptr<ScopeState> scope = nullptr);
 
   // One that somebody asked for or has in hand, such as a cancellation. It is never reported.
   static FailurePtr expected(Error error);
 
-  Failure(Error error, std::exception_ptr exception, const std::source_location& origin);
+  Failure(Error error, std::exception_ptr exception, const std::source_location& origin,
+          std::shared_ptr<ScopeState> scope);
   Failure(const Failure&) = delete;
   Failure& operator=(const Failure&) = delete;
   ~Failure();
@@ -34,11 +40,13 @@ class Failure {
   [[noreturn]] void raise() const;
 
   const Error& peek() const { return error_; }
+  bool has_scope() const { return scope_ != nullptr; }
 
  private:
   const Error error_;
   const std::exception_ptr exception_;  // Null if error_ is what is thrown.
   const std::source_location origin_;
+  const std::shared_ptr<ScopeState> scope_;
   mutable std::atomic<bool> read_ = false;
 };
 

@@ -20,9 +20,9 @@ class Mailbox {
 
  private:
   class Message;
-  struct Line;
+  struct MessageQueue;
 
-  std::shared_ptr<Line> line_;
+  std::shared_ptr<MessageQueue> queue_;
 };
 
 }  // namespace fanout::internal

@@ -1,5 +1,6 @@
 #include "fanout/proxy/internal/operation.h"
 
+#include <string>
 #include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
@@ -49,11 +50,17 @@ void Operation::cancel() {
 }
 
 void Operation::notify(std::uint8_t event) {
+  // One job carries all the events that come before it runs.
   if (events_.fetch_or(event, std::memory_order_acq_rel) != 0) return;
   add_reference();
   if (loop_->schedule(events_job_)) return;
   // The loop has closed, so this has either settled or never begun.
-  if (event == kStartEvent) stop(Stop::kShutdown);
+  if (event == kStartEvent && loop_->inherited()) {
+    refuse(
+        Error(absl::FailedPreconditionError(std::string("not started, since ") + kInheritedLoop)));
+  } else if (event == kStartEvent) {
+    stop(Stop::kShutdown);
+  }
   drop_reference();
 }
 
@@ -84,6 +91,7 @@ void Operation::watch(std::span<Input> inputs) {
     inputs[i].owner_ = this;
     if (!source.subscribe(inputs[i].listener_)) deliver(inputs[i], /*was_pending=*/false);
   }
+  if (!settling()) blockers_changed();
 }
 
 void Operation::deliver(Input& input, bool was_pending) {
@@ -112,6 +120,13 @@ void Operation::list_blockers(std::vector<State*>& blockers) const {
   }
 }
 
+const State* Operation::pending_input() const {
+  for (const Input& input : inputs_) {
+    if (input.owner_ != nullptr) return &*input.source;
+  }
+  return nullptr;
+}
+
 template <class Publish>
 void Operation::end(const FailurePtr& failure, Publish publish) {
   if (settling()) return;
@@ -119,6 +134,8 @@ void Operation::end(const FailurePtr& failure, Publish publish) {
   const bool was_live = std::exchange(phase_, Phase::kEnded) == Phase::kLive;
   unwatch();
   for (Input& input : std::exchange(inputs_, {})) input.source = {};
+  // clean_up() may let a drain() return, and its caller may then shut down the trace's observers.
+  end_span(final_code());
   clean_up();
   publish();
   if (!was_live) return;

@@ -52,6 +52,7 @@ class Operation : public State {
 
   void cancel() final;
   void list_blockers(std::vector<State*>& blockers) const override;
+  const State* pending_input() const final;
 
  protected:
   Operation(Scheduler& loop, const std::source_location& origin);
@@ -66,7 +67,11 @@ class Operation : public State {
   // launching thread.
   virtual void stop(Stop reason);
 
-  // Runs just before the result is published: lets go of timers, functions and the like.
+  // Comes in place of start(), on the launching thread, if the loop was left behind by fork().
+  virtual void refuse(const Error& cause) { fail(Failure::of(cause, origin())); }
+
+  // Runs just before the result is published: lets go of timers, functions and the like. The span
+  // has ended by then.
   virtual void clean_up() {}
 
   // From clean_up() on: how it ends.

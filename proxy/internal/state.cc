@@ -2,10 +2,13 @@
 
 #include <mutex>
 #include <stdexcept>
+#include <string>
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/internal/continuation.h"
+#include "fanout/proxy/internal/task_core.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
@@ -49,6 +52,8 @@ bool State::has_listeners() {
   return !listeners_.empty();
 }
 
+WaitDescription State::describe() const { return {}; }
+
 void State::publish_value(void* value) {
   value_ = value;
   publish();
@@ -69,10 +74,18 @@ void State::publish_result_of(Handle settled) {
 }
 
 void State::record_start(const SpanRef& parent, Trace::Span::Kind kind, std::string_view name,
-                         const void* service) {
-  span_ = parent.recorder->begin(
-      parent, {.kind = kind, .name = std::string(name), .service = service, .place = origin_});
+                         const void* service, bool has_side_effects) {
+  span_ = parent.recorder->begin(parent, {.kind = kind,
+                                          .has_side_effects = has_side_effects,
+                                          .name = std::string(name),
+                                          .service = service,
+                                          .place = origin_});
   unread_.store(static_cast<bool>(span_), std::memory_order_relaxed);
+}
+
+void State::record_end(absl::StatusCode code) {
+  span_ended_ = true;
+  span_.recorder->end(span_.index, code);
 }
 
 void State::record_read() {
@@ -81,7 +94,7 @@ void State::record_read() {
 }
 
 void State::publish() {
-  if (span_) span_.recorder->end(span_.index, code_of(failure_));
+  if (span_) end_span(code_of(failure_));
   const std::lock_guard lock(lock_);
   settled_.store(true, std::memory_order_release);
   run_all(listeners_);
@@ -102,39 +115,56 @@ void State::last_handle_dropped() {
 bool State::stranded() {
   if (home_ == nullptr || home_ == this_thread().scheduler) return false;
   const std::lock_guard lock(lock_);
-  return !ready() && home_->left_by_this_thread();
+  return !ready() && (home_->left_by_this_thread() || home_->inherited());
 }
 
 void State::refuse_if_stranded() {
   if (!stranded()) return;
+  if (home_->inherited()) {
+    throw std::logic_error(std::string("fanout: this proxy would never settle, since ") +
+                           kInheritedLoop);
+  }
   throw std::logic_error(
       "fanout: this proxy would never settle, since its Loop is not running; read it inside "
       "Loop::run");
 }
 
 Wake State::wait_on(Waiter& waiter) const {
-  const TimePoint own = remote_deadline();
+  const DescribedWait described(*this, waiter);
+  const TimePoint own = settles_by();
   return own != kNever && own <= current_deadline() ? waiter.wait_past_deadline() : waiter.wait();
+}
+
+// Cancelling the caller has cancelled its reads too. If it took that for an ordinary failure, it
+// would go on with a fallback as though the backend had given no value.
+FailurePtr State::failure_for_reader() const {
+  if (code_of(failure_) == absl::StatusCode::kCancelled &&
+      (can_wait() || ContinuationCore::is_making_a_value())) {
+    throw_if_cancelled();
+  }
+  return failure_;
 }
 
 FailurePtr State::wait_slowly(std::source_location place, const void* code) {
   note_read();
-  if (ready()) return failure_;
+  if (ready()) return failure_for_reader();
   Waiter waiter;
   refuse_if_stranded();
   const WaitEdge edge(*this, waiter);
   if (edge.cycle()) return edge.cycle();
-  if (!subscribe(waiter)) return failure_;
+  if (!subscribe(waiter)) return failure_for_reader();
   const TracedWait traced(*this, place, code);
   const Wake wake = wait_on(waiter);
   if (wake != Wake::kSignalled) unsubscribe(waiter);
   if (wake == Wake::kCancelled) throw Cancelled();
-  return ready() ? failure_ : Failure::expected(deadline_error());
+  return ready() ? failure_for_reader() : Failure::expected(deadline_error());
 }
 
 void* State::get_slowly(std::source_location place) {
-  if (const FailurePtr failure = wait_slowly(place, __builtin_return_address(0))) failure->raise();
-  return value_;
+  const FailurePtr failure = wait_slowly(place, __builtin_return_address(0));
+  if (!failure) return value_;
+  if (TaskCore* reader = TaskCore::current()) reader->note_thrown(*failure);
+  failure->raise();
 }
 
 }  // namespace fanout::internal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <source_location>
@@ -21,6 +22,7 @@ namespace fanout::internal {
 class Scheduler;
 class State;
 class Waiter;
+struct WaitDescription;
 enum class Wake : std::uint8_t;
 
 // What stands for the value of a proxy of void.
@@ -74,9 +76,10 @@ class State {
   bool sole_handle() const;
 
   // Waits until ready and returns failure(), or returns why the wait failed: the scope's deadline
-  // or a cycle. Throws Cancelled. `place` is for the trace.
+  // or a cycle. `place` is for the trace. A cancelled caller gets Cancelled thrown if it would have
+  // to wait, or if the failure is CANCELLED.
   FailurePtr wait(std::source_location place = {}) {
-    return ready() && !unread() ? failure_ : wait_slowly(place, nullptr);
+    return ready() && !failure_ && !unread() ? nullptr : wait_slowly(place, nullptr);
   }
 
   // Waits and returns the value, or throws. With no `place`, a trace names the calling function.
@@ -122,14 +125,36 @@ class State {
   virtual void list_blockers(std::vector<State*>& /*blockers*/) const {}
   bool has_listeners();
 
+  // For a dump of the coroutines, asked on the home loop while this is not ready. If the
+  // description is empty, as it is by default, that of the pending input stands in.
+  virtual WaitDescription describe() const;
+  virtual const State* pending_input() const { return nullptr; }
+
  protected:
   State(const Scheduler* home, const std::source_location& origin) : home_(home), origin_(origin) {}
   virtual ~State() = default;
 
   // Has this traced if `parent` is. Before any other thread knows of it.
   void begin_span(const SpanRef& parent, Trace::Span::Kind kind, std::string_view name = {},
-                  const void* service = nullptr) {
-    if (parent) record_start(parent, kind, name, service);
+                  const void* service = nullptr, bool has_side_effects = false) {
+    if (parent) record_start(parent, kind, name, service, has_side_effects);
+  }
+
+  // Publishing does this, unless it was done before.
+  void end_span(absl::StatusCode code) {
+    if (span_ && !span_ended_) record_end(code);
+  }
+
+  // To be called, on the home loop, whenever list_blockers() may have gained a state.
+  void blockers_changed() const {
+    if (search_mark_ != 0) mark_new_blockers();
+  }
+
+  // To be called when `heir` takes over from this state as the blocker of others.
+  void pass_mark_to(State& heir) const {
+    if (search_mark_ == 0) return;
+    heir.search_mark_ = std::max(heir.search_mark_, search_mark_);  // Later marks are higher.
+    heir.mark_new_blockers();
   }
 
   // Exactly one of these is called, once, by a caller that keeps the state alive meanwhile.
@@ -137,18 +162,19 @@ class State {
   void publish_failure(FailurePtr failure);
   void publish_result_of(Handle settled);
 
-  // Whether the result is up to a loop that only the caller could run.
+  // Whether the result is up to a loop that only the caller could run, or that nobody can.
   bool stranded();
 
   // Throws std::logic_error if stranded().
   void refuse_if_stranded();
 
-  // Waits under the caller's scope, but leaves its deadline to this state if that will fail by it,
-  // so that the caller gets the error that says more.
+  // Waits under the caller's scope. Of those who share a deadline the innermost reports it, since
+  // its error says most: so if this state is sure to settle by then, the wait sets no timer of its
+  // own.
   Wake wait_on(Waiter& waiter) const;
 
-  // When another thread is sure to settle this, at the latest.
-  virtual TimePoint remote_deadline() const { return kNever; }
+  // When this is sure to have settled, at the latest.
+  virtual TimePoint settles_by() const { return kNever; }
 
   // Another handle, for a caller that holds only a reference. Not if abandon() is overridden.
   Handle new_handle();
@@ -160,11 +186,15 @@ class State {
   virtual void abandon() {}
 
  private:
+  friend class CycleSearch;
   friend class Handle;
 
   bool unread() const { return unread_.load(std::memory_order_relaxed); }
   void record_start(const SpanRef& parent, Trace::Span::Kind kind, std::string_view name,
-                    const void* service);
+                    const void* service, bool has_side_effects);
+  void record_end(absl::StatusCode code);
+  void mark_new_blockers() const;
+  FailurePtr failure_for_reader() const;
   void record_read();
   void publish();
   void last_handle_dropped();
@@ -175,7 +205,9 @@ class State {
   std::atomic<std::uint32_t> references_ = 1;  // All handles together hold one.
   std::atomic<bool> settled_ = false;
   std::atomic<bool> unread_ = false;  // Only if it is traced.
+  bool span_ended_ = false;
   SpinLock lock_;
+  std::uint32_t search_mark_ = 0;  // For CycleSearch, on the home loop.
   void* value_ = nullptr;
   Handle value_owner_;  // If the value lies in another state.
   FailurePtr failure_;

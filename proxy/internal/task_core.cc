@@ -1,9 +1,12 @@
 #include "fanout/proxy/internal/task_core.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <exception>
 #include <stdexcept>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
@@ -56,7 +59,9 @@ void TaskCore::run() {
     ended_by_cancellation_ = true;
     failure = Failure::of_current_exception(origin());
   } catch (...) {
-    failure = Failure::of_current_exception(origin());
+    // A task that only passes on the failure of a read is as little news as the read.
+    failure =
+        Failure::of_current_exception(origin(), last_thrown_had_scope_ ? context.scope : nullptr);
   }
   // Destructors of Local values may use the owner's stack too, so they run before the task ends.
   context.locals.reset();
@@ -69,6 +74,14 @@ void TaskCore::run() {
 
 void TaskCore::cancel() {
   if (!ready()) scope_->cancel();
+}
+
+void TaskCore::abandon() {
+  if (is_input_.load(std::memory_order_relaxed)) cancel();
+}
+
+WaitDescription TaskCore::describe() const {
+  return {absl::StrCat("the task started at ", to_string(origin()))};
 }
 
 TaskState TaskCore::state() const {
@@ -104,6 +117,7 @@ bool TaskCore::wait_for_end(bool interruptible) {
   if (interruptible && edge.cycle()) return false;
   if (!subscribe(waiter)) return true;
   const TracedWait traced(*this);
+  const DescribedWait described(*this, waiter);
   if (!interruptible) {
     waiter.wait_uninterruptibly();
   } else if (waiter.wait_past_deadline() != Wake::kSignalled) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <source_location>
@@ -49,6 +50,10 @@ class TaskCore : public State {
 
   void set_edge(const WaitEdge* edge) { edge_ = edge; }
   void list_blockers(std::vector<State*>& blockers) const final;
+  WaitDescription describe() const final;
+
+  // The task is about to have `failure` thrown at it.
+  void note_thrown(const Failure& failure) { last_thrown_had_scope_ = failure.has_scope(); }
 
  protected:
   TaskCore(const Scheduler& loop, const std::source_location& origin);
@@ -57,6 +62,9 @@ class TaskCore : public State {
   virtual void* invoke() = 0;
 
  private:
+  friend class OwnedTasks;
+
+  void abandon() final;
   void run();
   void join_slowly() noexcept;
   bool wait_for_end(bool interruptible);
@@ -68,6 +76,11 @@ class TaskCore : public State {
   const Hook* on_join_ = nullptr;
   const int exceptions_at_start_;
   bool ended_by_cancellation_ = false;
+  bool last_thrown_had_scope_ = false;
+
+  // For OwnedTasks.
+  std::atomic<bool> is_input_ = false;
+  TaskCore* next_owned_ = nullptr;
 };
 
 // The loop that fanout::async uses. Throws std::logic_error unless the caller is a coroutine.

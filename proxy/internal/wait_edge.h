@@ -1,12 +1,13 @@
 #pragma once
 
+#include "fanout/loop/internal/waiter.h"
 #include "fanout/proxy/internal/failure.h"
 
+// The graph of who waits for whom on one loop: for finding cycles, and for describing a wait.
 namespace fanout::internal {
 
 class State;
 class TaskCore;
-class Waiter;
 
 // Records, while it lives, that the calling task waits for `awaited`, unless that would close a
 // cycle among the tasks and proxies of the caller's loop.
@@ -21,13 +22,24 @@ class WaitEdge {
   const FailurePtr& cycle() const { return cycle_; }
 
   // Null once the task has been woken, though it may not have run yet.
-  State* awaited() const;
+  State* awaited() const { return waiter_.ended() ? nullptr : &awaited_; }
 
  private:
   State& awaited_;
   const Waiter& waiter_;
   TaskCore* task_;
   FailurePtr cycle_;
+};
+
+// While one lives, a dump of the coroutines says that `waiter` waits for `awaited`.
+class DescribedWait final : private WaitSubject {
+ public:
+  DescribedWait(const State& awaited, Waiter& waiter) : awaited_(awaited) { waiter.subject = this; }
+
+ private:
+  WaitDescription describe() const override;
+
+  const State& awaited_;
 };
 
 }  // namespace fanout::internal

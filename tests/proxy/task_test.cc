@@ -127,8 +127,9 @@ TEST_F(Tasks, CanBeCancelledAndJoinedFromAnotherThread) {
 
 TEST_F(Tasks, OneThatCannotBeWaitedForIsCancelledWithAWarning) {
   Loop loop;
-  // NOLINTNEXTLINE(cppcoreguidelines-slicing): the Task is meant to go.
-  const Proxy<void> result = loop.run([] { return async(nap); });
+  Task<void> task = loop.run([] { return async(nap); });
+  const Proxy<void> result = task;  // NOLINT(cppcoreguidelines-slicing): it owns nothing.
+  task = {};
   EXPECT_EQ(take_diagnostic().kind, Diagnostic::Kind::kWarning);
   EXPECT_TRUE(absl::IsCancelled(loop.run([&] { return result.status(); })));
 }

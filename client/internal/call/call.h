@@ -76,7 +76,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void start() final;
   void input_settled(std::size_t index) final;
   std::span<const std::byte> footprint() const final { return std::as_bytes(std::span(this, 1)); }
-  TimePoint remote_deadline() const final { return scope_deadline_; }
+  TimePoint settles_by() const final { return scope_deadline_; }
 
   void await_arguments();
   void argument_settled(std::size_t index);

@@ -33,6 +33,7 @@ Handle GatherCore::begin_gathering() {
   return handle;
 }
 
+// While it can do without some input, none of them blocks it.
 void GatherCore::list_blockers(std::vector<State*>& blockers) const {
   if (spare_ == 0) Operation::list_blockers(blockers);
 }
@@ -44,7 +45,7 @@ void GatherCore::input_settled(std::size_t index) {
   if (failure && kind_ != Goal::Kind::kAllSettle) {
     if (!first_failure_) first_failure_ = failure;
     if (spare_ == 0) return fail(std::move(first_failure_));
-    --spare_;
+    if (--spare_ == 0) blockers_changed();
     return;
   }
   if (kind_ == Goal::Kind::kSomeSucceed) winners_.push_back(index);

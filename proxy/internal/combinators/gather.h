@@ -76,12 +76,30 @@ class Gather final : public GatherCore {
   std::optional<Stored<T>> value_;
 };
 
+// The arguments of a combinator. Those that were temporaries bring their tasks along.
+struct Sources {
+  template <class T>
+  void add(const Proxy<T>& proxy) {
+    handles.push_back(Access::handle(proxy));
+  }
+  template <class T>
+  void add(Proxy<T>&& proxy) {
+    tasks.take_over(Access::tasks(proxy));
+    handles.push_back(Access::handle(std::move(proxy)));
+  }
+
+  OwnedTasks tasks;
+  std::vector<Handle> handles;
+};
+
 // A proxy of `combine(results)` once `sources` reach `goal`. For void, `combine` is not called.
 template <class T, class Combine>
-Proxy<T> gather(std::vector<Handle> sources, Goal goal, Combine combine,
-                const std::source_location& origin) {
-  auto* operation = new Gather<T, Combine>(std::move(sources), goal, std::move(combine), origin);
-  return Access::proxy<T>(operation->begin_gathering());
+Proxy<T> gather(Sources sources, Goal goal, Combine combine, const std::source_location& origin) {
+  auto* operation =
+      new Gather<T, Combine>(std::move(sources.handles), goal, std::move(combine), origin);
+  Proxy<T> result = Access::proxy<T>(operation->begin_gathering());
+  swap(Access::tasks(result), sources.tasks);
+  return result;
 }
 
 template <class R>
@@ -96,29 +114,27 @@ concept ProxyMap = AnyProxy<typename std::remove_cvref_t<M>::mapped_type>;
 template <class R>
 inline constexpr bool kGivenAway = !std::is_reference_v<R> && !std::ranges::view<R>;
 
-// The handle of `proxy`, which is an element of an argument of type R&&.
+// Adds `proxy`, which is an element of an argument of type R&&.
 template <class R, class P>
-Handle handle_of_element(P&& proxy) {
+void add_element(Sources& sources, P&& proxy) {
   using Element = std::conditional_t<kGivenAway<R>, std::remove_reference_t<P>&&, P&&>;
-  return Access::handle(static_cast<Element>(proxy));
+  sources.add(static_cast<Element>(proxy));
 }
 
 template <ProxyRange R>
-std::vector<Handle> handles_of(R&& proxies) {
-  std::vector<Handle> handles;
-  if constexpr (std::ranges::sized_range<R>) handles.reserve(std::ranges::size(proxies));
-  for (auto&& proxy : proxies) {
-    handles.push_back(handle_of_element<R>(std::forward<decltype(proxy)>(proxy)));
-  }
-  return handles;
+Sources sources_of(R&& proxies) {
+  Sources sources;
+  if constexpr (std::ranges::sized_range<R>) sources.handles.reserve(std::ranges::size(proxies));
+  for (auto&& proxy : proxies) add_element<R>(sources, std::forward<decltype(proxy)>(proxy));
+  return sources;
 }
 
 template <AnyProxy... Ps>
-std::vector<Handle> handles_of(Ps&&... proxies) {
-  std::vector<Handle> handles;
-  handles.reserve(sizeof...(Ps));
-  (handles.push_back(Access::handle(std::forward<Ps>(proxies))), ...);
-  return handles;
+Sources sources_of(Ps&&... proxies) {
+  Sources sources;
+  sources.handles.reserve(sizeof...(Ps));
+  (sources.add(std::forward<Ps>(proxies)), ...);
+  return sources;
 }
 
 // Ways to turn a settled handle into an element of the result.
@@ -148,7 +164,7 @@ using UnlessEmpty =
     std::conditional_t<(std::is_same_v<Elements, Nothing> && ...), void, Collection>;
 
 template <class Way, class T>
-auto gather_vector(std::vector<Handle> sources, Goal goal, const std::source_location& origin) {
+auto gather_vector(Sources sources, Goal goal, const std::source_location& origin) {
   using Element = typename Way::template Element<T>;
   auto combine = [](std::span<Handle> results) {
     std::vector<Element> elements;
@@ -161,7 +177,7 @@ auto gather_vector(std::vector<Handle> sources, Goal goal, const std::source_loc
 }
 
 template <class Way, class... Ts>
-auto gather_tuple(std::vector<Handle> sources, Goal goal, const std::source_location& origin) {
+auto gather_tuple(Sources sources, Goal goal, const std::source_location& origin) {
   using Tuple = std::tuple<typename Way::template Element<Ts>...>;
   auto combine = [](std::span<Handle> results) {
     [[maybe_unused]] auto next = results.begin();
@@ -172,7 +188,7 @@ auto gather_tuple(std::vector<Handle> sources, Goal goal, const std::source_loca
 }
 
 template <class T>
-Proxy<T> gather_first(std::vector<Handle> sources, const std::source_location& origin) {
+Proxy<T> gather_first(Sources sources, const std::source_location& origin) {
   auto combine = [](std::span<Handle> results) { return take_value<T>(*results.front()); };
   return gather<T>(std::move(sources), {Goal::Kind::kSomeSucceed, 1}, combine, origin);
 }
@@ -180,7 +196,8 @@ Proxy<T> gather_first(std::vector<Handle> sources, const std::source_location& o
 template <class First, class... Rest>
 struct SharedValueType : std::type_identity<ValueOf<First>> {
   static_assert((std::is_same_v<ValueOf<First>, ValueOf<Rest>> && ...),
-                "any, quorum and as_completed take proxies of one type");
+                "any, quorum and as_completed take proxies of one type; convert them with then(), "
+                "or use all");
 };
 template <class... Ps>
 using CommonValue = typename SharedValueType<Ps...>::type;
@@ -201,10 +218,10 @@ auto gather_map(M&& proxies, Goal goal, const std::source_location& origin) {
   using T = ValueOf<typename std::remove_cvref_t<M>::mapped_type>;
   using Element = typename Way::template Element<T>;
   std::vector<typename std::remove_cvref_t<M>::key_type> keys;
-  std::vector<Handle> sources;
+  Sources sources;
   for (auto& [key, proxy] : proxies) {
     keys.push_back(key);
-    sources.push_back(handle_of_element<M>(proxy));
+    add_element<M>(sources, proxy);
   }
   auto combine = [keys = std::move(keys),
                   map = empty_like<Element>(proxies)](std::span<Handle> results) mutable {

@@ -1,12 +1,12 @@
-#include "fanout/proxy/internal/combinators/timeout.h"
-
 #include <absl/strings/str_cat.h>
 
+#include <memory>
 #include <utility>
 
 #include "fanout/base/text.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
+#include "fanout/proxy/internal/continuation.h"
 #include "fanout/proxy/internal/operation.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 
@@ -30,7 +30,10 @@ class Timeout final : public Operation {
   }
 
   void input_settled(std::size_t /*index*/) override { settle_as(std::move(input_.source)); }
-  void clean_up() override { timer_.cancel(); }
+  void clean_up() override {
+    timer_.cancel();
+    scope_.reset();
+  }
 
   void expire() {
     if (span()) record_input(span(), *input_.source, /*was_pending=*/true);
@@ -38,10 +41,11 @@ class Timeout final : public Operation {
     const auto message = absl::StrCat("what was started at ", to_string(input_.source->origin()),
                                       " gave no result within ", to_string(limit_));
     fail(Failure::of(Error(absl::DeadlineExceededError(message), {}, /*maybe_executed=*/true),
-                     origin()));
+                     origin(), std::move(scope_)));
   }
 
   Input input_;
+  std::shared_ptr<ScopeState> scope_ = current_context().scope;
   const Duration limit_;
   const TimePoint deadline_;
   Timer timer_{Callback::to<&Timeout::expire>(this)};

@@ -15,13 +15,13 @@ boost::asio::io_context& begin_foreign_operation() {
 }
 
 Wake await_foreign_operation(State& result, Callback cancel) {
-  Waiter waiter;
+  Waiter waiter("an Asio operation");
   if (!result.subscribe(waiter)) return Wake::kSignalled;
   const Wake wake = waiter.wait();
   if (wake == Wake::kSignalled) return wake;
   result.unsubscribe(waiter);
   if (!result.ready()) cancel();
-  Waiter joiner;
+  Waiter joiner("a cancelled Asio operation to end");
   if (result.subscribe(joiner)) joiner.wait_uninterruptibly();
   return wake;
 }

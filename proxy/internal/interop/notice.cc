@@ -24,6 +24,8 @@ void Notice::stop(Stop reason) {
   finish(Access::handle(stand_in.proxy()));
 }
 
+void Notice::refuse(const Error& cause) { finish(Access::handle(failed<void>(cause.status()))); }
+
 void Notice::finish(Handle settled) {
   const Reference keep(*this);
   succeed(nullptr);

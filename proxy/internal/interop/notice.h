@@ -18,6 +18,7 @@ class Notice : public Operation {
   void start() final { watch({&input_, 1}); }
   void input_settled(std::size_t index) final;
   void stop(Stop reason) final;
+  void refuse(const Error& cause) final;
   void finish(Handle settled);
 
   Input input_;
