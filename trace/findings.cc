@@ -93,8 +93,10 @@ void find_sequential(const Trace& trace, std::vector<Finding>& out) {
   const auto wait_before = [&](Index call) -> std::optional<Index> {
     const Trace::Span& span = trace.spans[call];
     const Index earlier = call_awaited_before(trace, span);
-    if (span.detached || earlier == Trace::kNone || dependencies.was_given(call, earlier))
-      return {};
+    if (span.detached || earlier == Trace::kNone) return {};
+    // A write must stay behind what it waited for, and a read behind the write that it may observe.
+    if (span.has_side_effects || trace.spans[earlier].has_side_effects) return {};
+    if (dependencies.was_given(call, earlier)) return {};
     return span.after;
   };
   const auto time_held = [&](const Calls& calls) {
@@ -148,7 +150,7 @@ void find_batchable(const Trace& trace, std::vector<Finding>& out) {
     const Trace::Span& span = trace.spans[call];
     const std::pair key(std::string_view(span.name),
                         reinterpret_cast<std::uintptr_t>(span.service));
-    return was_sent[call] ? std::optional(key) : std::nullopt;
+    return was_sent[call] && !span.has_side_effects ? std::optional(key) : std::nullopt;
   };
   for (const Calls& calls : group_calls(trace, method)) {
     if (calls.size() < kFewestForBatch) continue;
@@ -168,10 +170,13 @@ void find_unread(const Trace& trace, std::vector<Finding>& out) {
                                       : std::optional(internal::to_string(span.place));
   };
   for (const Calls& calls : group_calls(trace, place)) {
-    out.push_back({Finding::Kind::kUnread, trace.spans[calls.front()].place,
-                   absl::StrCat("Nobody read the result of ", name_calls(trace, calls),
-                                ". Drop the call, or use send() for a write."),
-                   calls});
+    const Trace::Span& first = trace.spans[calls.front()];
+    const char* advice =
+        first.has_side_effects ? "Check that it succeeded, or use send()." : "Drop the call.";
+    out.push_back(
+        {Finding::Kind::kUnread, first.place,
+         absl::StrCat("Nobody read the result of ", name_calls(trace, calls), ". ", advice),
+         calls});
   }
 }
 

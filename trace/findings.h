@@ -7,6 +7,7 @@
 
 #include "fanout/proxy/trace.h"
 
+// trace/ reads a finished Trace: its critical path, findings, and views for people.
 namespace fanout {
 
 // The calls that decided when the root ended, each of which could start only after the one before.
@@ -16,10 +17,11 @@ std::vector<Trace::Index> critical_path(const Trace& trace);
 // Something in a trace that is worth a look.
 struct Finding {
   enum class Kind : std::uint8_t {
-    // Calls were started after a wait for another, whose proxy they were not given. This is a hint:
-    // they may have needed its value, or its effects.
+    // Reads were started after a wait for another read, whose proxy they were not given. This is a
+    // hint: they may have needed its value. The order of calls with side effects is never
+    // questioned.
     kSequential,
-    kBatchable,  // Five or more calls to one method of one service.
+    kBatchable,  // Five or more reads of one method of one service.
     kUnread,     // Nobody asked for a call's result, though the root succeeded.
   };
 

@@ -53,6 +53,7 @@ std::string to_chrome_json(const Trace& trace) {
         absl::StrFormat(R"({"ph":"M","pid":1,"tid":%d,"name":"thread_name","args":{"name":%s}})",
                         thread, quoted(name)));
     add_slice(name, {row.span->start, row.span->end}, arguments_of(row));
+    if (row.sent > row.span->start) add_slice("not sent yet", {row.span->start, row.sent}, "");
     for (const internal::Interval& still : row.still) {
       add_slice(row.span->is_call() ? row.held : "waiting", still, "");
     }

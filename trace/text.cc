@@ -53,6 +53,7 @@ void append_row(std::string& out, const Waterfall& waterfall, const Waterfall::R
   const Trace::Span& span = *row.span;
   Bar bar(waterfall);
   bar.paint({span.start, span.end}, span.is_call() ? "░" : "─", 1);
+  bar.paint({span.start, row.sent}, "·", 0);
   for (const internal::Interval& still : row.still) bar.paint(still, span.is_call() ? "█" : "╌", 0);
   absl::StrAppendFormat(&out, "%c %-*s %s %9s", row.critical ? '*' : ' ', width, name_of(row),
                         bar.text(), milliseconds(span.end - span.start));
@@ -79,7 +80,10 @@ std::string to_text(const Trace& trace) {
     for (const Trace::Flush& flush : trace.flushes) bar.paint({flush.time, flush.time}, "▲", 1);
     absl::StrAppendFormat(&out, "  %-*s %s\n", width, kFlushes, bar.text());
   }
-  out += "  ░ in flight   █ waited for   ╌ waiting   * critical\n";
+  const bool has_unsent = std::ranges::any_of(
+      waterfall.rows, [](const auto& row) { return row.sent > row.span->start; });
+  absl::StrAppend(&out, has_unsent ? "  · not sent yet " : "",
+                  "  ░ in flight   █ waited for   ╌ waiting   * critical\n");
   if (trace.truncated)
     absl::StrAppend(&out, "Only the first ", Trace::kMostEvents,
                     " events of each kind are shown.\n");

@@ -49,6 +49,10 @@ void walk_back(const Trace& trace, Index wait, absl::FunctionRef<bool(Index)> vi
   }
 }
 
+TimePoint inputs_ready_at(const Trace& trace, const Trace::Span& call) {
+  return call.last_wait == call.after ? call.start : trace.waits[call.last_wait].end;
+}
+
 std::vector<Hold> holds_of(const Trace& trace) {
   std::vector<Hold> holds(trace.spans.size());
   for (Index i = 0; i < trace.waits.size(); ++i) {
@@ -61,8 +65,7 @@ std::vector<Hold> holds_of(const Trace& trace) {
       if (span.end <= wait.start) return false;
       if (!span.is_call()) return true;
       // Up to the end of its own wait for its arguments, those are to blame.
-      const TimePoint sent =
-          span.last_wait == span.after ? span.start : trace.waits[span.last_wait].end;
+      const TimePoint sent = inputs_ready_at(trace, span);
       const Interval interval{std::max(wait.start, sent), std::min(wait.end, span.end)};
       if (interval.from >= interval.until) return true;
       Hold& hold = holds[index];

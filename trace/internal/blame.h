@@ -19,6 +19,9 @@ struct Interval {
   TimePoint until;
 };
 
+// When `call` had all the proxies that it was given, and so could be sent.
+TimePoint inputs_ready_at(const Trace& trace, const Trace::Span& call);
+
 // When coroutines stood still for a call, whether through its own proxy or one that depends on it.
 struct Hold {
   const Trace::Wait* first = nullptr;  // Null if none did.

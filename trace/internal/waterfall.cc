@@ -30,10 +30,22 @@ std::string describe(const Trace& trace, const Hold& hold) {
   const Trace::Span& waiter = trace.spans[hold.first->waiter];
   const bool is_root = waiter.kind == Trace::Span::Kind::kRoot;
   const char* root = trace.http_status != 0 ? "page" : "root";
-  std::string place = where(*hold.first);
-  if (place.empty() && !is_root) place = "of " + short_place(waiter.place);
-  return absl::StrCat("held the ", is_root ? root : label(waiter), " ",
-                      milliseconds(covered(hold.intervals)), place.empty() ? "" : " ", place);
+  const std::string length = milliseconds(covered(hold.intervals));
+  const std::string place = where(*hold.first);
+  if (place.empty() && !is_root) {
+    return absl::StrCat("held the ", label(waiter), " started at ", short_place(waiter.place),
+                        " for ", length);
+  }
+  return absl::StrCat("held the ", is_root ? root : label(waiter), " ", length,
+                      place.empty() ? "" : " ", place);
+}
+
+TimePoint sent_at(const Trace& trace, const Waterfall::Row& row) {
+  const Trace::Span& span = *row.span;
+  if (!span.is_call()) return span.start;
+  // An attempt is recorded when it ends, so only of a call that has ended is it known to have none.
+  const bool never_sent = span.ended && row.attempts.empty() && !trace.truncated;
+  return never_sent ? span.end : inputs_ready_at(trace, span);
 }
 
 std::string describe(const Trace& trace, const std::vector<Index>& path) {
@@ -75,6 +87,7 @@ Waterfall::Waterfall(const Trace& of) : trace(of) {
     Row& row = rows.emplace_back(std::move(by_span[index]));
     row.span = &span;
     row.depth = depth;
+    row.sent = sent_at(trace, row);
     row.trouble = trouble_of(row);
     if (holds[index].first == nullptr) continue;
     row.held = describe(trace, holds[index]);

@@ -18,6 +18,9 @@ struct Waterfall {
     int depth = 0;
     bool critical = false;
 
+    // From the start of a call until here it was not in flight, but waited for its arguments.
+    TimePoint sent{};
+
     // For a call, when coroutines stood still for it. For a coroutine, when it stood still.
     std::vector<Interval> still{};
 

@@ -1,13 +1,10 @@
 #include "fanout/trace/internal/words.h"
 
-#include <absl/debugging/symbolize.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
-
-#include <array>
 
 #include "fanout/base/text.h"
+#include "fanout/loop/internal/stack/symbols.h"
 
 namespace fanout::internal {
 
@@ -29,24 +26,15 @@ std::string label(const Trace::Span& span) {
   if (span.kind == kDeferredPart) return "deferred part";
   if (span.kind == kProxy) return "proxy";
   if (span.kind == kRoot) return span.name.empty() ? "trace" : printable(span.name);
+  // Only a gRPC method has a package to leave out. "GET /logo.png" has none.
+  if (span.kind == kCache || span.name.find(' ') != std::string::npos) return printable(span.name);
   return printable(span.name.substr(span.name.rfind('.') + 1));
 }
 
 std::string where(const Trace::Wait& wait) {
-  // The library's own functions say nothing, nor does a wrapper that a lambda was inlined into.
-  const auto is_users = [](std::string_view name) {
-    return name.find("fanout::internal::") == std::string_view::npos &&
-           !name.starts_with("std::") && !name.starts_with("absl::");
-  };
   if (wait.place.line() != 0) return "at " + short_place(wait.place);
-  std::array<char, 512> name{};
-  // The address is that of the instruction after a call.
-  if (wait.code == nullptr ||
-      !absl::Symbolize(static_cast<const char*>(wait.code) - 1, name.data(), name.size()) ||
-      !is_users(name.data())) {
-    return "";
-  }
-  return "in " + printable(absl::StrReplaceAll(name.data(), {{"(anonymous namespace)::", ""}}));
+  const std::string function = calling_function(wait.code);
+  return function.empty() || is_plumbing(function) ? "" : "in " + function;
 }
 
 std::string describe(const Trace::Attempt& attempt) {
