@@ -1,4 +1,5 @@
 #include "fanout/web/router.h"
+#include "fanout/loop/internal/request_scope.h"
 
 #include <span>
 #include <stdexcept>
@@ -101,6 +102,9 @@ void Router::serve(Request& request, Sink& sink) const {
   const internal::Match match = state_->table.take_match(request);
   const internal::RouteMetrics& metrics = state_->metrics_of(match);
   metrics.count_start();
+  fanout::internal::RequestScope scope(
+      match.route != nullptr ? std::string_view(match.route->info.name) : "(no route)",
+      request.path());
 
   const bool traced = match.route != nullptr && match.route->info.options.traced;
   const internal::RequestTrace trace(
@@ -112,6 +116,8 @@ void Router::serve(Request& request, Sink& sink) const {
   const TimePoint start = is_timed ? now() : kNever;
   const internal::Outcome outcome =
       internal::Exchange(state_->table, match, metrics, request, sink).run();
+  // A page that gives up leaves its other calls unread as a matter of course.
+  if (outcome.status >= 400 || !outcome.complete) scope.discard_unread_failures();
   trace.set_outcome(outcome.status, outcome.failure);
   metrics.count_status(outcome.status);
   if (!is_timed) return;
