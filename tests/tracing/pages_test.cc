@@ -65,8 +65,7 @@ TEST_F(TracedPages, RecordSectionsFlushesAndTheLineOfAHole) {
   const std::string text = to_text(trace);
   EXPECT_THAT(text, HasSubstr("held the page 10.0 ms at pages_test.cc:" + std::to_string(line)));
   EXPECT_THAT(text, HasSubstr("Critical path: Store/B\n"));
-  EXPECT_THAT(text, ::testing::ContainsRegex(
-                        "held the deferred part started at pages_test.cc:[0-9]+ for 20.0 ms"));
+  EXPECT_THAT(text, HasSubstr("held the deferred part 20.0 ms"));
 }
 
 TEST_F(TracedPages, AreOnlyThoseThatASamplerPicks) {
