@@ -24,8 +24,8 @@ use_clang() {
 }
 
 use_newest() {
-  use_conda newest cmake gmock gxx libabseil libboost-devel libgrpc libnghttp2 libprotobuf openssl \
-    pkg-config zlib
+  use_conda newest cmake gmock gxx isa-l libabseil libboost-devel libgrpc libnghttp2 libprotobuf \
+    openssl pkg-config zlib
   export CC=$conda/bin/gcc CXX=$conda/bin/g++ CMAKE_PREFIX_PATH=$conda
   export CXXFLAGS=-DNDEBUG # This Abseil lacks a function that its headers call otherwise.
   export PKG_CONFIG_SYSTEM_INCLUDE_PATH=$conda/include # This compiler looks there by itself.

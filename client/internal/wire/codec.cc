@@ -1,57 +1,32 @@
 #include "fanout/client/internal/wire/codec.h"
 
 #include <absl/strings/str_cat.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <climits>
-#include <memory>
-#include <new>
+#include <utility>
 
+#include "fanout/base/compression.h"
 #include "fanout/base/text.h"
 
 namespace fanout::internal {
 namespace {
 
-using ZlibGuard = std::unique_ptr<z_stream, int (*)(z_stream*)>;
-
-int window_bits(Compression compression) {
-  return compression == Compression::kGzip ? MAX_WBITS + 16 : MAX_WBITS;
-}
-
-void set_input(z_stream& stream, std::string_view bytes) {
-  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-  stream.avail_in = static_cast<uInt>(bytes.size());
-}
-
-// Makes `out` `size` bytes long, and has the stream write after its first `used`.
-void set_output(z_stream& stream, std::string& out, std::size_t used, std::size_t size) {
-  out.resize(size);
-  stream.next_out = reinterpret_cast<Bytef*>(out.data() + used);
-  stream.avail_out = static_cast<uInt>(size - used);
+Wrapper wrapper_of(Compression compression) {
+  return compression == Compression::kGzip ? Wrapper::kGzip : Wrapper::kZlib;
 }
 
 absl::Status decompress(WireMessage message, std::size_t limit, std::string& out) {
-  z_stream stream{};
-  if (inflateInit2(&stream, window_bits(message.compression)) != Z_OK) throw std::bad_alloc();
-  const ZlibGuard guard(&stream, inflateEnd);
-  set_input(stream, message.bytes);
-  int result = Z_OK;
-  while (result == Z_OK && stream.total_out <= limit) {
-    const std::size_t wanted = std::max<std::size_t>(2 * stream.total_out, 4096);
-    set_output(stream, out, stream.total_out, std::min(wanted, limit + 1));
-    result = inflate(&stream, Z_NO_FLUSH);
+  absl::StatusOr<std::string> plain =
+      inflate(message.bytes, limit, wrapper_of(message.compression));
+  if (absl::IsResourceExhausted(plain.status())) {
+    return too_large("decompressed reply of at least", limit + 1, "max_receive_bytes", limit);
   }
-  if (stream.total_out > limit) {
-    return too_large("decompressed reply of at least", stream.total_out, "max_receive_bytes",
-                     limit);
-  }
-  if (result != Z_STREAM_END || stream.avail_in != 0) {
+  if (!plain.ok()) {
     return absl::InternalError(
         absl::StrCat("the reply's ", to_absl(encoding_name(message.compression)), " is corrupt"));
   }
-  out.resize(stream.total_out);
+  out = *std::move(plain);
   return {};
 }
 
@@ -97,18 +72,7 @@ std::optional<Compression> encoding_named(std::string_view name) {
 }
 
 std::string compress(std::string_view bytes, Compression compression) {
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, window_bits(compression), 8,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  const ZlibGuard guard(&stream, deflateEnd);
-  std::string out;
-  set_input(stream, bytes);
-  set_output(stream, out, 0, deflateBound(&stream, bytes.size()));
-  deflate(&stream, Z_FINISH);
-  out.resize(stream.total_out);
-  return out;
+  return deflate(bytes, wrapper_of(compression));
 }
 
 }  // namespace fanout::internal

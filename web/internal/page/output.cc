@@ -1,7 +1,9 @@
 #include "fanout/web/internal/page/output.h"
 
+#include <string>
 #include <utility>
 
+#include "fanout/base/spares.h"
 #include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/server/http1.h"
 
@@ -10,7 +12,12 @@ namespace fanout::web::internal {
 void Output::send(Head& head, std::string_view content_type, std::string_view bytes, bool last) {
   const bool has_body = status_allows_body(head.status);
   if (!started_ && has_body) complete_headers(head, content_type, bytes.size(), last);
-  if (gzip_) bytes = gzip_->compress(bytes, last);
+  std::string compressed;
+  const fanout::internal::spares::BufferLoan loan(compressed);
+  if (gzip_) {
+    gzip_->compress(bytes, last, compressed);
+    bytes = compressed;
+  }
   if (!std::exchange(started_, true)) {
     sink_.start(head.status, head.headers,
                 last && has_body ? std::optional(bytes.size()) : std::nullopt);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "fanout/web/internal/gzip.h"
+#include "fanout/base/compression.h"
 #include "fanout/web/internal/page/head.h"
 #include "fanout/web/request.h"
 #include "fanout/web/sink.h"
@@ -33,7 +33,7 @@ class Output {
   bool may_gzip_;
   bool started_ = false;
   std::size_t bytes_sent_ = 0;
-  std::optional<Gzip> gzip_;
+  std::optional<fanout::internal::GzipStream> gzip_;
 };
 
 }  // namespace fanout::web::internal
