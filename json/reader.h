@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace fanout::internal {
+
+// What a JsonReader throws. It never quotes the text, which may hold secrets.
+struct JsonError {
+  std::string problem;
+  std::size_t offset;
+};
+
+// Reads the tokens of JSON text (RFC 8259), in order. The text must be valid UTF-8.
+class JsonReader {
+ public:
+  enum class Kind : std::uint8_t { kObject, kArray, kString, kNumber, kBool, kNull };
+
+  // Of objects and arrays within each other. It bounds the stack of whoever recurses on them.
+  static constexpr int kMaxDepth = 100;
+
+  explicit JsonReader(std::string_view text) : text_(text) {}
+
+  // Of the next value.
+  Kind peek();
+
+  // Each of these reads a whole value of its kind. A string is valid until the next is read.
+  std::string_view read_string();
+  std::string_view read_number();
+  bool read_bool();
+
+  // Reads any value, and returns its text.
+  std::string_view skip();
+
+  // Calls `member(name)`, which must read one value, for each member of an object.
+  template <class Member>
+  void read_object(Member member) {
+    for (bool more = open('{', '}'); more; more = next('}')) {
+      const std::string_view name = read_string();
+      expect(':');
+      member(name);
+    }
+  }
+
+  // Calls `element()`, which must read one value, for each element of an array.
+  template <class Element>
+  void read_array(Element element) {
+    for (bool more = open('[', ']'); more; more = next(']')) element();
+  }
+
+  // Checks that nothing but space is left.
+  void finish();
+
+  [[noreturn]] void fail(std::string_view problem) const;
+
+  // The length of the number that `text` begins with, or 0.
+  static std::size_t number_length(std::string_view text);
+
+ private:
+  char next_char();
+  void expect(char wanted);
+  bool consume(std::string_view word);
+  bool open(char opener, char closer);
+  bool next(char closer);
+  void skip_plain_characters();
+  void read_escape();
+  std::uint32_t read_code_unit();
+
+  const std::string_view text_;
+  std::size_t at_ = 0;
+  int depth_ = 0;
+  std::string unescaped_;
+};
+
+}  // namespace fanout::internal
