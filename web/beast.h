@@ -9,6 +9,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <chrono>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "fanout/loop/loop.h"
@@ -18,6 +19,17 @@
 // Serves a Router's pages from an existing Beast application.
 namespace fanout::web {
 namespace internal {
+
+// Empty for a socket that is not TCP's, or whose peer has gone.
+template <class Socket>
+std::string peer_address_of([[maybe_unused]] const Socket& socket) {
+  if constexpr (requires { socket.remote_endpoint().address(); }) {
+    boost::system::error_code error;
+    const auto peer = socket.remote_endpoint(error);
+    if (!error) return peer.address().to_string();
+  }
+  return "";
+}
 
 // While one lives, tells `sink` when the other end closes `socket`. Reads nothing.
 class PeerWatch {
@@ -61,6 +73,7 @@ auto async_serve(
   Request request(message.method_string(), message.target());
   for (const auto& field : message) request.add_header(field.name_string(), field.value());
   request.append_body(message.body());
+  request.set_peer_address(internal::peer_address_of(internal::socket_of(stream)));
   const internal::Http1Framer framer(message.version() >= 11, request.method() == "HEAD",
                                      message.keep_alive());
 

@@ -1,139 +1,141 @@
 #include "fanout/web/server.h"
 
 #include <algorithm>
-#include <boost/asio/post.hpp>
+#include <atomic>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <deque>
+#include <exception>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
-#include "fanout/loop/log.h"
-#include "fanout/web/internal/server/connection.h"
+#include "fanout/web/draining.h"
+#include "fanout/web/internal/server/worker.h"
 
 namespace fanout::web {
+namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
-using boost::system::error_code;
+using internal::Worker;
 
-// Accepts on the first worker's loop, and deals connections out to all workers in turn.
-class Server::Listener {
+const ServerOptions& checked(const ServerOptions& options) {
+  if (options.port < 0 || options.port > 65535) {
+    throw std::invalid_argument("port " + std::to_string(options.port) + " is not 0 to 65535");
+  }
+  if (options.max_queue_wait < std::chrono::milliseconds(1)) {
+    throw std::invalid_argument("ServerOptions::max_queue_wait must be at least 1 ms");
+  }
+  return options;
+}
+
+tcp::acceptor listen_on(asio::io_context& io, const ServerOptions& options) {
+  const std::string port = std::to_string(options.port);
+  try {
+    return {io, *tcp::resolver(io).resolve(options.host, port).begin()};
+  } catch (const boost::system::system_error& error) {
+    throw std::system_error(error.code(), "cannot listen on " + options.host + ':' + port);
+  }
+}
+
+}  // namespace
+
+// Runs a Worker for each loop, and passes signals and failures on to them all.
+class Server::Impl {
  public:
-  Listener(const Router& router, const ServerOptions& options)
-      : site_{router, options}, workers_(make_workers(site_)) {
-    if (options.port < 0 || options.port > 65535) {
-      throw std::invalid_argument("port " + std::to_string(options.port) + " is not 0 to 65535");
-    }
-    const std::string port = std::to_string(options.port);
-    try {
-      acceptor_ = tcp::acceptor(io_, *tcp::resolver(io_).resolve(options.host, port).begin());
-    } catch (const boost::system::system_error& error) {
-      throw std::system_error(error.code(), "cannot listen on " + options.host + ':' + port);
-    }
-    acceptor_.non_blocking(true);
-    port_ = acceptor_.local_endpoint().port();
-    if (options.handle_signals) signals_.emplace(io_, SIGTERM, SIGINT);
+  explicit Impl(const ServerOptions& options) : options_(checked(options)) {
+    asio::io_context io;
+    tcp::acceptor port = listen_on(io, options);
+    port_ = port.local_endpoint().port();
+    const unsigned threads =
+        options.threads != 0 ? options.threads : std::max(1U, std::thread::hardware_concurrency());
+    while (workers_.size() < threads) workers_.emplace_back(port, listeners_);
+    if (options.handle_signals) signals_.emplace(workers_.front().io_context(), SIGTERM, SIGINT);
   }
 
   int port() const { return port_; }
+  void on_start(std::function<void()> hook) { start_hooks_.push_back(std::move(hook)); }
 
-  void run() {
+  void run(const Router& router) {
     if (std::exchange(has_run_, true)) throw std::logic_error("a Server runs only once");
-    await_connections();
+    internal::ServerState state{router, options_, start_hooks_, draining_};
     if (signals_) await_signal();
     std::vector<std::jthread> threads;
-    try {
+    stop_all_if_it_throws([&] {
       for (std::size_t i = 1; i < workers_.size(); ++i) {
-        threads.emplace_back([this, i] { workers_[i].run(); });
+        threads.emplace_back([&, i] { stop_all_if_it_throws([&] { workers_[i].run(state); }); });
       }
-      workers_.front().run();
-    } catch (...) {
-      for (internal::Worker& worker : workers_) worker.stop_after(Duration::zero());
-      throw;
-    }
+      workers_.front().run(state);
+    });
     threads.clear();
     signals_.reset();
+    if (failure_) std::rethrow_exception(failure_);
   }
 
-  void shutdown(Duration grace) {
-    asio::post(io_, [this] {
-      // Clients in the kernel's queue take themselves for accepted.
-      if (acceptor_.is_open()) accept_queued();
-      acceptor_.close();
-      for (internal::Worker& worker : workers_) worker.drain();
-    });
-    for (internal::Worker& worker : workers_) worker.stop_after(grace);
+  void shutdown(Duration grace, Duration delay) {
+    draining_ = true;
+    // The requests that come last need some of the grace too.
+    for (Worker& worker : workers_) worker.shut_down(grace, std::min(delay, grace / 2));
   }
 
  private:
-  static std::deque<internal::Worker> make_workers(internal::Site& site) {
-    unsigned count = site.options.threads;
-    if (count == 0) count = std::max(1U, std::thread::hardware_concurrency());
-    std::deque<internal::Worker> workers;
-    while (workers.size() < count) workers.emplace_back(site);
-    return workers;
-  }
-
-  void await_connections() {
-    acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code /*seen by accept*/) {
-      if (!acceptor_.is_open()) return;
-      const error_code error = accept_queued();
-      if (error == asio::error::would_block) return await_connections();
-      // Most likely we are out of descriptors. Trying again at once would spin.
-      fanout::internal::report(Diagnostic::Kind::kWarning, "cannot accept: " + error.message());
-      pause_.expires_after(std::chrono::milliseconds(100));
-      pause_.async_wait([this](error_code /*never cancelled*/) { await_connections(); });
-    });
-  }
-
-  error_code accept_queued() {
-    while (true) {
-      internal::Worker& worker = workers_[accepted_ % workers_.size()];
-      internal::Socket socket(worker.io_context());
-      error_code error;
-      acceptor_.accept(socket, error);
-      if (error == asio::error::connection_aborted) continue;
-      if (error) return error;
-      ++accepted_;
-      worker.adopt(std::move(socket));
+  template <class Function>
+  void stop_all_if_it_throws(Function function) {
+    try {
+      function();
+    } catch (...) {
+      std::call_once(first_failure_, [this] { failure_ = std::current_exception(); });
+      shutdown(Duration::zero(), Duration::zero());
     }
   }
 
   // A second signal has its default effect, for whoever will not wait.
   void await_signal() {
-    signals_->async_wait([this](error_code error, int /*signal*/) {
+    signals_->async_wait([this](boost::system::error_code error, int signal) {
       if (error) return;
       signals_->clear();
-      shutdown(site_.options.signal_grace);
+      // SIGINT comes from somebody at a terminal, and not from behind a load balancer.
+      shutdown(options_.signal_grace, signal == SIGTERM ? options_.drain_delay : Duration::zero());
     });
   }
 
-  internal::Site site_;
-  std::deque<internal::Worker> workers_;
-  asio::io_context& io_ = workers_.front().io_context();
-  tcp::acceptor acceptor_{io_};
-  asio::steady_timer pause_{io_};
-  std::optional<asio::signal_set> signals_;
+  const ServerOptions options_;
   int port_ = 0;
-  std::size_t accepted_ = 0;
+  std::vector<std::function<void()>> start_hooks_;
+  std::atomic<bool> draining_ = false;
+  internal::Listener::Group listeners_;
+  std::deque<Worker> workers_;
+  std::optional<asio::signal_set> signals_;
   bool has_run_ = false;
+  std::once_flag first_failure_;
+  std::exception_ptr failure_;
 };
 
 Server::Server(const ServerOptions& options)
-    : Router({.request_timeout = options.request_timeout, .gzip = options.gzip}),
-      listener_(std::make_unique<Listener>(*this, options)) {}
+    : Router({.request_timeout = options.request_timeout,
+              .gzip = options.gzip,
+              .trusted_proxies = options.trusted_proxies}),
+      impl_(std::make_unique<Impl>(options)) {}
 
 Server::~Server() = default;
 
-int Server::port() const { return listener_->port(); }
+int Server::port() const { return impl_->port(); }
 
-void Server::run() { listener_->run(); }
+void Server::on_start(std::function<void()> hook) { impl_->on_start(std::move(hook)); }
 
-void Server::shutdown(Duration grace) { listener_->shutdown(grace); }
+void Server::run() { impl_->run(*this); }
+
+void Server::shutdown(Duration grace, Duration delay) { impl_->shutdown(grace, delay); }
+
+bool draining() { return Worker::current() != nullptr && Worker::current()->server_is_draining(); }
+
+std::stop_token shutdown_token() {
+  return Worker::current() != nullptr ? Worker::current()->shutdown_token() : std::stop_token();
+}
 
 }  // namespace fanout::web

@@ -2,11 +2,15 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "fanout/loop/clock.h"
 #include "fanout/loop/options.h"
+#include "fanout/web/draining.h"
 #include "fanout/web/router.h"
 
 namespace fanout::web {
@@ -19,10 +23,24 @@ struct ServerOptions {
   // Loops, each on its own thread. Zero is one for each core.
   unsigned threads = 1;
 
-  // Past these a request is refused at once, with 431, 413 and 503.
+  // Past these a request is refused at once, with 431 and 413. A route can set its own for bodies.
   std::size_t max_header_bytes = std::size_t{32} * 1024;
   std::size_t max_body_bytes = std::size_t{1024} * 1024;
+
+  // Past this a request gets a 503. No route may fill the last tenth, unless it has its own limit.
   std::size_t max_requests_in_flight = 10'000;
+
+  // Past this the connection that has been quiet longest is closed. By default it is 10,000 more
+  // than max_requests_in_flight. It is never over seven eighths of the limit on open files.
+  std::optional<std::size_t> max_connections{};
+
+  // The memory that unfinished requests may hold in all, beyond 16 KiB each. Past it, an upload
+  // that has stalled gets a 503, or else the one that is arriving.
+  std::size_t max_buffered_bytes = std::size_t{128} * 1024 * 1024;
+
+  // While the server is overloaded, a request that has waited this long for its turn gets a 503.
+  // A short burst may wait longer. Duration::max() never refuses for this reason.
+  Duration max_queue_wait = std::chrono::milliseconds(100);
 
   // From one response, or from connecting, to the first byte of the next request.
   Duration idle_timeout = std::chrono::seconds(75);
@@ -33,12 +51,17 @@ struct ServerOptions {
   // The deadline of each request's scope.
   Duration request_timeout = RouterOptions().request_timeout;
 
-  // The first SIGTERM or SIGINT before run() returns calls shutdown(signal_grace).
+  // The first SIGTERM or SIGINT before run() returns starts a shutdown that lasts at most
+  // signal_grace. After SIGTERM the port stays open for drain_delay, until load balancers notice.
   bool handle_signals = true;
   Duration signal_grace = std::chrono::seconds(25);
+  Duration drain_delay = std::chrono::seconds(5);
 
   bool gzip = true;
   LoopOptions loop{};
+
+  // The addresses or CIDR ranges of the proxies whose X-Forwarded-For is believed.
+  std::vector<std::string> trusted_proxies{};
 };
 
 // A small HTTP/1.1 server for a Router. It speaks no TLS or HTTP/2: put a proxy in front for those.
@@ -50,17 +73,23 @@ class Server : public Router {
 
   [[nodiscard]] int port() const;
 
+  // Has `hook` run as a coroutine on each loop before that loop serves, to connect or fill caches.
+  // Hooks run in the order of these calls. If one throws, the server stops and run() rethrows.
+  void on_start(std::function<void()> hook);
+
   // Serves until a shutdown is complete. The calling thread runs the first loop. Call it once.
   void run();
 
-  // Stops accepting, and lets requests, spawned coroutines and calls with side effects finish.
-  // Whatever is left after `grace` is cancelled. Returns at once; may be called from any thread,
-  // before run() too, and again with a shorter grace.
-  void shutdown(Duration grace);
+  // Fails the readiness route, but serves on for `delay`, or half of `grace` if that is less. Then
+  // stops accepting, ends event streams and background coroutines, and lets requests, spawned
+  // coroutines and calls with side effects finish. What is left `grace` after this call is
+  // cancelled. Returns at once; may be called from any thread, before run() too, and again with
+  // shorter times.
+  void shutdown(Duration grace, Duration delay = Duration::zero());
 
  private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace fanout::web

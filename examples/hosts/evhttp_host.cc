@@ -40,6 +40,10 @@ fanout::web::Request convert(evhttp_request* from) {
   evbuffer* body = evhttp_request_get_input_buffer(from);
   request.append_body(
       {reinterpret_cast<const char*>(evbuffer_pullup(body, -1)), evbuffer_get_length(body)});
+  char* address = nullptr;
+  ev_uint16_t port = 0;
+  evhttp_connection_get_peer(evhttp_request_get_connection(from), &address, &port);
+  request.set_peer_address(address);
   return request;
 }
 

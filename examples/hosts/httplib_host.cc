@@ -22,6 +22,7 @@ class Exchange final : public fanout::web::Sink {
       : request_(request.method, request.target), response_(response) {
     for (const auto& [name, value] : request.headers) request_.add_header(name, value);
     request_.append_body(request.body);
+    request_.set_peer_address(request.remote_addr);
   }
 
   // httplib never asks for the body of a HEAD, or if the client has gone.

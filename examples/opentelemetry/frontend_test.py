@@ -3,6 +3,7 @@
 
 import http.client
 import re
+import signal
 import subprocess
 import unittest
 
@@ -23,7 +24,7 @@ class Exported(unittest.TestCase):
         browser.request("GET", "/users/lijie",
                         headers={"traceparent": f"00-{TRACE}-{CALLER}-01", "Connection": "close"})
         browser.getresponse().read()
-        frontend.terminate()
+        frontend.send_signal(signal.SIGINT)
         printed = frontend.stdout.read()
         self.assertEqual(frontend.wait(), 0)
 

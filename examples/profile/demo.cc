@@ -123,7 +123,7 @@ int main(int argc, char** argv) try {
   const std::string site = "http://127.0.0.1:" + std::to_string(port);
   if (const std::string file = absl::GetFlag(FLAGS_picture); !file.empty())
     save_picture(site + trace_of("users"), file);
-  if (!absl::GetFlag(FLAGS_serve)) return frontend.stop(SIGTERM);
+  if (!absl::GetFlag(FLAGS_serve)) return frontend.stop(SIGINT);
   std::cout << "\nServing until Ctrl-C.\n  The page:       " << site
             << "/users/lijie\n  Its waterfall:  " << site << trace_of("users") << '\n'
             << std::flush;

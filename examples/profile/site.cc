@@ -71,6 +71,9 @@ void add_routes(fanout::web::Router& router, const Service& service) {
   router.get("/", [](const Request&, Page& page) { page.redirect("/users/lijie"); });
   router.get("/users/{name}", std::bind_front(profile, service));
   router.get("/sequential/{name}", std::bind_front(profile_in_turn, service));
+  router.get("/api/address", [](const Request& request, Page& page) {
+    page.body("text/plain", request.client_address());
+  });
   router.get("/api/users/{name}", std::bind_front(user_as_json, service));
   router.get("/api/users/{name}/mails", std::bind_front(mails_as_events, service), {.timeout = 1h});
 }

@@ -254,7 +254,9 @@ TEST_F(Serving, SpreadsConnectionsOverItsLoops) {
     page.html("{}", std::this_thread::get_id());
   });
   std::set<std::string> threads;
-  for (int i = 0; i < 6; ++i) threads.insert(http_get(port, "/other").body);
+  // A loop that the machine holds up is passed over for a while.
+  for (int i = 0; i < 6000 && threads.size() < 3; ++i)
+    threads.insert(http_get(port, "/other").body);
   EXPECT_EQ(threads.size(), 3);
 }
 

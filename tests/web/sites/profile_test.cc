@@ -139,6 +139,10 @@ class ProfileSite : public ::testing::TestWithParam<std::string> {
   int port_ = 0;
 };
 
+TEST_P(ProfileSite, KnowsTheClientsAddressAndBelievesNoHeader) {
+  EXPECT_EQ(http_get(port_, "/api/address", "X-Forwarded-For: 192.0.2.7\r\n").body, "127.0.0.1");
+}
+
 TEST_P(ProfileSite, AllFiveCallsGoOutTogetherAndTheTopArrivesWhileMailsIsHeld) {
   gates_.hold("read");
   HttpClient browser(port_);

@@ -31,7 +31,7 @@ class Shop : public ::testing::Test {
 
   void TearDown() override {
     gates_.open_all();
-    EXPECT_EQ(frontend_->stop(SIGTERM), 0);
+    EXPECT_EQ(frontend_->stop(SIGINT), 0);
   }
 
   HttpReply get(const std::string& target) { return http_get(port_, target, cookie_ + kInOrder); }
@@ -169,7 +169,7 @@ TEST_F(Shop, SigtermUnderLoadLosesNoAcceptedRequest) {
     });
   }
   gates_.await("GetPrice", 10 * kClients);
-  EXPECT_EQ(frontend_->stop(SIGTERM), 0);
+  EXPECT_EQ(frontend_->stop(SIGINT), 0);
   threads.clear();
   EXPECT_EQ(lost, 0);
 }

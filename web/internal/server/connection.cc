@@ -1,170 +1,269 @@
 #include "fanout/web/internal/server/connection.h"
 
 #include <algorithm>
-#include <cstring>
+#include <chrono>
 #include <utility>
 
 #include "fanout/base/ascii.h"
+#include "fanout/loop/error.h"
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/log.h"
+#include "fanout/web/internal/server/tcp.h"
 
 namespace fanout::web::internal {
 namespace {
 
 using boost::system::error_code;
 using fanout::internal::after;
+using Activity = ConnectionSet::Activity;
 
-constexpr std::size_t kFirstBufferBytes = 2048;
 constexpr std::size_t kBodyBufferBytes = std::size_t{64} * 1024;
+
+// Each connection may hold this much outside max_buffered_bytes, so that uploads cannot shut out
+// ordinary requests.
+constexpr std::size_t kUncountedBytes = std::size_t{16} * 1024;
 
 // Closing a socket with unread input resets it, and the client may lose our last response.
 constexpr Duration kLinger = std::chrono::seconds(2);
 
 // At shutdown, a client that was answered this recently may have its next request on the way.
-constexpr Duration kLastCall = std::chrono::seconds(1);
+constexpr Duration kDrainingIdleTimeout = std::chrono::seconds(1);
+
+// A wait shorter than this is not worth a system call to find out about.
+constexpr Duration kNegligibleWait = std::chrono::milliseconds(20);
+
+Refusal refusal_for(int status) {
+  if (status == status_of(Refusal::kBodyTooLarge)) return Refusal::kBodyTooLarge;
+  if (status == status_of(Refusal::kHeaderTooLarge)) return Refusal::kHeaderTooLarge;
+  return Refusal::kMalformed;
+}
 
 }  // namespace
 
-Connection::Connection(Worker& worker, Socket socket)
-    : worker_(worker),
-      site_(worker.site_),
-      scheduler_(*worker.scheduler_),
+Connection::Connection(Dispatcher& dispatcher, Socket socket, std::string peer_address)
+    : dispatcher_(dispatcher),
+      options_(dispatcher.server().options),
+      scheduler_(dispatcher.scheduler()),
       socket_(std::move(socket)),
-      buffer_(kFirstBufferBytes, '\0'),
-      input_(std::string_view(buffer_).substr(0, 0)),
-      parser_(request_, site_.options.max_header_bytes, site_.options.max_body_bytes) {}
+      peer_address_(std::move(peer_address)),
+      parser_(request_, options_.max_header_bytes, options_.max_body_bytes,
+              [this] { return on_head(); }) {
+  request_.set_peer_address(peer_address_);
+}
 
-void Connection::start() {
+void Connection::open() {
   error_code ignored;
   socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
   socket_.non_blocking(true, ignored);
-  worker_.connections_.push_back(*this);
-  worker_.open_connections_.add();
+  handle_ = dispatcher_.add(shared_from_this());
   await_request();
 }
 
+void Connection::enter(Phase phase, Duration time_limit) {
+  phase_ = phase;
+  phase_began_ = scheduler_.now();
+  if (time_limit == Duration::max()) {
+    timer_.cancel();
+  } else {
+    scheduler_.set_timer(timer_, after(phase_began_, time_limit));
+  }
+  Activity activity = Activity::kIdle;
+  if (phase == Phase::kReading) activity = Activity::kReading;
+  if (phase == Phase::kQueued) activity = Activity::kBusy;
+  dispatcher_.connections().update(handle_, activity, phase_began_);
+}
+
+void Connection::on_timeout() {
+  const auto self = shared_from_this();
+  if (phase_ != Phase::kReading) return close();
+  refuse(Refusal::kTooSlow, "The request took too long to arrive.");
+}
+
 void Connection::await_request() {
+  // A Request keeps its buffers for the next, which is too much for an idle connection to hold.
+  if (request_.target().size() + request_.headers().lines().size() > kUncountedBytes / 2) {
+    request_ = Request();
+    request_.set_peer_address(peer_address_);
+  }
   parser_.reset();
-  enter(Phase::kIdle, worker_.draining_ ? kLastCall : site_.options.idle_timeout);
+  route_ = nullptr;
+  enter(Phase::kIdle, dispatcher_.is_draining() ? kDrainingIdleTimeout : options_.idle_timeout);
   parse();
   read();
 }
 
-void Connection::enter(Phase phase, Duration limit) {
-  phase_ = phase;
-  phase_began_ = scheduler_.now();
-  scheduler_.set_timer(timer_, after(phase_began_, limit));
-}
-
-void Connection::on_timeout() {
-  if (phase_ != Phase::kReading) return close();
-  refuse(408, "The request took too long to arrive.");
-}
-
 void Connection::read() {
-  if (read_is_pending_ || phase_ == Phase::kClosed) return;
-  if (input_has_ended_) {
-    if (phase_ != Phase::kServing) close();
+  if (phase_ == Phase::kClosed) return;
+  if (input_ == Input::kEnded) {
+    if (phase_ != Phase::kQueued && phase_ != Phase::kServing) close();
     return;
   }
-  const std::size_t kept = phase_ == Phase::kLingering ? 0 : input_.size();
-  const bool was_filled = input_.data() + input_.size() == buffer_.data() + buffer_.size();
-  std::memmove(buffer_.data(), input_.data(), kept);
-  if (was_filled) {
-    const std::size_t most = std::max(site_.options.max_header_bytes, kBodyBufferBytes);
-    buffer_.resize(std::min(2 * buffer_.size(), most));
-  }
-  input_ = {buffer_.data(), kept};
-  if (kept == buffer_.size()) return;  // Pipelined requests fill it, and await their turn.
+  if (input_ == Input::kPending) return count_buffered_bytes();
 
-  read_is_pending_ = true;
-  socket_.async_read_some(boost::asio::buffer(buffer_) + kept,
+  if (phase_ == Phase::kLingering) buffer_.discard();
+  if (phase_ == Phase::kReading) {
+    buffer_.grow_if_filled(std::max(options_.max_header_bytes, kBodyBufferBytes));
+  } else {
+    buffer_.shrink_if_large();
+  }
+  count_buffered_bytes();
+  const std::span<char> room = buffer_.make_room();
+  if (room.empty()) return;  // Pipelined requests fill the buffer, and await their turn.
+
+  input_ = Input::kPending;
+  socket_.async_read_some(boost::asio::buffer(room.data(), room.size()),
                           [self = shared_from_this()](error_code error, std::size_t size) {
-                            self->on_read(error, size);
+                            // After a close, the rest of the server may have gone.
+                            if (self->phase_ != Phase::kClosed) self->on_read(error, size);
                           });
 }
 
 void Connection::on_read(error_code error, std::size_t size) {
-  read_is_pending_ = false;
-  input_ = {input_.data(), input_.size() + size};
-  if (error) {
-    input_has_ended_ = true;
-    if (sink_) sink_->peer_left();
-  }
+  input_ = error ? Input::kEnded : Input::kPaused;
+  buffer_.commit(size);
+  if (error && sink_) sink_->peer_left();
   parse();
   read();
 }
 
 void Connection::parse() {
-  if (input_.empty() || (phase_ != Phase::kIdle && phase_ != Phase::kReading)) return;
+  if (buffer_.unparsed().empty() || (phase_ != Phase::kIdle && phase_ != Phase::kReading)) return;
   using State = RequestParser::State;
   const State before = parser_.state();
-  parser_.feed(input_);
-  if (parser_.state() == State::kComplete) return admit();
-  if (parser_.state() == State::kRefused) {
-    return refuse(parser_.refusal_status(), parser_.refusal_reason());
+  parser_.feed(buffer_.unparsed());
+  switch (parser_.state()) {
+    case State::kIdle:
+      return;
+    case State::kHead:
+    case State::kBody:
+      return await_rest(/*head_is_new=*/parser_.state() == State::kBody && before != State::kBody);
+    case State::kComplete:
+      return enqueue();
+    case State::kRefused:
+      return refuse(refusal_for(parser_.refusal_status()), parser_.refusal_reason());
   }
-  if (parser_.state() == State::kIdle) return;
-  if (phase_ == Phase::kIdle) enter(Phase::kReading, site_.options.read_timeout);
-  if (before != State::kBody && parser_.state() == State::kBody && parser_.is_http_1_1() &&
+}
+
+std::optional<std::size_t> Connection::on_head() {
+  route_ = dispatcher_.server().router.match(request_);
+  return route_ != nullptr ? route_->options.max_body_bytes : std::nullopt;
+}
+
+void Connection::await_rest(bool head_is_new) {
+  if (phase_ == Phase::kIdle) {
+    enter(Phase::kReading, options_.read_timeout);
+  } else {
+    dispatcher_.connections().update(handle_, Activity::kReading, scheduler_.now());
+  }
+  count_buffered_bytes();
+  if (counted_bytes_ > 0 && !dispatcher_.make_room_for_bytes(*this, counted_bytes_)) {
+    return refuse(Refusal::kBufferLimit);
+  }
+  if (head_is_new && parser_.is_http_1_1() &&
       ascii::equal_ignoring_case(request_.header("Expect"), "100-continue")) {
     send_at_once("HTTP/1.1 100 Continue\r\n\r\n");
   }
 }
 
-void Connection::admit() {
-  if (site_.requests_in_flight++ >= site_.options.max_requests_in_flight) {
-    --site_.requests_in_flight;
-    return refuse(503, "The server is busy.");
-  }
-  phase_ = Phase::kServing;
-  timer_.cancel();
-  sink_.emplace(scheduler_, socket_,
-                Http1Framer(parser_.is_http_1_1(), request_.method() == "HEAD",
-                            parser_.keep_alive() && !worker_.draining_),
-                site_.options.write_timeout);
-  if (input_has_ended_) sink_->peer_left();
-  while_serving_ = shared_from_this();
-  std::ignore = scheduler_.schedule(launch_);
+void Connection::count_buffered_bytes() {
+  const std::size_t held =
+      phase_ == Phase::kClosed ? 0 : buffer_.capacity() + parser_.request_bytes();
+  const std::size_t counted = held - std::min(held, kUncountedBytes);
+  dispatcher_.server().limits.change_buffered_bytes(counted_bytes_, counted);
+  counted_bytes_ = counted;
 }
 
-void Connection::launch() {
+void Connection::enqueue() {
+  enter(Phase::kQueued);
+  // A loop that is behind reads late, so most of a request's wait may have been spent in the
+  // kernel. What a pipelined request spends behind the one before is its client's own doing.
+  if (!last_response_ || phase_began_ - *last_response_ > kNegligibleWait) {
+    phase_began_ = std::max(phase_began_ - time_since_last_byte(socket_.native_handle()),
+                            last_response_.value_or(TimePoint::min()));
+  }
+  dispatcher_.enqueue(*this, route_, phase_began_);
+}
+
+bool Connection::admit(Duration waited) {
+  const auto self = shared_from_this();
+  const bool only_reads = request_.method() == "GET" || request_.method() == "HEAD";
+  if (only_reads && waited > kNegligibleWait && peer_has_closed(socket_.native_handle())) {
+    record(Refusal::kClientGone, 0);
+    close();
+    return false;
+  }
+  const std::optional<Refusal> refusal = dispatcher_.start_request(route_, waited);
+  if (refusal) refuse(*refusal);
+  return !refusal;
+}
+
+void Connection::start() {
+  phase_ = Phase::kServing;
+  sink_.emplace(scheduler_, socket_,
+                Http1Framer(parser_.is_http_1_1(), request_.method() == "HEAD", may_keep_alive()),
+                options_.write_timeout);
+  if (input_ == Input::kEnded) sink_->peer_left();
   try {
     fanout::internal::Coroutine::start(scheduler_, Callback::to<&Connection::serve>(this), {}, {});
-  } catch (const Error& no_stack) {
-    const auto self = std::move(while_serving_);
-    fanout::internal::report(Diagnostic::Kind::kFailedRequest, no_stack.what());
-    --site_.requests_in_flight;
-    sink_.reset();
-    refuse(503, "The server is busy.");
+  } catch (const Error& /*no_stack*/) {
+    end_request();
+    refuse(Refusal::kNoStack);
   }
 }
 
 void Connection::serve() {
-  const auto self = std::move(while_serving_);
-  site_.router.serve(request_, *sink_);
+  const auto self = shared_from_this();
+  dispatcher_.server().router.serve(request_, *sink_);
   const bool keep_alive = sink_->finish();
+  end_request();
+  end_response(keep_alive);
+}
+
+void Connection::end_request() {
   sink_.reset();
-  --site_.requests_in_flight;
+  dispatcher_.end_request(*this, route_);
+}
+
+void Connection::end_response(bool keep_alive) {
   if (phase_ == Phase::kClosed) return;
+  last_response_ = scheduler_.now();
   if (keep_alive) return await_request();
   // A client that asked us to close sends nothing more, except perhaps a blank line after a body.
-  if (!parser_.keep_alive() && input_.empty() && request_.body().empty()) return close();
+  const bool has_sent_all = parser_.state() == RequestParser::State::kComplete &&
+                            !parser_.keep_alive() && buffer_.unparsed().empty() &&
+                            request_.body().empty();
+  if (has_sent_all) return close();
   linger();
 }
 
-void Connection::refuse(int status, std::string_view reason) {
+// Clients are sent away from the start of a shutdown, so that they connect to another server.
+bool Connection::may_keep_alive() const {
+  return parser_.state() == RequestParser::State::kComplete && parser_.keep_alive() &&
+         !dispatcher_.server().draining;
+}
+
+// This runs no handler, needs no coroutine and makes one system call. If the request was read whole
+// the connection stays open, since making a new one would cost more than the refusal.
+void Connection::refuse(Refusal refusal, std::string_view reason) {
+  const auto self = shared_from_this();
+  const int status = status_of(refusal);
   Headers headers;
   headers.add("Content-Type", "text/plain; charset=utf-8");
   if (status == 503) headers.add("Retry-After", "1");
   const bool is_head = request_.method() == "HEAD";
+  Http1Framer framer(parser_.is_http_1_1(), is_head, may_keep_alive());
   std::string response;
-  Http1Framer(/*is_http_1_1=*/true, is_head, /*keep_alive=*/false)
-      .head(response, status, headers, reason.size() + 1);
+  framer.head(response, status, headers, reason.size() + 1);
   if (!is_head) response.append(reason).append("\n");
+  record(refusal, is_head ? 0 : reason.size() + 1);
   send_at_once(response);
-  linger();
+  end_response(framer.keep_alive());
+}
+
+void Connection::record(Refusal refusal, std::size_t body_bytes) {
+  const Duration age = phase_ == Phase::kIdle ? Duration() : scheduler_.now() - phase_began_;
+  dispatcher_.refusals().add(refusal, route_ != nullptr ? route_->name : std::string_view());
+  dispatcher_.server().router.report_refusal(request_, status_of(refusal), body_bytes, age);
 }
 
 // A client that has no room for a line or two is not reading.
@@ -174,25 +273,35 @@ void Connection::send_at_once(std::string_view bytes) {
 }
 
 void Connection::linger() {
-  if (phase_ == Phase::kClosed) return;
   error_code ignored;
   socket_.shutdown(Socket::shutdown_send, ignored);
+  parser_.reset();  // Frees the body.
   enter(Phase::kLingering, kLinger);
   read();
 }
 
 void Connection::drain() {
   if (sink_) sink_->framer().close_unless_promised();
-  if (phase_ == Phase::kIdle) scheduler_.set_timer(timer_, after(phase_began_, kLastCall));
+  if (phase_ == Phase::kIdle) {
+    scheduler_.set_timer(timer_, after(phase_began_, kDrainingIdleTimeout));
+  }
+}
+
+void Connection::evict(Refusal refusal) {
+  const auto self = shared_from_this();
+  if (phase_ == Phase::kReading || !last_response_) refuse(refusal);
+  close();
 }
 
 void Connection::close() {
+  if (phase_ == Phase::kClosed) return;
   phase_ = Phase::kClosed;
   timer_.cancel();
-  if (linked()) worker_.open_connections_.add(-1);
-  unlink();
   error_code ignored;
   socket_.close(ignored);
+  if (sink_) sink_->peer_left();
+  count_buffered_bytes();
+  dispatcher_.remove(*this, handle_);  // The caller holds a reference.
 }
 
 }  // namespace fanout::web::internal

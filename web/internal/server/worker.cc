@@ -4,74 +4,100 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
-#include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
-#include "fanout/web/draining.h"
-#include "fanout/web/internal/server/connection.h"
+#include "fanout/loop/scope.h"
 
 namespace fanout::web::internal {
+namespace {
 
 using fanout::internal::after;
-using fanout::internal::Metric;
 using fanout::internal::Scheduler;
 
-constexpr Metric kConnections{Metric::Type::kGauge, "fanout_http_connections",
-                              "Connections that a Server has open."};
+thread_local const Worker* worker_of_this_thread = nullptr;
 
-thread_local const std::stop_source* shutdown_of_this_thread = nullptr;
+}  // namespace
 
-Worker::Worker(Site& site) : site_(site), open_connections_(kConnections) {}
+Worker::Worker(boost::asio::ip::tcp::acceptor& port, Listener::Group& listeners)
+    : listener_(io_, port, listeners) {}
 
-void Worker::run() {
-  shutdown_of_this_thread = &shutdown_;
-  const absl::Cleanup forget = [] { shutdown_of_this_thread = nullptr; };
-  const Loop loop(io_, site_.options.loop);
+const Worker* Worker::current() { return worker_of_this_thread; }
+
+void Worker::run(ServerState& server) {
+  server_ = &server;
+  worker_of_this_thread = this;
+  // The loop's destructor runs the remaining handlers to their end, and they use the dispatcher.
+  const absl::Cleanup after_loop = [this] {
+    dispatcher_.reset();
+    worker_of_this_thread = nullptr;
+  };
+  Loop loop(io_, server.options.loop);
   scheduler_ = &loop.scheduler();
-  for (const Scheduler::Driver driver(*scheduler_); !has_drained();) driver.run_one();
-  grace_timer_.cancel();
+  dispatcher_.emplace(server, *scheduler_);
+
+  const Scheduler::Driver driver(*scheduler_);
+  const absl::Cleanup before_loop_ends = [this] { stop(); };
+  if (server.start_hooks.empty()) {
+    start_serving();
+  } else {
+    loop.spawn([this] { run_start_hooks(); });
+  }
+  while (!has_finished()) driver.run_one();
+  if (failure_) std::rethrow_exception(failure_);
 }
 
-bool Worker::has_drained() const {
-  return out_of_grace_ || (draining_ && connections_.empty() && scheduler_->has_finished());
+void Worker::run_start_hooks() {
+  try {
+    const Scope until_shutdown({.stop_token = shutdown_token()});
+    for (const auto& hook : server_->start_hooks) hook();
+  } catch (...) {
+    // A hook that a shutdown has cancelled did not fail.
+    if (phase_ == Phase::kStarting) failure_ = std::current_exception();
+    return;
+  }
+  if (phase_ == Phase::kStarting) start_serving();
 }
 
-void Worker::adopt(Socket socket) {
-  boost::asio::post(io_, [this, socket = std::move(socket)]() mutable {
-    if (!out_of_grace_) std::make_shared<Connection>(*this, std::move(socket))->start();
-  });
+void Worker::start_serving() {
+  phase_ = Phase::kServing;
+  listener_.start(*dispatcher_);
 }
 
-void Worker::stop_after(Duration grace) {
-  boost::asio::post(io_, [this, grace] {
-    grace_end_ = std::min(grace_end_, after(scheduler_->now(), grace));
-    scheduler_->set_timer(grace_timer_, grace_end_);
+void Worker::shut_down(Duration grace, Duration delay) {
+  boost::asio::post(io_, [this, grace, delay] {
+    if (phase_ == Phase::kStopped) return;
+    const TimePoint now = scheduler_->now();
+    // A loop that has not begun to serve has no traffic to wait for.
+    drain_at_ = std::min(drain_at_, phase_ == Phase::kServing ? after(now, delay) : now);
+    stop_at_ = std::min(stop_at_, after(now, grace));
+    scheduler_->set_timer(drain_timer_, drain_at_);
+    scheduler_->set_timer(stop_timer_, stop_at_);
   });
 }
 
 void Worker::drain() {
-  boost::asio::post(io_, [this] {
-    draining_ = true;
-    for (Connection* connection = connections_.front(); connection != nullptr;
-         connection = connections_.next(*connection)) {
-      connection->drain();
-    }
-    shutdown_.request_stop();
-  });
+  if (phase_ == Phase::kDraining) return;
+  phase_ = Phase::kDraining;
+  listener_.stop_accepting();
+  dispatcher_->drain();
+  shutdown_.request_stop();
 }
 
 // The loop's destructor cancels the handlers.
-void Worker::close_all() {
-  out_of_grace_ = true;
-  while (Connection* connection = connections_.front()) connection->close();
+void Worker::stop() {
+  phase_ = Phase::kStopped;
+  drain_timer_.cancel();
+  stop_timer_.cancel();
+  listener_.close();
+  dispatcher_->close_all();
+  shutdown_.request_stop();
+}
+
+bool Worker::has_finished() const {
+  if (phase_ == Phase::kStopped || failure_) return true;
+  return phase_ == Phase::kDraining && !listener_.has_handoffs() &&
+         !dispatcher_->has_connections() && scheduler_->has_finished();
 }
 
 }  // namespace fanout::web::internal
-
-bool fanout::web::draining() { return shutdown_token().stop_requested(); }
-
-std::stop_token fanout::web::shutdown_token() {
-  const std::stop_source* source = internal::shutdown_of_this_thread;
-  return source != nullptr ? source->get_token() : std::stop_token();
-}

@@ -1,65 +1,68 @@
 #pragma once
 
-#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <cstdint>
+#include <exception>
+#include <optional>
 #include <stop_token>
 
-#include "fanout/base/list.h"
-#include "fanout/loop/internal/series.h"
 #include "fanout/loop/internal/timer.h"
-#include "fanout/web/server.h"
+#include "fanout/web/internal/server/dispatcher.h"
+#include "fanout/web/internal/server/listener.h"
+#include "fanout/web/internal/server/server_state.h"
 
-namespace fanout::internal {
-class Scheduler;
-}
-
+// This folder is the HTTP/1.1 server. Each loop has a Worker, which starts and stops it; a
+// Listener, which accepts; and a Dispatcher, which holds a Connection for each client and the
+// RequestQueue that decides which of their requests start and which are refused.
 namespace fanout::web::internal {
 
-// Naming the executor spares every operation the cost of a type-erased one.
-using Socket =
-    boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
-
-class Connection;
-
-// What the workers of one server have in common.
-struct Site {
-  const Router& router;
-  const ServerOptions options;
-  std::atomic<std::size_t> requests_in_flight = 0;
-};
-
-// One loop of a server, and its connections.
+// The life of one loop of a server.
 class Worker {
  public:
-  explicit Worker(Site& site);
+  Worker(boost::asio::ip::tcp::acceptor& port, Listener::Group& listeners);
+
+  // The worker whose loop runs the caller, or null.
+  static const Worker* current();
 
   boost::asio::io_context& io_context() { return io_; }
 
-  // Runs the loop on this thread until it has drained or its grace is over.
-  void run();
+  // Runs the loop on this thread until it has drained or its grace is over. Rethrows the failure of
+  // a start hook.
+  void run(ServerState& server);
 
-  // These may be called from any thread, and take effect in the order of their calls.
-  void adopt(Socket socket);
-  void drain();  // Ends run() once all work is done.
-  void stop_after(Duration grace);
+  // Stops accepting after `delay`, and ends run() after `grace` at the latest. From any thread.
+  void shut_down(Duration grace, Duration delay);
+
+  // For the loop's thread.
+  [[nodiscard]] bool server_is_draining() const { return server_->draining; }
+  [[nodiscard]] std::stop_token shutdown_token() const { return shutdown_.get_token(); }
 
  private:
-  friend class Connection;
+  using Callback = fanout::internal::Callback;
+  enum class Phase : std::uint8_t { kStarting, kServing, kDraining, kStopped };
 
-  [[nodiscard]] bool has_drained() const;
-  void close_all();
+  void run_start_hooks();
+  void start_serving();
+  void drain();
+  void stop();
+  [[nodiscard]] bool has_finished() const;
 
-  Site& site_;
-  fanout::internal::List<Connection> connections_;
-  fanout::internal::Series open_connections_;
   boost::asio::io_context io_{1};
-  fanout::internal::Scheduler* scheduler_ = nullptr;
+  Listener listener_;
+  Phase phase_ = Phase::kStarting;
   std::stop_source shutdown_;
-  bool draining_ = false;
-  bool out_of_grace_ = false;
-  TimePoint grace_end_ = kNever;
-  fanout::internal::Timer grace_timer_{fanout::internal::Callback::to<&Worker::close_all>(this)};
+  std::exception_ptr failure_;
+
+  // These three are set while run() runs.
+  ServerState* server_ = nullptr;
+  fanout::internal::Scheduler* scheduler_ = nullptr;
+  std::optional<Dispatcher> dispatcher_;
+
+  TimePoint drain_at_ = kNever;
+  TimePoint stop_at_ = kNever;
+  fanout::internal::Timer drain_timer_{Callback::to<&Worker::drain>(this)};
+  fanout::internal::Timer stop_timer_{Callback::to<&Worker::stop>(this)};
 };
 
 }  // namespace fanout::web::internal

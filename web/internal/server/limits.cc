@@ -1,0 +1,70 @@
+#include "fanout/web/internal/server/limits.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace fanout::web::internal {
+namespace {
+
+constexpr std::size_t kDefaultIdleConnections = 10'000;
+
+// A route with no limit of its own may hold nine places for each that is free. One hung route then
+// leaves a tenth of them to the rest, a second a tenth of that, and so on.
+constexpr std::size_t kHeldForEachFree = 9;
+
+std::size_t connection_limit(const ServerOptions& options) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  // The pages need descriptors too, for their backends and files.
+  const std::size_t possible = files.rlim_cur - (files.rlim_cur / 8);
+  const std::size_t usual =
+      std::min(options.max_requests_in_flight, possible) + kDefaultIdleConnections;
+  return std::min(options.max_connections.value_or(usual), possible);
+}
+
+}  // namespace
+
+Limits::Limits(const ServerOptions& options, std::size_t routes)
+    : max_connections_(connection_limit(options)),
+      // Each request has a connection, so a route's share must leave some of those free as well.
+      max_requests_(std::min(options.max_requests_in_flight, max_connections_)),
+      max_buffered_bytes_(options.max_buffered_bytes),
+      requests_by_route_(routes + 1) {}
+
+std::atomic<std::size_t>& Limits::requests_of(const RouteInfo* route) {
+  return requests_by_route_.at(slot_of(route));
+}
+
+std::optional<Refusal> Limits::start_request(const RouteInfo* route) {
+  // Counting first and asking after keeps two loops from both taking the last place.
+  const std::size_t of_route = requests_of(route)++;
+  const std::size_t of_server = is_sheddable(route) ? requests_++ : 0;
+  const std::optional<std::size_t> route_limit =
+      route != nullptr ? route->options.max_requests_in_flight : std::nullopt;
+
+  std::optional<Refusal> refusal;
+  if (route_limit && of_route >= *route_limit) {
+    refusal = Refusal::kRouteLimit;
+  } else if (!is_sheddable(route)) {
+    return std::nullopt;
+  } else if (of_server >= max_requests_) {
+    refusal = Refusal::kRequestLimit;
+  } else if (!route_limit && of_route / kHeldForEachFree >= max_requests_ - of_server) {
+    refusal = Refusal::kRouteShare;
+  }
+  if (refusal) end_request(route);
+  return refusal;
+}
+
+void Limits::end_request(const RouteInfo* route) {
+  --requests_of(route);
+  if (is_sheddable(route)) --requests_;
+}
+
+void Limits::change_buffered_bytes(std::size_t before, std::size_t after) {
+  if (after > before) buffered_bytes_ += after - before;
+  if (after < before) buffered_bytes_ -= before - after;
+}
+
+}  // namespace fanout::web::internal

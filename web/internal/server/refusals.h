@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "fanout/loop/internal/series.h"
+#include "fanout/loop/internal/timer.h"
+
+namespace fanout::internal {
+class Scheduler;
+}
+
+namespace fanout::web::internal {
+
+// Why the server itself ended a request, before any handler saw it.
+enum class Refusal : std::uint8_t {
+  kMalformed,
+  kTooSlow,
+  kBodyTooLarge,
+  kHeaderTooLarge,
+  kClientGone,
+  kOverloaded,
+  kRouteLimit,
+  kRouteShare,
+  kRequestLimit,
+  kConnectionLimit,
+  kBufferLimit,
+  kNoStack,
+};
+
+int status_of(Refusal refusal);
+
+// Counts one loop's refusals, and logs those that an operator should act on. The first is logged at
+// once, and those that follow as a count every few seconds.
+class RefusalLog {
+ public:
+  explicit RefusalLog(fanout::internal::Scheduler& scheduler);
+  RefusalLog(const RefusalLog&) = delete;
+  RefusalLog& operator=(const RefusalLog&) = delete;
+  ~RefusalLog() { write_lines(); }
+
+  // `route` is empty if there is none, and must outlive this object.
+  void add(Refusal refusal, std::string_view route);
+
+ private:
+  void flush();
+  void write_lines();
+
+  fanout::internal::Scheduler& scheduler_;
+  std::deque<fanout::internal::Series> totals_;  // One for each Refusal.
+  std::map<std::pair<Refusal, std::string_view>, std::size_t> unlogged_;
+  fanout::internal::Timer timer_{fanout::internal::Callback::to<&RefusalLog::flush>(this)};
+};
+
+}  // namespace fanout::web::internal
