@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fanout/trace/views.h"
+#include "fanout/web/internal/debug/layout.h"
 #include "fanout/web/internal/debug/trace_pages.h"
 
 namespace fanout::web {
@@ -22,9 +23,7 @@ std::shared_ptr<const Trace> find(const TraceLog& log, const std::string& id) {
 }
 
 void answer(const std::shared_ptr<const TraceLog>& log, const Request& request, Page& page) {
-  page.header("Cache-Control", "no-store");
-  page.header("Content-Security-Policy",
-              "default-src 'none'; style-src 'unsafe-inline'; img-src data:");
+  internal::set_debug_headers(page);
   const std::string id = request.query("trace");
   if (id.empty()) return internal::write_trace_list(page, log->recent(), log->slowest());
   const std::shared_ptr<const Trace> trace = find(*log, id);
@@ -60,9 +59,9 @@ void TraceLog::trace_ended(const std::shared_ptr<const Trace>& trace) {
       trace);
 }
 
-void serve_traces(Router& router, std::shared_ptr<const TraceLog> log, std::string_view path) {
+void serve_traces(RouteGroup& routes, std::shared_ptr<const TraceLog> log, std::string_view path) {
   if (!log) throw std::invalid_argument("serve_traces was given no TraceLog");
-  router.get(path, std::bind_front(answer, std::move(log)), {.traced = false});
+  routes.get(path, std::bind_front(answer, std::move(log)), {.traced = false, .sheddable = false});
 }
 
 }  // namespace fanout::web

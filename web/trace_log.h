@@ -33,8 +33,8 @@ class TraceLog final : public TraceObserver {
 };
 
 // Serves a debug page that lists the traces of `log` and draws each as a waterfall. It shows
-// routes, source lines and backends' addresses to whoever can reach it.
-void serve_traces(Router& router, std::shared_ptr<const TraceLog> log,
+// routes, source lines and backends' addresses, so add it to a group whose middleware guards it.
+void serve_traces(RouteGroup& routes, std::shared_ptr<const TraceLog> log,
                   std::string_view path = "/debug/traces");
 
 }  // namespace fanout::web

@@ -1,5 +1,6 @@
 // The profile site in fanout's own server. It serves until SIGTERM or SIGINT.
 
+#include <fanout/web/coroutines_page.h>
 #include <fanout/web/metrics.h>
 #include <fanout/web/server.h>
 #include <fanout/web/trace_log.h>
@@ -19,6 +20,7 @@ int main(int argc, char** argv) try {
   const auto traces = std::make_shared<fanout::web::TraceLog>();
   server.trace(traces);                       // Every request.
   fanout::web::serve_traces(server, traces);  // At /debug/traces.
+  fanout::web::serve_coroutines(server);      // At /debug/coroutines.
   fanout::web::serve_metrics(server);         // At /metrics.
 
   demo::announce(server.port());

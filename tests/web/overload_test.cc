@@ -17,6 +17,8 @@
 #include "fanout/loop/loop.h"
 #include "fanout/loop/metrics.h"
 #include "fanout/loop/scope.h"
+#include "fanout/web/coroutines_page.h"
+#include "fanout/web/events.h"
 #include "fanout/web/health.h"
 #include "fanout/web/internal/server/request_queue.h"
 #include "fanout/web/metrics.h"
@@ -31,10 +33,12 @@ using internal::RequestQueue;
 using test::http_get;
 using test::HttpClient;
 using test::HttpReply;
+using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 
 // What a page costs its loop: before it calls its backends, and after they have replied.
 struct Cost {
@@ -244,6 +248,7 @@ class Operating : public ::testing::Test {
     test::HttpServer& server = server_.emplace(options);
     serve_health(server);
     serve_metrics(server);
+    serve_coroutines(server);
     server.get("/", [](const Request&, Page& page) { page.html("hello"); });
     server.post("/",
                 [](const Request& request, Page& page) { page.html("{}", request.body().size()); });
@@ -535,6 +540,40 @@ TEST_F(Operating, SigintAndAShortGraceDoNotWaitOutTheDelay) {
     server.run();
     EXPECT_THROW(HttpClient{server.port()}, std::system_error);
   }
+}
+
+TEST_F(Operating, NeitherAnEventStreamNorABackgroundCoroutineHoldsUpAShutdown) {
+  make().get("/events", [&](const Request&, Page& page) {
+    send_event(page, {.data = "first"});
+    gate_.wait();
+  });
+  server_->on_start([] {
+    spawn_background([] {
+      while (true) sleep(60s);
+    });
+  });
+  server_->start();
+  EXPECT_EQ(hold("/events"), 200);
+  server_->shutdown(1h);
+  EXPECT_TRUE(clients_.front().read_reply().complete);
+  clients_.clear();
+  server_->join();
+  EXPECT_THAT(log_.lines(), IsEmpty());
+}
+
+TEST_F(Operating, TheDebugPageShowsHungRequestsWhileTheServerIsFull) {
+  make({.max_requests_in_flight = 3}).get("/teas/{name}", held());
+  const int port = server_->start();
+  for (const char* name : {"assam?token=SECRET", "a&lt;b", "oolong"}) {
+    EXPECT_EQ(hold(std::string("/teas/") + name), 200);
+  }
+  EXPECT_EQ(status_of("/"), 503);
+  EXPECT_THAT(http_get(port, "/debug/coroutines").body,
+              AllOf(HasSubstr("<td>GET /teas/{name}<td>/teas/assam<"),
+                    HasSubstr("/teas/a&amp;lt;b"), HasSubstr("<h3>3 waiting for an Event"),
+                    HasSubstr("time left"), Not(HasSubstr("SECRET"))));
+  EXPECT_THAT(http_get(port, "/debug/coroutines?format=text").body,
+              AllOf(HasSubstr("/teas/assam"), HasSubstr("an Event")));
 }
 
 TEST_F(Operating, ALongPollCanEndWhenThePortCloses) {

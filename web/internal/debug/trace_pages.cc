@@ -11,6 +11,7 @@
 #include "fanout/trace/findings.h"
 #include "fanout/trace/internal/waterfall.h"
 #include "fanout/trace/internal/words.h"
+#include "fanout/web/internal/debug/layout.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -22,39 +23,19 @@ using fanout::internal::outcome;
 using fanout::internal::to_string;
 using fanout::internal::Waterfall;
 
-constexpr std::string_view kStyle = R"(<style>
-body{font:14px/1.4 system-ui,sans-serif;color:#1f2933;background:#fff;max-width:1180px;margin:20px auto;padding:0 24px}
-h1{font-size:21px;margin:8px 0 2px}h2{font-size:16px;margin:22px 0 6px}a{color:#2458b3}
-small,.soft{color:#66727f}.verdict{font-size:17px;margin:0 0 10px}.verdict,.critical th,.critical .held{color:#c2310f;font-weight:600}
-table{border-collapse:collapse;width:100%}th{font-weight:500;text-align:left}th,td{padding:4px 14px 4px 0;white-space:nowrap}
-tbody tr{border-top:1px solid #e6eaee}td.axis{width:42%;min-width:260px}td.number{text-align:right}td.notes{white-space:normal;width:32%}
-svg{display:block;width:100%;height:20px;overflow:visible}text{font-size:12px;fill:#66727f}
-.bar{fill:#cfdcee;background:#cfdcee}.still{fill:#4776b8;background:#4776b8}
-.critical .bar{fill:#f9cdbf}.critical .still,i.hot{fill:#dd3f17;background:#dd3f17}
-.coroutine .bar{fill:#35404b}.coroutine .still,i.waiting{fill:#c3cad1;background:#c3cad1}.coroutine rect{y:8px;height:5px}
-.attempt{fill:#1f2933}.flush{fill:#1d8a55;background:#1d8a55}.trouble{color:#a3160b;font-weight:600}
-i{display:inline-block;width:22px;height:10px;margin:0 6px 0 18px}i:first-child{margin-left:0}
-summary{cursor:pointer}li{margin:4px 0}code{font-size:13px}
-</style>)";
-
-void write_head(Page& page, std::string_view title) {
-  page.html(R"(<!doctype html><html lang="en"><meta charset="utf-8"><title>{}</title>)", title);
-  page.unsafe_raw(
-      R"(<meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">)");
-  page.unsafe_raw(kStyle);
-}
-
 void write_table(Page& page, std::string_view title, const TraceLog::Traces& traces) {
   page.html(
-      "<h2>{}</h2><table><thead "
-      "class='soft'><tr><th>Route<th>Status<th>Time<th>Calls<th>Began<tbody>",
+      "<h2>{}</h2><table><thead class='soft'><tr><th>Route<th class='word'>Status"
+      "<th class='number'>Time<th class='number'>Calls<th class='number'>Age<tbody>",
       title);
   for (const auto& trace : traces) {
     const auto age = std::chrono::system_clock::now() - trace->began;
-    page.html("<tr><td><a href='?trace={}'>{}</a><td>{}<td>{}<td>{}<td>{} s ago", id_of(*trace),
-              label(trace->root()), outcome(*trace), milliseconds(trace->duration()),
-              std::ranges::count_if(trace->spans, &Trace::Span::is_call),
-              std::chrono::duration_cast<std::chrono::seconds>(age).count());
+    page.html(
+        "<tr><td><a href='?trace={}'>{}</a><td class='word'>{}<td class='number'>{}"
+        "<td class='number'>{}<td class='number'>{} s",
+        id_of(*trace), label(trace->root()), outcome(*trace), milliseconds(trace->duration()),
+        std::ranges::count_if(trace->spans, &Trace::Span::is_call),
+        std::chrono::duration_cast<std::chrono::seconds>(age).count());
   }
   page.html("</table>");
 }
@@ -87,12 +68,18 @@ void write_row(Page& page, const Waterfall& waterfall, const Waterfall::Row& row
   constexpr int kDeepestIndent = 8;
   const Trace::Span& span = *row.span;
   const std::string_view kind = span.is_call() ? "call" : "coroutine";
-  page.html("<tr class='{}'><th>", row.critical ? "critical" : kind);
+  page.html("<tr class='{}'><th scope='row'>", row.critical ? "critical" : kind);
   for (int i = 0; i < std::min(row.depth, kDeepestIndent); ++i) page.html("&emsp;");
-  page.html("{}<td><small>{}</small><td class='axis'><svg>", label(span),
-            fanout::internal::short_place(span.place));
-  write_bar(page, waterfall, "bar", {span.start, span.end});
-  for (const Interval& still : row.still) write_bar(page, waterfall, "still", still);
+  page.html("{}<td class='place'><small>{}</small><td class='axis'><svg aria-hidden='true'>",
+            label(span), fanout::internal::short_place(span.place));
+  // A call that waits for a proxy argument is not in flight yet.
+  const TimePoint sent = span.is_call() ? std::max(row.sent, span.start) : span.start;
+  if (sent > span.start) write_bar(page, waterfall, "unsent", {span.start, sent});
+  write_bar(page, waterfall, "bar", {sent, span.end});
+  for (const Interval& still : row.still) {
+    if (still.until < sent) continue;
+    write_bar(page, waterfall, "still", {std::max(still.from, sent), still.until});
+  }
   for (std::size_t i = 1; i < row.attempts.size(); ++i) {
     write_bar(page, waterfall, "attempt", {row.attempts[i]->start, row.attempts[i]->end}, 15);
   }
@@ -112,7 +99,7 @@ void write_axis(Page& page, const Trace& trace) {
 void write_flushes(Page& page, const Waterfall& waterfall) {
   if (waterfall.trace.flushes.empty()) return;
   std::size_t bytes = 0;
-  page.html("<tr><th>sent to the browser<td><td class='axis'><svg>");
+  page.html("<tr><th scope='row'>sent to the browser<td><td class='axis'><svg aria-hidden='true'>");
   for (const Trace::Flush& flush : waterfall.trace.flushes) {
     page.html("<circle class='flush' cx='{}%' cy='10' r='5'></circle>",
               percent(waterfall, flush.time));
@@ -126,7 +113,7 @@ void write_flushes(Page& page, const Waterfall& waterfall) {
 std::string id_of(const Trace& trace) { return absl::StrCat(absl::Hex(trace.root_id)); }
 
 void write_trace_list(Page& page, const TraceLog::Traces& recent, const TraceLog::Traces& slowest) {
-  write_head(page, "Traces");
+  begin_debug_page(page, "Traces");
   page.html("<h1>Traces</h1>");
   if (recent.empty()) return page.html("<p>No request has been traced yet.</p>");
   write_table(page, "Slowest", slowest);
@@ -136,17 +123,21 @@ void write_trace_list(Page& page, const TraceLog::Traces& recent, const TraceLog
 void write_waterfall(Page& page, const Trace& trace) {
   const Waterfall waterfall(trace);
   const std::string id = id_of(trace);
-  write_head(page, label(trace.root()));
-  page.html(R"(<small><a href="?">All traces</a> · <a href="?trace={}&amp;format=text">Text</a> ·
-<a href="?trace={}&amp;format=json" download="trace.json">JSON for Perfetto</a> · {}</small>)",
-            id, id, to_string(trace.id));
-  page.html("<h1>{} <small>{} in {}</small></h1><p class='verdict'>{}</p><table>",
-            label(trace.root()), outcome(trace), milliseconds(trace.duration()), waterfall.verdict);
+  begin_debug_page(page, label(trace.root()));
+  page.html(
+      R"(<nav><small><a href="?">All traces</a> · <a href="?trace={}&amp;format=text">Text</a> ·
+<a href="?trace={}&amp;format=json" download="trace.json">JSON for Perfetto</a> · {}</small></nav>)",
+      id, id, to_string(trace.id));
+  page.html("<h1>{} <small>{} in {}</small></h1><p class='verdict'>{}</p>", label(trace.root()),
+            outcome(trace), milliseconds(trace.duration()), waterfall.verdict);
+  page.html("<table class='waterfall'>");
   write_axis(page, trace);
   for (const Waterfall::Row& row : waterfall.rows) write_row(page, waterfall, row);
   write_flushes(page, waterfall);
-  page.html(R"(</table><p class="soft"><i class="bar"></i>in flight<i class="still"></i>waited for
-<i class="hot"></i>waited for, and decided the end<i class="waiting"></i>a coroutine waits</p>)");
+  page.html(R"(</table><p class="soft legend"><span><i class="unsent"></i>not sent yet</span>
+<span><i class="bar"></i>in flight</span><span><i class="still"></i>waited for</span>
+<span><i class="hot"></i>waited for, and decided the end</span>
+<span><i class="waiting"></i>a coroutine waits</span></p>)");
   if (trace.truncated) {
     page.html("<p class='trouble'>Only the first {} events of each kind are shown.</p>",
               Trace::kMostEvents);

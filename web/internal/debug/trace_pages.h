@@ -4,7 +4,7 @@
 
 #include "fanout/web/trace_log.h"
 
-// The debug page's HTML, which needs no other file and no script.
+// The HTML of the pages that show traces.
 namespace fanout::web::internal {
 
 // What links name a trace by. Its W3C id will not do, since several requests may share that.

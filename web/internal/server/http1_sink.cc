@@ -33,7 +33,7 @@ void Http1Sink::abort() {
 
 void Http1Sink::drain() {
   if (state_ != State::kSending) return;
-  Waiter waiter;
+  Waiter waiter("the client to read");
   on_sent_.push_back(waiter);
   std::ignore = waiter.wait_past_deadline();
 }
@@ -44,7 +44,7 @@ bool Http1Sink::finish() {
   if (needs_reset_ || state_ == State::kSending) close();
   if (state_ == State::kSending) {
     // The loop is shutting down. The pending write still refers to this object.
-    Waiter waiter;
+    Waiter waiter("a write to be cancelled");
     on_sent_.push_back(waiter);
     waiter.wait_uninterruptibly();
   }

@@ -81,6 +81,7 @@ void Worker::drain() {
   phase_ = Phase::kDraining;
   listener_.stop_accepting();
   dispatcher_->drain();
+  scheduler_->cancel_background();
   shutdown_.request_stop();
 }
 
