@@ -30,8 +30,8 @@ void BatchPump::run() {
   TaskGroup tasks;
   for (bool last = false; !last; flush_(tasks)) {
     if (!due_) {
-      Waiter waiter;
-      sleeper_.push_back(waiter);
+      Waiter waiter("keys to load");
+      sleeper_.add(waiter);
       if (waiter.wait_past_deadline() == Wake::kCancelled) stopped_ = true;
     }
     due_ = false;
@@ -41,7 +41,7 @@ void BatchPump::run() {
 
 void BatchPump::wake() {
   due_ = true;
-  run_all(sleeper_);
+  sleeper_.wake_all();
 }
 
 }  // namespace fanout::internal

@@ -4,6 +4,7 @@
 #include <source_location>
 
 #include "fanout/base/hook.h"
+#include "fanout/loop/internal/wait_list.h"
 #include "fanout/proxy/task.h"
 #include "fanout/proxy/task_group.h"
 
@@ -29,7 +30,7 @@ class BatchPump {
   Scheduler* const loop_;
   bool due_ = false;
   bool stopped_ = false;
-  List<Hook> sleeper_;
+  WaitList sleeper_;
   Hook turn_ended_{Callback::to<&BatchPump::wake>(this)};
   Task<void> task_;
 };

@@ -13,7 +13,8 @@
 #include "fanout/client/internal/call/shared_calls.h"
 #include "fanout/client/internal/wire/credentials.h"
 #include "fanout/client/reply.h"
-#include "fanout/proxy/internal/tracing/recorder.h"
+#include "fanout/loop/internal/scope_state.h"
+#include "fanout/loop/internal/waiter.h"
 
 namespace fanout::internal {
 
@@ -47,7 +48,8 @@ Call::Call(Binding binding, CallSpec spec, Request&& request, Context context, L
       lifetime_(lifetime) {
   const bool is_unary = spec_.shape == CallShape::kUnary;
   begin_span(context_.span, is_unary ? Trace::Span::Kind::kCall : Trace::Span::Kind::kStream,
-             spec_.name(), binding_.channels.get());
+             spec_.name(), binding_.channels.get(),
+             /*has_side_effects=*/spec_.effects != Effects::kNone);
   context_.span = {};
   // Counted here, so that a drain() that follows on this thread sees it.
   if (lifetime_ == Lifetime::kToTheEnd) loop().pending_writes().add();
@@ -233,6 +235,11 @@ std::string Call::progress() const {
   return awaited.empty() ? dispatch_.progress() : "while the call waited for " + awaited;
 }
 
+WaitDescription Call::describe() const {
+  if (!binding_.channels) return {};  // It has ended, and is about to say so.
+  return {absl::StrCat("the call ", name_and_peer()), plan_.head.deadline};
+}
+
 void Call::expire() {
   const auto allowed = std::chrono::round<std::chrono::microseconds>(
       std::max(plan_.head.deadline, started_) - started_);
@@ -263,18 +270,21 @@ void Call::dispatch_ended() {
     if (const auto details = result_.trailers.get("grpc-status-details-bin")) {
       result_.status.SetPayload(kRichStatusPayload, absl::Cord(to_absl(*details)));
     }
-    return fail(Failure::of(error(), origin()));
+    // A read that fails along with its page is not worth a line in the log. A write always is.
+    const bool is_read = lifetime_ == Lifetime::kWhileWanted && spec_.effects == Effects::kNone;
+    return fail(Failure::of(error(), origin(), is_read ? context_.scope : nullptr));
   }
   static Nothing nothing;
   succeed(result_.reply ? static_cast<void*>(result_.reply.get()) : &nothing);
 }
 
-Error Call::error() const {
+std::string Call::name_and_peer() const {
   const std::string& peer =
       result_.peer.empty() ? binding_.channels->config().backend.target.name : result_.peer;
-  return Error(result_.status, absl::StrCat(to_absl(spec_.name()), " at ", peer),
-               result_.maybe_executed);
+  return absl::StrCat(to_absl(spec_.name()), " at ", peer);
 }
+
+Error Call::error() const { return Error(result_.status, name_and_peer(), result_.maybe_executed); }
 
 void Call::tell_interceptors() {
   const CallSummary summary{spec_.path,       result().peer,     result_.status,
@@ -298,11 +308,7 @@ void Call::clean_up() {
           plan_.method != nullptr ? plan_.method->metrics(spec_.path) : nullptr) {
     metrics->call_ended(final_code(), loop().now() - started_);
   }
-  if (lifetime_ == Lifetime::kToTheEnd) {
-    // Whoever drains the loop may next shut down the trace's observers.
-    if (span()) span().recorder->end(span().index, final_code());
-    loop().pending_writes().remove();
-  }
+  if (lifetime_ == Lifetime::kToTheEnd) loop().pending_writes().remove();
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();
   plan_.head.metadata = nullptr;

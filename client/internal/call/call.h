@@ -77,6 +77,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void input_settled(std::size_t index) final;
   std::span<const std::byte> footprint() const final { return std::as_bytes(std::span(this, 1)); }
   TimePoint settles_by() const final { return scope_deadline_; }
+  WaitDescription describe() const final;
 
   void await_arguments();
   void argument_settled(std::size_t index);
@@ -94,6 +95,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   std::string progress() const;
   void expire();
   void scope_cancelled() { request_stop(Stop::kScopeCancelled); }
+  std::string name_and_peer() const;
   Error error() const;
   void tell_interceptors();
 

@@ -9,6 +9,7 @@
 #include "fanout/client/internal/call/message_queue.h"
 #include "fanout/client/internal/call/stream_handle.h"
 #include "fanout/client/reply.h"
+#include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 
@@ -109,9 +110,9 @@ class StreamCall final : public Call {
   bool await(std::unique_lock<std::mutex>& lock, Condition condition) {
     note_read();
     while (!condition() && !ended()) {
-      Waiter waiter;
+      Waiter waiter("a stream");
       refuse_if_stranded();
-      waiters_.push_back(waiter);
+      waiters_.add(waiter);
       lock.unlock();
       const Wake wake = wait_traced(waiter);
       lock.lock();
@@ -183,7 +184,7 @@ class StreamCall final : public Call {
       if (!check_request_size(largest_written_).ok()) return {};
       sending_.refill_from(written_);
       sending_last_ = writes_ != Writes::kOpen;
-      run_all(waiters_);
+      waiters_.wake_all();
     }
     if (sending_.empty()) return {std::nullopt, sending_last_};
     ++messages_sent_;
@@ -197,21 +198,21 @@ class StreamCall final : public Call {
   void headers_received(const Metadata& headers) override {
     const std::lock_guard lock(mutex_);
     headers_ = headers;
-    run_all(waiters_);
+    waiters_.wake_all();
   }
 
   void message_received(WireMessage message) override {
     const std::lock_guard lock(mutex_);
     received_.push(message);
     if (received_.bytes() >= kBufferBytes) dispatch().exchange()->pause_receiving(true);
-    run_all(waiters_);
+    waiters_.wake_all();
   }
 
   void clean_up() override {
     std::unique_lock lock(mutex_);
     phase_ = Phase::kEnded;
     if (owes_write()) loop().pending_writes().remove();
-    run_all(waiters_);
+    waiters_.wake_all();
     lock.unlock();
     Call::clean_up();
   }
@@ -226,7 +227,7 @@ class StreamCall final : public Call {
   std::size_t messages_sent_ = 0;
 
   std::mutex mutex_;  // Guards the rest.
-  List<Hook> waiters_;
+  WaitList waiters_;
   MessageQueue received_;
   MessageQueue written_;
   std::optional<Metadata> headers_;

@@ -103,6 +103,9 @@ class Deferred final : public DeferredRequest {
 
 template <class M, class... Args>
 Request make_request_of(Args&&... args) {
+  static_assert(!(kTemporaryTask<Args> || ...),
+                "give the task a name before passing it to a call; a temporary Task would be "
+                "waited for at once");
   if constexpr ((AnyProxy<Args> || ...)) {
     return {{}, {}, std::make_unique<Deferred<M, Args...>>(std::forward<Args>(args)...)};
   } else if constexpr (kIsWholeMessage<M, Args...>) {

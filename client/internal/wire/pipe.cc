@@ -58,9 +58,8 @@ void Pipe::flush() {
     plain_.clear();
   }
   write_wire();
-  if (plain_.capacity() + wire_.capacity() > kKeptBytes && !shrink_timer_.armed() &&
-      !loop_.options().virtual_time) {
-    loop_.set_timer(shrink_timer_, loop_.now() + spares::kLife);
+  if (plain_.capacity() + wire_.capacity() > kKeptBytes) {
+    loop_.set_housekeeping_timer(shrink_timer_, spares::kLife);
   }
 }
 
