@@ -9,6 +9,7 @@
 #include <span>
 
 #include "fanout/base/text.h"
+#include "fanout/client/internal/http2/frame.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/loop/internal/scheduler.h"
 
@@ -19,11 +20,16 @@ namespace {
 constexpr std::int32_t kConnectionWindow = 1 << 30;
 constexpr std::uint32_t kLargestFrame = 1 << 20;
 
+// What every server takes.
+constexpr std::size_t kLargestFrameSent = 1 << 14;
+
 // For a server that sets no limit.
 constexpr std::size_t kMostStreams = 1 << 14;
 
 // A turn's frames leave in one write, unless there are more than this.
 constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
+
+constexpr std::string_view kBrokenRules = "the server broke HTTP/2's rules";
 
 std::string_view view(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
@@ -115,9 +121,8 @@ struct Connection::Callbacks {
   static int lend(nghttp2_session* /*session*/, nghttp2_frame* /*frame*/,
                   const std::uint8_t* header, std::size_t size, nghttp2_data_source* source,
                   void* data) noexcept {
-    constexpr std::size_t kHeaderBytes = 9;
     Pipe& pipe = *self(data).pipe_;
-    pipe.append(view(header, kHeaderBytes));
+    pipe.append(view(header, FrameHeader::kBytes));
     pipe.lend(static_cast<Http2Stream*>(source->ptr)->lend(size));
     if (pipe.buffered() >= kWriteBytes) pipe.flush();
     return pipe.writable() ? 0 : NGHTTP2_ERR_PAUSE;
@@ -141,7 +146,6 @@ struct Connection::Callbacks {
     nghttp2_option_set_no_auto_window_update(options, 1);
     // ResponseReader applies gRPC's rules instead, which allow spaces around grpc-message.
     nghttp2_option_set_no_http_messaging(options, 1);
-    nghttp2_option_set_max_send_header_block_length(options, INT32_MAX);
 
     nghttp2_session* session = nullptr;
     nghttp2_mem memory{
@@ -196,7 +200,7 @@ Connection::~Connection() {
 }
 
 void Connection::open(Http2Stream& stream, TimePoint time) {
-  const std::span<const nghttp2_nv> fields = headers_.of(*stream.attempt(), time);
+  headers_.list(*stream.attempt(), time);
   if (headers_.list_bytes() > header_list_limit_) {
     // Some servers would drop the whole connection for it.
     return std::unique_ptr<Http2Stream>(&stream)->end(
@@ -206,26 +210,45 @@ void Connection::open(Http2Stream& stream, TimePoint time) {
   }
   const nghttp2_data_provider body{{.ptr = &stream}, Callbacks::fill};
   const std::int32_t id =
-      nghttp2_submit_request(session_.get(), nullptr, fields.data(), fields.size(), &body, &stream);
+      nghttp2_submit_request(session_.get(), nullptr, nullptr, 0, &body, &stream);
   if (id < 0) throw std::bad_alloc();
   stream.opened(*this, id);
   streams_.push_back(stream);
   ++stream_count_;
   keepalive_.call_sent(time);
+  write_headers();
   serialize();
   if (++streams_opened_ == options_.max_calls_per_connection) enter(Phase::kDraining, {});
+}
+
+// nghttp2 was given the new stream with no headers. It sends its HEADERS frame after control frames
+// only, and RequestHeaders' block takes that frame's place.
+void Connection::write_headers() {
+  for (std::string_view frame = next_frame(); !frame.empty(); frame = next_frame()) {
+    if (const FrameHeader header = FrameHeader::parse(frame); header.type == NGHTTP2_HEADERS) {
+      return append_header_frames(headers_.encode(), header, kLargestFrameSent, *pipe_);
+    }
+    pipe_->append(frame);
+  }
+  if (phase_ != Phase::kClosed) fail(kBrokenRules);  // Or nghttp2 would not have ended the session.
 }
 
 // While the socket is blocked, frames stay with nghttp2, and new streams in the transport's queue.
 void Connection::serialize() {
   while (pipe_->writable()) {
-    const std::uint8_t* bytes = nullptr;
-    const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
-    if (size < 0) return fail(nghttp2_strerror(static_cast<int>(size)));
-    if (size == 0) return;
-    pipe_->append(view(bytes, size));
+    const std::string_view frame = next_frame();
+    if (frame.empty()) return;
+    pipe_->append(frame);
     if (pipe_->buffered() >= kWriteBytes) pipe_->flush();
   }
+}
+
+// Empty if nghttp2 has nothing to send, or has failed.
+std::string_view Connection::next_frame() {
+  const std::uint8_t* bytes = nullptr;
+  const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
+  if (size < 0) fail(nghttp2_strerror(static_cast<int>(size)));
+  return size > 0 ? view(bytes, size) : std::string_view();
 }
 
 void Connection::flush() {
@@ -235,7 +258,7 @@ void Connection::flush() {
   if (phase_ == Phase::kDraining && streams_.empty()) {
     close({});
   } else if (phase_ != Phase::kClosed && nghttp2_session_want_read(session_.get()) == 0) {
-    fail("the server broke HTTP/2's rules");
+    fail(kBrokenRules);
   }
 }
 
@@ -276,7 +299,11 @@ void Connection::pipe_received(std::string_view bytes) {
     return fail(to_std(status.message()));
   }
   pipe_->expect(receiving_ != nullptr ? receiving_->bytes_to_come() : 0);
-  owner_.request_flush();
+  // Most replies leave nothing to write, and a turn that is not needed costs a system call.
+  if (phase_ != Phase::kOpen || owner_.has_queued_streams() ||
+      nghttp2_session_want_write(session_.get()) != 0) {
+    owner_.request_flush();
+  }
 }
 
 bool Connection::filtered(std::string_view bytes) {
@@ -325,6 +352,7 @@ void Connection::settings_received() {
   };
   stream_limit_ = std::min(kMostStreams, setting(NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
   header_list_limit_ = setting(NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE);
+  headers_.set_table_limit(setting(NGHTTP2_SETTINGS_HEADER_TABLE_SIZE));
   connect_timer_.cancel();
   enter(Phase::kOpen, {});
 }

@@ -50,6 +50,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
 
     // flush() or open() may now have something to do.
     virtual void request_flush() = 0;
+    virtual bool has_queued_streams() const = 0;
 
     // Shared by its connections, since a server's complaint about one holds for the next.
     virtual Duration& keepalive_interval() = 0;
@@ -110,7 +111,9 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   void stop_using(std::string_view cause) override;
   void found_dead(std::string_view cause) override { fail(cause); }
 
+  void write_headers();
   void serialize();
+  std::string_view next_frame();
   void prefetch_after(const Http2Stream& stream) const;
   void frame_received(const nghttp2_frame& frame);
   void settings_received();

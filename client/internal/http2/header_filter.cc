@@ -6,76 +6,42 @@
 #include <optional>
 #include <utility>
 
+#include "fanout/client/internal/http2/frame.h"
 #include "fanout/client/internal/wire/codec.h"
 
 namespace fanout::internal {
 namespace {
 
-constexpr std::size_t kFrameHeaderBytes = 9;
 constexpr std::size_t kLargestBlock = std::size_t{4} << 20;
 
-std::uint32_t big_endian(std::string_view bytes) {
-  std::uint32_t number = 0;
-  for (const unsigned char byte : bytes) number = (number << 8) | byte;
-  return number;
+// Our SETTINGS allow frames of this size. Newer nghttp2 takes only a few CONTINUATION frames.
+constexpr std::size_t kLargestFrame = std::size_t{1} << 20;
+
+bool may_hold_long_header(const FrameHeader& frame) {
+  return frame.type == NGHTTP2_HEADERS &&
+         (frame.length > HeaderFilter::kLongestString || !frame.has(NGHTTP2_FLAG_END_HEADERS));
 }
-
-// RFC 9113, section 4.1.
-struct FrameHeader {
-  explicit FrameHeader(std::string_view bytes)
-      : length(big_endian({bytes.data(), 3})), type(bytes[3]), flags(bytes[4]) {}
-
-  bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
-
-  bool may_hold_long_header() const {
-    return type == NGHTTP2_HEADERS &&
-           (length > HeaderFilter::kLongestString || !has(NGHTTP2_FLAG_END_HEADERS));
-  }
-
-  std::size_t length;
-  std::uint8_t type;
-  std::uint8_t flags;
-};
 
 // The header block that `frames` carry. Nothing if they are malformed, which nghttp2 will report.
 std::optional<std::string> join_fragments(std::string_view frames) {
   constexpr std::size_t kPriorityBytes = 5;
   std::string block;
-  const std::string_view stream_id = frames.substr(5, 4);
+  const std::int32_t stream_id = FrameHeader::parse(frames).stream_id;
   for (bool first = true; !frames.empty(); first = false) {
-    const FrameHeader header(frames);
-    if (!first && (header.type != NGHTTP2_CONTINUATION || frames.substr(5, 4) != stream_id)) {
+    const FrameHeader header = FrameHeader::parse(frames);
+    if (!first && (header.type != NGHTTP2_CONTINUATION || header.stream_id != stream_id)) {
       return std::nullopt;
     }
-    const std::string_view payload = frames.substr(kFrameHeaderBytes, header.length);
+    const std::string_view payload = frames.substr(FrameHeader::kBytes, header.length);
     const bool padded = first && header.has(NGHTTP2_FLAG_PADDED) && !payload.empty();
     const std::size_t padding = padded ? static_cast<unsigned char>(payload.front()) : 0;
     const std::size_t start =
         (padded ? 1 : 0) + (first && header.has(NGHTTP2_FLAG_PRIORITY) ? kPriorityBytes : 0);
     if (start + padding > payload.size()) return std::nullopt;
     block += payload.substr(start, payload.size() - start - padding);
-    frames.remove_prefix(kFrameHeaderBytes + header.length);
+    frames.remove_prefix(FrameHeader::kBytes + header.length);
   }
   return block;
-}
-
-// The frames for `block`, on the stream of the HEADERS frame that `original` begins with.
-std::string split_into_frames(std::string_view block, std::string_view original) {
-  // Our SETTINGS allow this size. Newer nghttp2 takes only a few CONTINUATION frames.
-  constexpr std::size_t kFrameBytes = std::size_t{1} << 20;
-  std::string frames;
-  std::uint8_t type = NGHTTP2_HEADERS;
-  std::uint8_t flags = FrameHeader(original).flags & NGHTTP2_FLAG_END_STREAM;
-  while (!block.empty()) {
-    const std::string_view fragment = block.substr(0, kFrameBytes);
-    block.remove_prefix(fragment.size());
-    if (block.empty()) flags |= NGHTTP2_FLAG_END_HEADERS;
-    for (const int shift : {16, 8, 0}) frames += static_cast<char>(fragment.size() >> shift);
-    frames += static_cast<char>(std::exchange(type, NGHTTP2_CONTINUATION));
-    frames += static_cast<char>(std::exchange(flags, 0));
-    frames.append(original.substr(5, 4)).append(fragment);
-  }
-  return frames;
 }
 
 // Copies an HPACK block (RFC 7541) field by field, with a stand-in for each string that is too
@@ -170,8 +136,8 @@ absl::Status HeaderFilter::feed(std::string_view bytes) {
       payload_left_ -= piece.size();
       collected_ += piece;
     } else {
-      header_ += consume(bytes, kFrameHeaderBytes - header_.size());
-      if (header_.size() < kFrameHeaderBytes) break;
+      header_ += consume(bytes, FrameHeader::kBytes - header_.size());
+      if (header_.size() < FrameHeader::kBytes) break;
       const std::string header = std::exchange(header_, {});
       begin_frame(header);
       if (route_ == Route::kPass) {
@@ -192,10 +158,10 @@ absl::Status HeaderFilter::feed(std::string_view bytes) {
 std::size_t HeaderFilter::passable(std::string_view bytes) {
   if (route_ != Route::kPass || !header_.empty()) return 0;
   std::size_t end = payload_left_;
-  while (end + kFrameHeaderBytes <= bytes.size()) {
-    const FrameHeader header({&bytes[end], kFrameHeaderBytes});
-    if (header.may_hold_long_header()) break;
-    end += kFrameHeaderBytes + header.length;
+  while (end + FrameHeader::kBytes <= bytes.size()) {
+    const FrameHeader header = FrameHeader::parse({&bytes[end], FrameHeader::kBytes});
+    if (may_hold_long_header(header)) break;
+    end += FrameHeader::kBytes + header.length;
   }
   const std::size_t size = std::min(end, bytes.size());
   payload_left_ = end - size;
@@ -203,9 +169,9 @@ std::size_t HeaderFilter::passable(std::string_view bytes) {
 }
 
 void HeaderFilter::begin_frame(std::string_view bytes) {
-  const FrameHeader header(bytes);
+  const FrameHeader header = FrameHeader::parse(bytes);
   payload_left_ = header.length;
-  if (route_ == Route::kPass && !header.may_hold_long_header()) return;
+  if (route_ == Route::kPass && !may_hold_long_header(header)) return;
   const std::uint8_t expected = route_ == Route::kPass ? NGHTTP2_HEADERS : NGHTTP2_CONTINUATION;
   const bool more_follow = header.type == expected && !header.has(NGHTTP2_FLAG_END_HEADERS);
   route_ = more_follow ? Route::kCollect : Route::kCollectLast;
@@ -217,11 +183,12 @@ bool HeaderFilter::release_block() {
   const std::optional<std::string> block = join_fragments(frames);
   if (!block || block->empty()) return listener_.filtered(frames);
   const Shortener shortened(*block);
-  if (shortened.longest_cut() > 0) {
-    const auto stream_id = static_cast<std::int32_t>(big_endian(frames.substr(5, 4)) & INT32_MAX);
-    listener_.header_too_large(stream_id, shortened.longest_cut());
-  }
-  return listener_.filtered(split_into_frames(shortened.output(), frames));
+  const FrameHeader first = FrameHeader::parse(frames);
+  if (shortened.longest_cut() > 0)
+    listener_.header_too_large(first.stream_id, shortened.longest_cut());
+  std::string output;
+  append_header_frames(shortened.output(), first, kLargestFrame, output);
+  return listener_.filtered(output);
 }
 
 }  // namespace fanout::internal

@@ -2,75 +2,91 @@
 
 #include <absl/strings/ascii.h>
 
+#include <span>
+#include <utility>
+
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 
 namespace fanout::internal {
-namespace {
 
-constexpr std::uint8_t kConstantName = NGHTTP2_NV_FLAG_NO_COPY_NAME;
-constexpr std::uint8_t kConstant = kConstantName | NGHTTP2_NV_FLAG_NO_COPY_VALUE;
+RequestHeaders::RequestHeaders(bool tls, std::string_view authority)
+    : scheme_(":scheme", tls ? "https" : "http"), authority_(":authority", authority) {}
 
-std::uint8_t* bytes_of(std::string_view text) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): nghttp2 only reads them.
-  return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+inline RequestHeaders::Entry& RequestHeaders::next_entry() {
+  if (count_ == entries_.size()) entries_.resize(count_ + 1);
+  return entries_[count_++];
 }
 
-}  // namespace
-
-std::span<const nghttp2_nv> RequestHeaders::of(const Attempt& attempt, TimePoint time) {
-  const Head& head = attempt.head();
-  count_ = list_bytes_ = 0;
-  if (!texts_.empty()) texts_.clear();
-  add(":method", "POST", kConstant);
-  add(":scheme", tls_ ? "https" : "http", kConstant);
-  add(":path", head.path, kConstantName);
-  add(":authority", authority_, kConstant);
-  if (head.deadline != kNever) {
-    timeout_ = format_timeout(head.deadline - time);
-    add("grpc-timeout", timeout_, kConstantName);
-  }
-  add("te", "trailers", kConstant);
-  add("content-type", "application/grpc", kConstant);
-  if (head.compression != Compression::kNone) {
-    add("grpc-encoding", encoding_name(head.compression), kConstant);
-  }
-  add("grpc-accept-encoding", "gzip,deflate", kConstant);
-  add("user-agent", "fanout", kConstant);
-  if (const int previous = attempt.previous_attempts(); previous > 0) {
-    add("grpc-previous-rpc-attempts", texts_.emplace_back(std::to_string(previous)), kConstantName);
-  }
-  for_each_entry(head, [&](std::string_view key, std::string_view value, bool is_unique) {
-    if (!is_unique) return add_entry(key, value, NGHTTP2_NV_FLAG_NONE);
-    // In the table of headers it would only push out what does repeat.
-    add(key, unique_.assign(value), kConstantName | NGHTTP2_NV_FLAG_NO_INDEX);
-  });
-  if (head.credentials) {
-    for (const auto& [key, value] : *head.credentials)
-      add_entry(key, value, NGHTTP2_NV_FLAG_NO_INDEX);
-  }
-  return std::span(fields_).first(count_);
+inline void RequestHeaders::add(Field& constant) {
+  next_entry().constant = &constant;
+  list_bytes_ += entry_bytes(constant.name(), constant.value());
 }
 
-inline void RequestHeaders::add(std::string_view name, std::string_view value, std::uint8_t flags) {
-  // Field by field: copying a whole one that was just written stalls the processor.
-  if (count_ == fields_.size()) fields_.resize(count_ + 1);
-  nghttp2_nv& field = fields_[count_++];
-  field.name = bytes_of(name);
-  field.value = bytes_of(value);
-  field.namelen = name.size();
-  field.valuelen = value.size();
-  field.flags = flags;
+inline void RequestHeaders::add(std::string_view name, std::string_view value, Indexing indexing) {
+  // Member by member: copying a whole entry that was just written stalls the processor.
+  Entry& entry = next_entry();
+  entry.constant = nullptr;
+  entry.name = name;
+  entry.value = value;
+  entry.indexing = indexing;
   list_bytes_ += entry_bytes(name, value);
 }
 
-void RequestHeaders::add_entry(std::string_view key, std::string_view value, std::uint8_t flags) {
+void RequestHeaders::list(const Attempt& attempt, TimePoint time) {
+  const Head& head = attempt.head();
+  count_ = list_bytes_ = 0;
+  if (!texts_.empty()) texts_.clear();
+  add(post_);
+  add(scheme_);
+  add(":path", head.path);
+  add(authority_);
+  if (head.deadline != kNever) add_timeout(head.deadline - time);
+  add(te_);
+  add(content_type_);
+  if (head.compression != Compression::kNone) add("grpc-encoding", encoding_name(head.compression));
+  add(accept_encoding_);
+  add(user_agent_);
+  if (const int previous = attempt.previous_attempts(); previous > 0) {
+    add("grpc-previous-rpc-attempts", texts_.emplace_back(std::to_string(previous)));
+  }
+  for_each_entry(head, [&](std::string_view key, std::string_view value, bool is_unique) {
+    if (!is_unique) return add_metadata(key, value, Indexing::kAllowed);
+    // In the table of headers it would only push out what does repeat.
+    add(key, traceparent_.assign(value), Indexing::kNever);
+  });
+  if (head.credentials) {
+    for (const auto& [key, value] : *head.credentials) add_metadata(key, value, Indexing::kNever);
+  }
+}
+
+void RequestHeaders::add_timeout(Duration left) {
+  const Duration rounded = round_timeout(left);
+  if (std::exchange(timeout_, rounded) != rounded) timeout_text_ = format_timeout(rounded);
+  add("grpc-timeout", timeout_text_);
+}
+
+void RequestHeaders::add_metadata(std::string_view key, std::string_view value, Indexing indexing) {
   // HTTP/2 forbids spaces around a value, and they mean nothing in HTTP.
   add(key,
       is_binary_key(key) ? std::string_view(texts_.emplace_back(encode_binary(value)))
                          : to_std(absl::StripAsciiWhitespace(to_absl(value))),
-      flags);
+      indexing);
+}
+
+std::string_view RequestHeaders::encode() {
+  encoder_.begin_block();
+  for (const Entry& entry : std::span(entries_).first(count_)) {
+    if (entry.constant != nullptr) {
+      encoder_.add(*entry.constant);
+    } else if (entry.indexing == Indexing::kAllowed) {
+      encoder_.add(entry.name, entry.value);
+    } else {
+      encoder_.add_never_indexed(entry.name, entry.value);
+    }
+  }
+  return encoder_.block();
 }
 
 }  // namespace fanout::internal

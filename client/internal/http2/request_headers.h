@@ -1,40 +1,70 @@
 #pragma once
 
-#include <nghttp2/nghttp2.h>
-
+#include <cstddef>
+#include <cstdint>
 #include <deque>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "fanout/client/internal/http2/header_encoder.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
 
-// Builds the header lists of one connection's requests, in memory that is reused.
+// Lists and encodes the headers of one connection's requests, one request at a time, in memory that
+// is reused.
 class RequestHeaders {
  public:
-  RequestHeaders(bool tls, std::string authority) : tls_(tls), authority_(std::move(authority)) {}
+  RequestHeaders(bool tls, std::string_view authority);
 
-  // Valid until the next call. What nghttp2 is told not to copy lives as long as this object.
-  std::span<const nghttp2_nv> of(const Attempt& attempt, TimePoint time);
+  // Lists those of a gRPC call, in place of the last request's. They refer to the attempt's head.
+  void list(const Attempt& attempt, TimePoint time);
 
-  // Of the latest list, as SETTINGS_MAX_HEADER_LIST_SIZE counts.
+  // As SETTINGS_MAX_HEADER_LIST_SIZE counts.
   std::size_t list_bytes() const { return list_bytes_; }
 
- private:
-  void add(std::string_view name, std::string_view value, std::uint8_t flags);
-  void add_entry(std::string_view key, std::string_view value, std::uint8_t flags);
+  // The list as a header block, which must be sent. Valid until the next call.
+  std::string_view encode();
 
-  const bool tls_;
-  const std::string authority_;
-  std::vector<nghttp2_nv> fields_;
-  std::size_t count_ = 0;  // Of the fields that are in use.
+  void set_table_limit(std::size_t bytes) { encoder_.set_table_limit(bytes); }
+
+ private:
+  using Field = HeaderEncoder::Field;
+
+  enum class Indexing : std::uint8_t { kAllowed, kNever };
+
+  struct Entry {
+    Field* constant = nullptr;  // If set, the rest is unused.
+    std::string_view name;
+    std::string_view value;
+    Indexing indexing = Indexing::kAllowed;
+  };
+
+  Entry& next_entry();
+  void add(Field& constant);
+  void add(std::string_view name, std::string_view value, Indexing indexing = Indexing::kAllowed);
+  void add_timeout(Duration left);
+  void add_metadata(std::string_view key, std::string_view value, Indexing indexing);
+
+  HeaderEncoder encoder_;
+  Field post_{":method", "POST"};
+  Field scheme_;
+  Field authority_;
+  Field te_{"te", "trailers"};
+  Field content_type_{"content-type", "application/grpc"};
+  Field accept_encoding_{"grpc-accept-encoding", "gzip,deflate"};
+  Field user_agent_{"user-agent", "fanout"};
+
+  std::vector<Entry> entries_;
+  std::size_t count_ = 0;  // Of the entries that are in use.
   std::size_t list_bytes_ = 0;
+
+  // Values that had to be made.
   std::deque<std::string> texts_;
-  std::string timeout_;
-  std::string unique_;
+  std::string traceparent_;
+  std::string timeout_text_;
+  Duration timeout_{};  // What timeout_text_ says.
 };
 
 }  // namespace fanout::internal

@@ -47,6 +47,7 @@ class Http2Transport final : public Transport, Connection::Owner, StreamQueue::O
 
  private:
   void request_flush() override { loop_.at_end_of_turn(flush_job_); }
+  bool has_queued_streams() const override { return !queue_.empty(); }
   Duration& keepalive_interval() override { return keepalive_interval_; }
 
   std::string queue_waits_for() const override {

@@ -60,16 +60,18 @@ bool read_number(std::string_view text, unsigned& number, int base) {
 
 }  // namespace
 
-std::string format_timeout(Duration left) {
-  constexpr std::int64_t kLargest = 99'999'999;
-  std::int64_t value =
-      std::max<std::int64_t>(std::chrono::ceil<std::chrono::microseconds>(
-                                 std::min<Duration>(left, std::chrono::hours(1'000'000)))
-                                 .count(),
-                             1);
+Duration round_timeout(Duration left) {
+  using std::chrono::microseconds;
+  const Duration bounded = std::clamp<Duration>(left, Duration(1), std::chrono::hours(1'000'000));
+  const std::int64_t value = std::chrono::ceil<microseconds>(bounded).count();
   std::int64_t step = 1;
   while (value >= 1000 * step) step *= 10;
-  value = (value + step - 1) / step * step;
+  return microseconds((value + step - 1) / step * step);
+}
+
+std::string format_timeout(Duration left) {
+  constexpr std::int64_t kLargest = 99'999'999;
+  std::int64_t value = round_timeout(left) / std::chrono::microseconds(1);
   constexpr std::pair<char, int> kUnits[] = {{'u', 1000}, {'m', 1000}, {'S', 60}, {'M', 60}};
   for (const auto& [unit, per_next] : kUnits) {
     if (value <= kLargest && value % per_next != 0) return absl::StrCat(value).append(1, unit);

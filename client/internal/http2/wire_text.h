@@ -12,8 +12,11 @@
 // How gRPC spells things in HTTP/2.
 namespace fanout::internal {
 
-// The value of grpc-timeout. It is rounded up to three digits, so that calls with much the same
-// time left send the same header, which HPACK then reduces to one byte.
+// Rounds up to three digits of microseconds, so that calls with much the same time left send the
+// same header, which HPACK then reduces to one byte.
+Duration round_timeout(Duration left);
+
+// The value of grpc-timeout, rounded likewise.
 std::string format_timeout(Duration left);
 
 // From the values of grpc-status and grpc-message.

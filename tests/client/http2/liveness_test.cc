@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <optional>
 #include <random>
 #include <vector>
@@ -312,6 +313,40 @@ TEST_F(HeaderSizeTest, CuttingAHeaderKeepsTheTableOfHeadersInStep) {
         frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS | kEndStream, 3, status + "\xbe"));
     EXPECT_EQ(result_of(neighbour), "b");
     EXPECT_EQ(trailers(neighbour), (Metadata{{"k", "v"}}));
+  });
+}
+
+// The peer decodes with nghttp2, which also insists on the announcements of a new table size.
+TEST_F(HeaderSizeTest, RandomRequestHeadersArriveAsSentWhileTheTableSizeChanges) {
+  with({.calls = {.max_metadata_bytes = 1 << 20}}, [&] {
+    PeerConnection& connection = connect();
+    std::minstd_rand random(7);
+    const auto pick = [&](const std::vector<std::uint32_t>& choices) {
+      return choices[random() % choices.size()];
+    };
+    for (int round = 0; round < 400; ++round) {
+      for (int changes = round % 40 == 39 ? 2 : 0; changes > 0; --changes) {
+        connection.set_table_size(pick({0, 40, 100, 1000, 4096, 4096, 65'536}));
+        settle();
+      }
+      Fields sent;
+      Metadata metadata;
+      for (std::uint32_t count = pick({0, 1, 3, 10, 150}); count > 0; --count) {
+        const std::size_t size =
+            pick({0, 1, 1, 1, 1, 2, 2, 126, 127, 255, 1900, round % 50 == 0 ? 20'000U : 3U});
+        sent.emplace_back(std::string(1, static_cast<char>('a' + (random() % 20))),
+                          std::string(size, static_cast<char>('a' + (random() % 5))));
+        metadata.add(sent.back().first, sent.back().second);
+      }
+      const auto call = start("a", {.metadata = metadata});
+      const Request request = connection.request();
+      ASSERT_EQ(request.fields.size(), 9 + sent.size());
+      ASSERT_TRUE(std::equal(sent.begin(), sent.end(), request.fields.begin() + 9)) << round;
+      ASSERT_EQ(request.field(":path"), "/test.Peer/Echo");
+      ASSERT_EQ(request.field("content-type"), "application/grpc");
+      connection.send(reply(request.stream, "a"));
+      ASSERT_TRUE(call.ok());
+    }
   });
 }
 

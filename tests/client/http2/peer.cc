@@ -104,6 +104,11 @@ void PeerConnection::close() {
   if (socket_ >= 0) ::close(std::exchange(socket_, -1));
 }
 
+void PeerConnection::set_table_size(std::uint32_t bytes) {
+  nghttp2_hd_inflate_change_table_size(inflater_.get(), bytes);
+  send(settings({{NGHTTP2_SETTINGS_HEADER_TABLE_SIZE, bytes}}));
+}
+
 Frame PeerConnection::take(std::uint8_t type, int stream) {
   const std::string what = "a frame of type " + std::to_string(type);
   while (true) {

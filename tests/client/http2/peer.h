@@ -44,6 +44,9 @@ class PeerConnection {
   void send(std::string_view bytes) const;
   void close();
 
+  // Sends SETTINGS_HEADER_TABLE_SIZE, and holds the client to it.
+  void set_table_size(std::uint32_t bytes);
+
   // Waits for a frame of this type, on this stream if one is given. Others stay for later.
   Frame take(std::uint8_t type, int stream = 0);
 
