@@ -47,11 +47,20 @@ struct Shelves {
     return true;
   }
 
+  using ObjectShelf = std::vector<std::unique_ptr<Object>>;
+
+  // The same kind is mostly asked for many times in a row.
+  ObjectShelf& shelf_of(Kind kind) {
+    const std::pair key{kind.tag, kind.size_class};
+    if (latest == nullptr || latest->first != key) latest = &*objects.try_emplace(key).first;
+    return latest->second;
+  }
+
   std::array<BlockHeader*, (kLargestBlock / kGrain) + 1> blocks{};
   std::array<std::vector<std::string>, 65> buffers;  // By the bit width of their capacity.
   std::vector<std::string> loans;
-  absl::flat_hash_map<std::pair<const void*, std::uint32_t>, std::vector<std::unique_ptr<Object>>>
-      objects;
+  absl::flat_hash_map<std::pair<const void*, std::uint32_t>, ObjectShelf> objects;
+  decltype(objects)::value_type* latest = nullptr;  // Set anew whenever the map may have grown.
   std::size_t bytes = 0;
 };
 
@@ -139,7 +148,7 @@ BufferLoan::~BufferLoan() {
 
 std::unique_ptr<Object> take_object(Kind kind) {
   if (shelves == nullptr) return nullptr;
-  auto& shelf = shelves->objects[{kind.tag, kind.size_class}];
+  auto& shelf = shelves->shelf_of(kind);
   if (shelf.empty()) return nullptr;
   shelves->bytes -= shelf.back()->bytes_held;
   return pop(shelf);
@@ -147,7 +156,7 @@ std::unique_ptr<Object> take_object(Kind kind) {
 
 void give_back(Kind kind, std::unique_ptr<Object> object) {
   if (shelves == nullptr || !shelves->admit(object->bytes_held)) return;
-  shelves->objects[{kind.tag, kind.size_class}].push_back(std::move(object));
+  shelves->shelf_of(kind).push_back(std::move(object));
 }
 
 void keep() {

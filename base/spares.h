@@ -32,6 +32,22 @@ struct Allocated {
   static void operator delete(void* block) { release(block); }
 };
 
+// The same for std::allocate_shared.
+template <class T>
+struct Allocator {
+  using value_type = T;
+
+  Allocator() = default;
+  template <class U>
+  Allocator(const Allocator<U>& /*other*/) {}  // NOLINT(*-explicit-*): allocators convert.
+
+  T* allocate(std::size_t count) const {
+    return static_cast<T*>(Allocated::operator new(count * sizeof(T)));
+  }
+  void deallocate(T* block, std::size_t /*count*/) const { release(block); }
+  bool operator==(const Allocator&) const = default;
+};
+
 // A string with room for `bytes`, of any length and content.
 std::string take_buffer(std::size_t bytes);
 void give_back(std::string buffer);

@@ -1,5 +1,6 @@
 #include "fanout/client/service.h"
 
+#include "fanout/base/spares.h"
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/call/warm_up.h"
 #include "fanout/client/internal/config/settings.h"
@@ -12,8 +13,13 @@ Service::Service(std::string_view target, ServiceOptions options)
 
 Service Service::with(CallOptions options) const {
   internal::validate(options);
-  auto merged = binding_.options ? std::make_shared<CallOptions>(*binding_.options)
-                                 : std::make_shared<CallOptions>();
+  // Programs do this for each call, so the memory comes from the pool.
+  const internal::spares::Allocator<CallOptions> pool;
+  if (!binding_.options) {
+    return Service(internal::Binding{binding_.channels,
+                                     std::allocate_shared<CallOptions>(pool, std::move(options))});
+  }
+  auto merged = std::allocate_shared<CallOptions>(pool, *binding_.options);
   internal::override_options(*merged, std::move(options));
   return Service(internal::Binding{binding_.channels, std::move(merged)});
 }
