@@ -1,11 +1,13 @@
 // The workload as a user of fanout would write it, with default options.
 
 #include <absl/flags/flag.h>
+#include <absl/strings/str_cat.h>
 
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "benchmarks/calls/bench.fanout.h"
@@ -15,10 +17,13 @@
 #include "fanout/client/service.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/metrics.h"
+#include "fanout/loop/scope.h"
 #include "fanout/proxy/task_group.h"
 #include "fanout/web/trace_log.h"
 
 ABSL_FLAG(bool, grpc_channel, false, "go through grpc_service(channel)");
+ABSL_FLAG(bool, extras, false, "each call has a timeout, its page's request id and an interceptor");
+ABSL_FLAG(int, loops, 1, "loops, each on its own thread and with its share of the pages");
 ABSL_FLAG(std::string, observe, "", "metrics, or trace every page: for a log, or for export");
 
 namespace bench {
@@ -45,6 +50,7 @@ fanout::Service connect(const Workload& workload, const std::string& target) {
     options.security = fanout::Tls{.roots_file = workload.certificates + "/ca.pem"};
   options.calls.max_receive_bytes = SIZE_MAX;  // As for the peers, so that any size can be tried.
   if (workload.messages > 0) options.calls.timeout = kDeadline;
+  if (absl::GetFlag(FLAGS_extras)) options.interceptors = {std::make_shared<fanout::Interceptor>()};
   return fanout::Service(target, options);
 }
 
@@ -55,7 +61,14 @@ void fetch_pages(const Workload& workload, std::span<const fanout::Service> serv
   Request request = workload.request();
   std::vector<std::pair<std::uint32_t, decltype(start(services[0], request))>> calls;
   static const auto observer = make_observer();
+  const bool extras = absl::GetFlag(FLAGS_extras);
   while (lane.next_page()) {
+    std::optional<fanout::Scope> scope;
+    if (extras) {
+      scope.emplace(fanout::ScopeOptions{
+          .metadata = {
+              {"x-request-id", absl::StrCat(absl::Hex(lane.next_id(), absl::kZeroPad16))}}});
+    }
     std::optional<fanout::TraceScope> trace;
     if (observer) trace.emplace(fanout::TraceOptions{"GET /users/{name}", {observer}});
     for (int i = 0; i < workload.calls; ++i) {
@@ -69,9 +82,11 @@ void fetch_pages(const Workload& workload, std::span<const fanout::Service> serv
 
 void run_lane(const Workload& workload, std::span<const fanout::Service> services, Lane& lane) {
   if (workload.messages == 0) {
+    const bool extras = absl::GetFlag(FLAGS_extras);
     return fetch_pages(
         workload, services, lane,
-        [](const auto& service, const auto& request) {
+        [extras](const auto& service, const auto& request) {
+          if (extras) return service.with({.timeout = kDeadline}).async(bench_rpc::get, request);
           return service.async(bench_rpc::get, request);
         },
         [&](const auto& reply, std::uint32_t id) { workload.check(*reply, id); });
@@ -91,6 +106,15 @@ void run_lane(const Workload& workload, std::span<const fanout::Service> service
       });
 }
 
+void run_pages(fanout::Loop& loop, const Workload& workload,
+               std::span<const fanout::Service> services, std::span<Lane> lanes) {
+  loop.run([&] {
+    fanout::TaskGroup pages;
+    for (Lane& lane : lanes) pages.async([&] { run_lane(workload, services, lane); });
+    pages.wait();
+  });
+}
+
 }  // namespace
 }  // namespace bench
 
@@ -100,14 +124,20 @@ int main(int argc, char** argv) {
   services.reserve(workload.targets.size());
   for (const auto& target : workload.targets) services.push_back(bench::connect(workload, target));
 
+  const int loop_count = absl::GetFlag(FLAGS_loops);
+  if (loop_count < 1 || loop_count > workload.pages) bench::fail("--loops must be 1 to --pages");
   if (absl::GetFlag(FLAGS_observe) == "metrics") fanout::enable_metrics();
-  fanout::Loop loop;
+  std::vector<fanout::Loop> loops(loop_count);
   bench::measure(workload, [&](std::span<bench::Lane> lanes) {
     if (workload.threads) return bench::run_lane(workload, services, lanes.front());
-    loop.run([&] {
-      fanout::TaskGroup pages;
-      for (auto& lane : lanes) pages.async([&] { bench::run_lane(workload, services, lane); });
-      pages.wait();
-    });
+    const std::size_t share = lanes.size() / loops.size();
+    std::vector<std::jthread> others;
+    for (std::size_t i = 1; i < loops.size(); ++i) {
+      others.emplace_back([&, i, own = lanes.first(share)] {
+        bench::run_pages(loops[i], workload, services, own);
+      });
+      lanes = lanes.subspan(share);
+    }
+    bench::run_pages(loops.front(), workload, services, lanes);
   });
 }
