@@ -6,6 +6,7 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/routing/media_type.h"
 #include "fanout/web/internal/routing/multipart.h"
 #include "fanout/web/internal/routing/path.h"
 #include "fanout/web/url.h"

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,47 +47,59 @@ struct RouteOptions {
 };
 
 struct FileOptions {
-  // The Cache-Control header. The default has browsers ask each time whether their copy is current.
-  std::string cache_control = "no-cache";
+  // The Cache-Control header. With none, browsers ask each time whether their copy is current.
+  std::string cache_control{};
 
   // The memory for files and their compressed copies. A file of over an eighth of it is read from
   // the disk for each request.
   std::size_t max_cache_bytes = std::size_t{64} << 20;
+
+  // Those of the route, such as a longer timeout for large downloads.
+  RouteOptions route{};
 };
 
 // Routes with a common prefix, middleware and error handler. A Router is the outermost group, and
 // owns the others: this is a handle, which may be copied or dropped. Set all of them up before the
 // first request.
 class RouteGroup {
+  using Place = std::source_location;
+
  public:
   // In `pattern`, {name} matches one segment and a final {name...} the rest. The most specific
   // route wins. Throws std::invalid_argument for a pattern that is malformed or taken.
   void route(std::string_view method, std::string_view pattern, Handler handler,
-             const RouteOptions& options = {});
+             const RouteOptions& options = {}, Place place = Place::current());
 
   // Answers HEAD too.
-  void get(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("GET", pattern, std::move(handler), options);
+  void get(std::string_view pattern, Handler handler, const RouteOptions& options = {},
+           Place place = Place::current()) {
+    route("GET", pattern, std::move(handler), options, place);
   }
-  void post(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("POST", pattern, std::move(handler), options);
+  void post(std::string_view pattern, Handler handler, const RouteOptions& options = {},
+            Place place = Place::current()) {
+    route("POST", pattern, std::move(handler), options, place);
   }
-  void put(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("PUT", pattern, std::move(handler), options);
+  void put(std::string_view pattern, Handler handler, const RouteOptions& options = {},
+           Place place = Place::current()) {
+    route("PUT", pattern, std::move(handler), options, place);
   }
-  void patch(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("PATCH", pattern, std::move(handler), options);
+  void patch(std::string_view pattern, Handler handler, const RouteOptions& options = {},
+             Place place = Place::current()) {
+    route("PATCH", pattern, std::move(handler), options, place);
   }
-  void del(std::string_view pattern, Handler handler, const RouteOptions& options = {}) {
-    route("DELETE", pattern, std::move(handler), options);
+  void del(std::string_view pattern, Handler handler, const RouteOptions& options = {},
+           Place place = Place::current()) {
+    route("DELETE", pattern, std::move(handler), options, place);
   }
 
   // Serves the files of `folder` under `prefix`: none whose name starts with a dot, and none that a
   // link leads out of the folder. Throws std::invalid_argument if there is no such folder.
-  void files(std::string_view prefix, const std::string& folder, const FileOptions& options = {});
+  void files(std::string_view prefix, const std::string& folder, const FileOptions& options = {},
+             Place place = Place::current());
 
   // A group inside this one. `prefix` may have {name} segments, or be empty. Besides its routes,
-  // the group gets the requests under its prefix that have none.
+  // the group gets the requests under its prefix that have none: a {name...} further out does not
+  // reach them.
   RouteGroup group(std::string_view prefix);
 
   // Wraps every request of this group and of those inside it. The first to be added is the

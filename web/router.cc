@@ -42,17 +42,19 @@ struct internal::RouterState {
 };
 
 void RouteGroup::route(std::string_view method, std::string_view pattern, Handler handler,
-                       const RouteOptions& options) {
-  table_->add_route(*group_, method, pattern, std::move(handler), options);
+                       const RouteOptions& options, Place place) {
+  table_->add_route(*group_, method, pattern, std::move(handler), options, place);
 }
 
 void RouteGroup::files(std::string_view prefix, const std::string& folder,
-                       const FileOptions& /*options*/) {
+                       const FileOptions& options, Place place) {
   if (prefix.ends_with('/')) prefix.remove_suffix(1);
   get(std::string(prefix) + "/{path...}",
-      [files = internal::StaticFiles(folder)](const Request& request, Page& page) {
-        files.serve(request.param("path"), request, page);
-      });
+      internal::StaticFiles(folder, options, table_->options().gzip), options.route, place);
+  if ((!prefix.empty() || !group_->prefix.empty()) && internal::has_index(folder)) {
+    table_->add_route(*group_, "GET", prefix, internal::redirect_to_folder, options.route, place,
+                      internal::Precedence::kGivesWay);
+  }
 }
 
 RouteGroup RouteGroup::group(std::string_view prefix) {
@@ -104,7 +106,7 @@ void Router::serve(Request& request, Sink& sink) const {
   metrics.count_start();
   fanout::internal::RequestScope scope(
       match.route != nullptr ? std::string_view(match.route->info.name) : "(no route)",
-      request.path());
+      request.path(), match.route != nullptr ? match.route->place : std::source_location());
 
   const bool traced = match.route != nullptr && match.route->info.options.traced;
   const internal::RequestTrace trace(

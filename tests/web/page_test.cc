@@ -310,7 +310,7 @@ TEST(StaticFiles, ServesItsFolderAndNothingElse) {
 
   for (const std::string& path : std::vector<std::string>{
            "../secret", "%2e%2e/secret", "..%2Fsecret", "docs/../../secret", top / "secret", "out",
-           ".env", "a%20b.css%00.png", "docs", "missing", std::string(5000, 'a')}) {
+           ".env", "a%20b.css%00.png", "missing", std::string(5000, 'a')}) {
     EXPECT_EQ(fetch(router, "/static/" + path).status, 404) << path;
   }
   fs::remove_all(top);

@@ -7,6 +7,7 @@
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
 #include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/routing/failure.h"
 #include "fanout/web/internal/server/http1.h"
 
 namespace fanout::web::internal {
@@ -24,30 +25,6 @@ bool holds(const std::exception_ptr& exception) {
   } catch (...) {
     return false;
   }
-}
-
-Failure describe(const std::exception_ptr& exception) {
-  Failure failure{.exception = exception};
-  try {
-    std::rethrow_exception(exception);
-  } catch (const HttpError& error) {
-    failure.status = error.status();
-    failure.message = error.what();
-    failure.cause = "HttpError " + std::to_string(error.status()) + ' ' + error.what();
-    if (error.status() < 500) failure.code = absl::StatusCode::kOk;
-  } catch (const Cancelled&) {
-    failure.status = 503;
-    failure.cause = "the handler was cancelled";
-    failure.code = absl::StatusCode::kCancelled;
-  } catch (const Error& error) {
-    if (absl::IsUnavailable(error.status())) failure.status = 503;
-    if (absl::IsDeadlineExceeded(error.status())) failure.status = 504;
-    failure.cause = error.what();
-    failure.code = error.status().code();
-  } catch (...) {
-    failure.cause = fanout::internal::current_error().what();
-  }
-  return failure;
 }
 
 void write_default_error_page(const Request& /*request*/, Page& page, const Failure& failure) {
@@ -76,7 +53,7 @@ Outcome Exchange::run() const {
   Outcome outcome{.status = response->head().status, .body_bytes = response->bytes_sent()};
   if (!exception) return outcome;
 
-  const Failure failure = describe(exception);
+  const Failure failure = describe_failure(exception);
   const bool has_sent_bytes = response->has_sent_bytes();
   const Head error_head = response->error_head(failure.status, holds<HttpError>(exception));
   response.reset();
@@ -136,7 +113,7 @@ Outcome Exchange::send_error_page(const Failure& failure, const Head& head) cons
     const std::exception_ptr exception = response.run(
         [&](Page& page) { write(request_, page, failure); }, table_.options().request_timeout);
     if (exception) {
-      log("failed in its error page", describe(exception));
+      log("failed in its error page", describe_failure(exception));
       return false;
     }
     outcome.status = response.head().status;

@@ -6,9 +6,11 @@
 #include <optional>
 #include <utility>
 
+#include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/web/http_error.h"
 #include "fanout/web/internal/html/escape.h"
+#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -5,14 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fanout/base/ascii.h"
-
 namespace fanout::web::internal {
-
-// "text/html" of "text/html; charset=utf-8".
-inline std::string_view media_type(std::string_view content_type) {
-  return ascii::trim(ascii::take_until(content_type, ';'));
-}
 
 struct FormPart {
   std::string name{};

@@ -43,17 +43,24 @@ Group& RouteTable::add_group(const Group& parent, std::string_view prefix) {
 }
 
 void RouteTable::add_route(const Group& group, std::string_view method, std::string_view pattern,
-                           Handler handler, const RouteOptions& options) {
+                           Handler handler, const RouteOptions& options,
+                           const std::source_location& place, Precedence precedence) {
   const std::string verb = absl::AsciiStrToUpper(std::string(method));
   const std::string whole = under(group, pattern);
   const std::string name = verb + ' ' + whole;
   RoutePattern parsed(whole);
   auto& same_paths = route_tree_.at(parsed);
-  if (std::ranges::any_of(same_paths, [&](const Route* other) { return other->method == verb; })) {
-    throw std::invalid_argument(name + " has a handler");
+  if (const auto other = std::ranges::find(same_paths, verb, &Route::method);
+      other != same_paths.end()) {
+    if (precedence == Precedence::kGivesWay) return;
+    if ((*other)->precedence == Precedence::kExclusive) {
+      throw std::invalid_argument(name + " has a handler");
+    }
+    same_paths.erase(other);
   }
   routes_.push_back({verb, std::move(handler), &group, std::move(parsed),
-                     RouteInfo{name, whole, options, routes_.size()}, RouteMetrics(name)});
+                     RouteInfo{name, whole, options, routes_.size()}, RouteMetrics(name), place,
+                     precedence});
   same_paths.push_back(&routes_.back());
 }
 
@@ -78,9 +85,23 @@ Match RouteTable::take_match(Request& request) const {
   return request.match_;
 }
 
+// A catch-all such as "/{path...}" stops at a group such as "/api". Otherwise a path there that has
+// no route would pass by the group's middleware and error handler.
+bool RouteTable::reaches(const Route& route, std::string_view path) const {
+  if (!route.pattern.ends_in_rest()) return true;
+  const auto is_deeper = [&](const Group& group) {
+    const auto& prefix = group.pattern.segments();
+    for (std::size_t i = route.pattern.segments().size() - 1; i < prefix.size(); ++i) {
+      if (prefix[i].kind == RoutePattern::Kind::kLiteral) return true;
+    }
+    return false;
+  };
+  return group_tree_.find(path, is_deeper) == nullptr;
+}
+
 const Route* RouteTable::find(std::string_view method, std::string_view path) const {
-  const Route* found =
-      route_tree_.find(path, [&](const Route& route) { return route.method == method; });
+  const Route* found = route_tree_.find(
+      path, [&](const Route& route) { return route.method == method && reaches(route, path); });
   return found == nullptr && method == "HEAD" ? find("GET", path) : found;
 }
 
@@ -111,17 +132,14 @@ const Group& RouteTable::group_without_route(const Request& request) const {
     other = find(request.header("Access-Control-Request-Method"), path);
   }
   if (other != nullptr) return *other->group;
-  // A site's catch-all route must not take a path away from the group that it is under.
-  other = route_tree_.find(path, [&](const Route& route) {
-    return route.group->pattern.segments().size() >= by_prefix->pattern.segments().size();
-  });
+  other = route_tree_.find(path, [&](const Route& route) { return reaches(route, path); });
   return other != nullptr ? *other->group : *by_prefix;
 }
 
 std::set<std::string_view> RouteTable::methods_of(std::string_view path) const {
   std::set<std::string_view> methods;
   route_tree_.find(path, [&](const Route& route) {
-    methods.insert(route.method);
+    if (reaches(route, path)) methods.insert(route.method);
     return false;
   });
   if (methods.contains("GET")) methods.insert("HEAD");

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <set>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +26,9 @@ struct Group {
   FailureHandler on_error{};
 };
 
+// Whether a route keeps its pattern from any other, or gives way to one that the site adds.
+enum class Precedence : std::uint8_t { kExclusive, kGivesWay };
+
 struct Route {
   std::string method;
   Handler handler;
@@ -31,6 +36,8 @@ struct Route {
   RoutePattern pattern;
   RouteInfo info;
   RouteMetrics metrics;
+  std::source_location place;  // Where it was added.
+  Precedence precedence;
 };
 
 // A router's routes and groups.
@@ -45,7 +52,8 @@ class RouteTable {
   // Both throw std::invalid_argument for a pattern that is malformed or taken.
   Group& add_group(const Group& parent, std::string_view prefix);
   void add_route(const Group& group, std::string_view method, std::string_view pattern,
-                 Handler handler, const RouteOptions& options);
+                 Handler handler, const RouteOptions& options, const std::source_location& place,
+                 Precedence precedence = Precedence::kExclusive);
 
   // Gives the request its route, parameters and client address, and leaves the match in it.
   Match match(Request& request) const;
@@ -54,10 +62,14 @@ class RouteTable {
   // copy of the request may outlive this table.
   Match take_match(Request& request) const;
 
+  // The group of a request that is being served.
+  static const Group* group_of(const Request& request) { return request.match_.group; }
+
   // The methods that have a route for `path`.
   [[nodiscard]] std::set<std::string_view> methods_of(std::string_view path) const;
 
  private:
+  [[nodiscard]] bool reaches(const Route& route, std::string_view path) const;
   [[nodiscard]] const Route* find(std::string_view method, std::string_view path) const;
   const Route* find_and_settle_path(Request& request) const;
   [[nodiscard]] const Group& group_without_route(const Request& request) const;

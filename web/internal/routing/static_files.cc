@@ -2,33 +2,22 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <stdexcept>
-#include <utility>
+#include <string_view>
 
 #include "fanout/base/ascii.h"
+#include "fanout/loop/file.h"
+#include "fanout/loop/offload.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/page/content_coding.h"
+#include "fanout/web/internal/routing/file_cache.h"
+#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string_view content_type(const fs::path& file) {
-  constexpr std::pair<std::string_view, std::string_view> kTypes[] = {
-      {".avif", "image/avif"},       {".css", "text/css"},         {".csv", "text/csv"},
-      {".gif", "image/gif"},         {".html", "text/html"},       {".ico", "image/x-icon"},
-      {".jpeg", "image/jpeg"},       {".jpg", "image/jpeg"},       {".js", "text/javascript"},
-      {".json", "application/json"}, {".map", "application/json"}, {".mjs", "text/javascript"},
-      {".mp4", "video/mp4"},         {".pdf", "application/pdf"},  {".png", "image/png"},
-      {".svg", "image/svg+xml"},     {".txt", "text/plain"},       {".wasm", "application/wasm"},
-      {".webp", "image/webp"},       {".woff2", "font/woff2"},     {".xml", "application/xml"}};
-  const std::string extension = file.extension();
-  for (const auto& [known, type] : kTypes) {
-    if (ascii::equal_ignoring_case(extension, known)) return type;
-  }
-  return "application/octet-stream";
-}
+// A larger file is written in pieces, so that a slow reader does not hold a copy of all of it.
+constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
 
 // Rules out ".." and ".git" alike, an absolute path, and a name that the system would cut short.
 bool is_plain(std::string_view path) {
@@ -40,39 +29,84 @@ bool is_plain(std::string_view path) {
   return true;
 }
 
-}  // namespace
-
-StaticFiles::StaticFiles(const std::string& folder) {
-  std::error_code error;
-  if (!fs::is_directory(folder, error)) throw std::invalid_argument(folder + " is not a folder");
-  root_ = fs::canonical(folder) / "";
+bool client_has(const FileVersion& file, const Request& request) {
+  const std::string_view tags = request.header("If-None-Match");
+  return tags == "*" || tags.find(file.tag) != std::string_view::npos;
 }
 
-void StaticFiles::serve(std::string path, const Request& request, Page& page) const {
-  if (path.empty() || path.ends_with('/')) path += "index.html";
-  if (!is_plain(path)) throw HttpError(404);
-  std::error_code error;
-  const fs::path file = fs::canonical(root_ + path, error);
-  if (!file.native().starts_with(root_) || !fs::is_regular_file(file, error)) throw HttpError(404);
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw std::system_error(errno, std::generic_category(), file);
-
-  std::uintmax_t left = fs::file_size(file);
-  const std::string tag = '"' + std::to_string(left) + '.' +
-                          std::to_string(fs::last_write_time(file).time_since_epoch().count()) +
-                          '"';
-  page.header("ETag", "W/" + tag);
-  if (request.header("If-None-Match").find(tag) != std::string_view::npos) return page.status(304);
-
-  std::string block;
+void send_from_memory(std::string_view bytes, std::string_view type, Page& page) {
   do {
-    block.resize(std::min<std::uintmax_t>(left, 64 << 10));
-    if (!stream.read(block.data(), std::ssize(block))) {
-      throw std::runtime_error("cannot read all of " + file.native());
-    }
-    page.body(content_type(path), block);
-    left -= block.size();
-  } while (left > 0);
+    page.body(type, bytes.substr(0, kBlockBytes));
+    bytes.remove_prefix(std::min(bytes.size(), kBlockBytes));
+  } while (!bytes.empty());
+}
+
+void send_from_disk(const FileVersion& version, std::string_view type, Page& page) {
+  File file = File::open(version.real_path);
+  std::string buffer(kBlockBytes, '\0');
+  std::string_view block;
+  do {
+    block = file.read(buffer);
+    page.body(type, block);
+  } while (!block.empty());
+  // What was sent may be a mixture of two versions, so the response must not look complete.
+  if (offload([&] { return stamp_of(version.real_path); }) != version.stamp) {
+    throw std::runtime_error(version.real_path + " changed while it was being sent");
+  }
+}
+
+}  // namespace
+
+StaticFiles::StaticFiles(const std::string& folder, const FileOptions& options, bool may_gzip)
+    : cache_control_(options.cache_control) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(folder, error)) {
+    throw std::invalid_argument(folder + " is not a folder");
+  }
+  cache_ = std::make_shared<FileCache>(std::filesystem::absolute(folder), options.max_cache_bytes,
+                                       may_gzip);
+}
+
+void StaticFiles::operator()(const Request& request, Page& page) const {
+  std::string path = request.param("path");
+  const bool names_a_folder = path.empty() || path.ends_with('/');
+  if (names_a_folder) path += "index.html";
+  if (!is_plain(path)) throw HttpError(404);
+
+  const auto find = [&](const std::string& name) {
+    return offload([&] { return cache_->get(name); });
+  };
+  const std::shared_ptr<const FileVersion> file = find(path);
+  if (!file) {
+    if (names_a_folder || !find(path + "/index.html")) throw HttpError(404);
+    return redirect_to_folder(request, page);
+  }
+
+  // The tag is weak because the compressed and the plain response share it.
+  page.header("ETag", "W/" + file->tag);
+  if (!cache_control_.empty()) page.header("Cache-Control", cache_control_);
+  if (client_has(*file, request)) {
+    if (!file->gzipped.empty()) page.add_header("Vary", "Accept-Encoding");
+    return page.status(304);
+  }
+  const std::string_view type = media_type_of_file(path);
+  if (!file->gzipped.empty() && accepts_gzip(request.header("Accept-Encoding"))) {
+    page.add_header("Vary", "Accept-Encoding");
+    page.header("Content-Encoding", "gzip");
+    send_from_memory(file->gzipped, type, page);
+  } else if (file->bytes) {
+    send_from_memory(*file->bytes, type, page);
+  } else {
+    send_from_disk(*file, type, page);
+  }
+}
+
+bool has_index(const std::string& folder) { return stamp_of(folder + "/index.html").has_value(); }
+
+void redirect_to_folder(const Request& request, Page& page) {
+  std::string location = request.target();
+  location.insert(request.path().size(), "/");
+  page.redirect(location, 301);
 }
 
 }  // namespace fanout::web::internal

@@ -1,24 +1,35 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "fanout/web/page.h"
 #include "fanout/web/request.h"
+#include "fanout/web/route_group.h"
 
 namespace fanout::web::internal {
 
-// The files of one folder. They are read on the loop's thread, so the folder should be local.
+class FileCache;
+
+// The handler of a route that ends in {path...}: answers with that file of a folder. It touches the
+// disk only from worker threads. Copies share their cache.
 class StaticFiles {
  public:
   // Throws std::invalid_argument if there is no such folder.
-  explicit StaticFiles(const std::string& folder);
+  StaticFiles(const std::string& folder, const FileOptions& options, bool may_gzip);
 
-  // `path` is decoded, and relative to the folder. Throws HttpError(404) for anything but a regular
-  // file inside it.
-  void serve(std::string path, const Request& request, Page& page) const;
+  // Throws HttpError(404) for anything but a regular file inside the folder.
+  void operator()(const Request& request, Page& page) const;
 
  private:
-  std::string root_;  // With no link in it, and a final "/".
+  std::shared_ptr<FileCache> cache_;
+  std::string cache_control_;
 };
+
+// Whether the folder has a page of its own. Blocks.
+bool has_index(const std::string& folder);
+
+// Sends /docs to /docs/, where the relative links of its index work.
+void redirect_to_folder(const Request& request, Page& page);
 
 }  // namespace fanout::web::internal
