@@ -1,0 +1,99 @@
+#include "fanout/web/access_log.h"
+
+#include <absl/time/time.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <memory>
+#include <string_view>
+#include <system_error>
+
+#include "fanout/base/json_text.h"
+#include "fanout/loop/internal/log/line_writer.h"
+
+namespace fanout::web {
+namespace {
+
+using fanout::internal::append_json_number;
+using fanout::internal::append_json_string;
+using fanout::internal::LineWriter;
+
+void append_thousandths(std::string& out, std::int64_t thousandths) {
+  const auto digit = [&](int unit) { return static_cast<char>('0' + (thousandths / unit % 10)); };
+  out += {'.', digit(100), digit(10), digit(1)};
+}
+
+// RFC 3339, in UTC. Formatting a date costs more than the rest of a line, so it is done once a
+// second.
+void append_time(std::string& out) {
+  thread_local std::int64_t formatted_second = -1;
+  thread_local std::string formatted;
+  const std::int64_t millis =
+      std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+  if (millis / 1000 != formatted_second) {
+    formatted_second = millis / 1000;
+    formatted = absl::FormatTime("%Y-%m-%dT%H:%M:%S", absl::FromUnixSeconds(formatted_second),
+                                 absl::UTCTimeZone());
+  }
+  out += formatted;
+  append_thousandths(out, millis);
+  out += 'Z';
+}
+
+void append_line(std::string& out, const Request& request, const ResponseSummary& summary) {
+  const auto add_text = [&](std::string_view key, std::string_view text) {
+    out += key;
+    append_json_string(out, text);
+  };
+  out += R"({"time":")";
+  append_time(out);
+  add_text(R"(","client":)", request.client_address());
+  add_text(R"(,"method":)", request.method());
+  add_text(R"(,"target":)", request.raw_target());
+  add_text(R"(,"route":)", summary.route);
+  out += R"(,"status":)";
+  append_json_number(out, summary.status);
+  out += R"(,"bytes":)";
+  append_json_number(out, summary.bytes);
+  out += R"(,"duration_ms":)";
+  const std::int64_t micros = summary.duration / std::chrono::microseconds(1);
+  append_json_number(out, micros / 1000);
+  append_thousandths(out, micros);
+  out += summary.complete ? R"(,"complete":true)" : R"(,"complete":false)";
+  add_text(R"(,"referer":)", request.header("Referer"));
+  add_text(R"(,"user_agent":)", request.header("User-Agent"));
+  add_text(R"(,"request_id":)", request.header("X-Request-Id"));
+  out += "}\n";
+}
+
+int open_log(const std::string& path) {
+  if (path.empty()) return STDOUT_FILENO;
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0640);
+  if (descriptor < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot open the access log " + path);
+  }
+  return descriptor;
+}
+
+}  // namespace
+
+ResponseHook access_log(const AccessLogOptions& options) {
+  const auto loss_notice = [](std::size_t lines) {
+    return R"({"dropped_lines":)" + std::to_string(lines) + "}\n";
+  };
+  auto writer = std::make_shared<LineWriter>(
+      open_log(options.path),
+      fanout::internal::LineWriterOptions{.max_bytes = options.max_queued_bytes,
+                                          .owns_descriptor = !options.path.empty(),
+                                          .loss_notice = loss_notice});
+  return [writer = std::move(writer)](const Request& request, const ResponseSummary& summary) {
+    thread_local std::string line;
+    line.clear();
+    append_line(line, request, summary);
+    writer->write(line);
+  };
+}
+
+}  // namespace fanout::web

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "fanout/web/router.h"
+
+namespace fanout::web {
+
+struct AccessLogOptions {
+  // The file to append to. Empty is the standard output.
+  std::string path{};
+
+  // Lines that would make more than this wait to be written are dropped, and counted in a later
+  // one.
+  std::size_t max_queued_bytes = std::size_t{4} << 20;
+};
+
+// A hook for Router::on_response that writes a line of JSON for each response. A thread of its own
+// does the writing, so a slow disk or a full pipe holds up no loop. The last lines are written when
+// the router is destroyed. Throws std::system_error if the file cannot be opened.
+ResponseHook access_log(const AccessLogOptions& options = {});
+
+}  // namespace fanout::web
