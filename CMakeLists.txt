@@ -25,50 +25,72 @@ fanout_find_dependencies(REQUIRED)
 file(STRINGS bazel/deps.bzl abseil REGEX "^ +\"absl_[a-z_]+\",$")
 list(TRANSFORM abseil REPLACE ".*\"absl_(.*)\"," "absl::\\1")
 
-fanout_link_headers(client loop proxy web)
+# These parts of client/ and web/ have dependencies of their own, and so are libraries of their own.
+set(method_paths client/method.h client/internal/request/fields)
+set(grpc_paths client/grpc.h client/internal/grpc)
+set(value_paths
+  web/json.cc web/json.h web/templates.cc web/templates.h web/value.cc web/value.h
+  web/internal/template web/internal/value)
+set(testing_paths client/testing web/testing)
 
+fanout_room(base
+  PATHS base
+  PUBLIC ${abseil} Threads::Threads
+  PRIVATE PkgConfig::fanout_isal ZLIB::ZLIB)
+fanout_room(json
+  PATHS json
+  PUBLIC fanout::base protobuf::libprotobuf)
 fanout_room(loop
-  SOURCES loop/*.cc
-  PUBLIC ${abseil} Boost::headers Threads::Threads
+  PATHS loop
+  PUBLIC fanout::base Boost::headers
   PRIVATE Boost::context)
 # Without it, a large array in a coroutine steps over the guard page into another's stack.
 target_compile_options(fanout_loop PUBLIC "$<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>")
 fanout_room(proxy
-  SOURCES proxy/*.cc
+  PATHS proxy
   PUBLIC fanout::loop)
+fanout_room(trace
+  PATHS trace
+  PUBLIC fanout::proxy)
 # All that generated code needs, so that a server which shares that code does not link the client.
 fanout_room(method
-  SOURCES client/internal/field_kinds.cc
-  PUBLIC ${abseil} protobuf::libprotobuf)
+  PATHS ${method_paths}
+  PUBLIC fanout::base protobuf::libprotobuf)
 fanout_room(client
-  SOURCES client/*.cc
-  EXCLUDE "/field_kinds|/grpc|/testing/"
-  PUBLIC fanout::method fanout::proxy
-  PRIVATE OpenSSL::SSL PkgConfig::fanout_nghttp2 ZLIB::ZLIB)
+  PATHS client
+  EXCEPT ${method_paths} ${grpc_paths} ${testing_paths}
+  PUBLIC fanout::json fanout::method fanout::proxy
+  PRIVATE OpenSSL::SSL PkgConfig::fanout_nghttp2)
+fanout_room(pages
+  PATHS web
+  EXCEPT ${value_paths} ${testing_paths}
+  PUBLIC fanout::trace)
+# Templates and JSON responses, which are all of web/ that needs Protocol Buffers.
 fanout_room(web
-  SOURCES web/*.cc
-  EXCLUDE "/testing/"
-  PUBLIC fanout::proxy
-  PRIVATE ZLIB::ZLIB)
+  PATHS ${value_paths}
+  PUBLIC fanout::json fanout::pages)
 
 # Parsing these is most of the work of compiling a file.
-foreach(room IN ITEMS client loop proxy web)
+foreach(room IN ITEMS client loop pages proxy web)
   target_precompile_headers(fanout_${room} PRIVATE
     <absl/status/status.h> <absl/strings/str_cat.h> <functional> <map> <mutex> <optional> <stop_token>)
 endforeach()
-target_precompile_headers(fanout_client PRIVATE <google/protobuf/message.h>)
+foreach(room IN ITEMS client web)
+  target_precompile_headers(fanout_${room} PRIVATE <google/protobuf/message.h>)
+endforeach()
 
 add_library(fanout INTERFACE)
 add_library(fanout::fanout ALIAS fanout)
 target_link_libraries(fanout INTERFACE fanout::client fanout::web)
+fanout_link_headers(fanout INTERFACE fanout.h)
 
 fanout_room(testing
-  SOURCES client/testing/*.cc web/testing/*.cc
+  PATHS ${testing_paths}
   PUBLIC fanout::fanout)
 fanout_find_grpc(QUIET)
 if(TARGET gRPC::grpc++)
   fanout_room(grpc
-    SOURCES client/grpc*.cc
+    PATHS ${grpc_paths}
     PUBLIC fanout::client gRPC::grpc++)
 else()
   message(STATUS "gRPC was not found, so there is no fanout::grpc. Nothing else needs it.")
@@ -76,7 +98,8 @@ endif()
 
 add_executable(protoc-gen-fanout)
 add_executable(fanout::protoc-gen-fanout ALIAS protoc-gen-fanout)
-fanout_compile(protoc-gen-fanout SOURCES proto/*.cc)
+fanout_list_files(plugin_files proto)
+fanout_compile(protoc-gen-fanout ${plugin_files})
 target_include_directories(protoc-gen-fanout PRIVATE .)
 target_link_libraries(protoc-gen-fanout PRIVATE ${abseil} protobuf::libprotoc protobuf::libprotobuf)
 

@@ -2,9 +2,27 @@
 
 include(CMakePackageConfigHelpers)
 
+# Lists the public headers, and of the private ones only those that they reach.
+function(fanout_list_installed_headers result)
+  get_property(to_read GLOBAL PROPERTY fanout_headers)
+  list(FILTER to_read EXCLUDE REGEX "^(base|json)/|/internal/")
+  set(reached)
+  while(to_read)
+    list(POP_BACK to_read header)
+    if(NOT header IN_LIST reached)
+      list(APPEND reached ${header})
+      file(STRINGS ${header} included REGEX "^#include \"fanout/")
+      list(TRANSFORM included REPLACE "^#include \"fanout/([^\"]+)\".*" "\\1")
+      list(APPEND to_read ${included})
+    endif()
+  endwhile()
+  set(${result} ${reached} PARENT_SCOPE)
+endfunction()
+
 set_target_properties(protoc-gen-fanout PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS fanout ${fanout_libraries} protoc-gen-fanout EXPORT fanout-targets)
-foreach(header IN LISTS fanout_headers)
+fanout_list_installed_headers(installed_headers)
+foreach(header IN LISTS installed_headers)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fanout/${folder}")
 endforeach()
