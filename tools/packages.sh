@@ -8,16 +8,17 @@ web_libraries="libcpp-httplib-dev libevent-dev libgumbo-dev"
 
 declare -A packages=(
   [build]="bazel-bootstrap:bazel g++:g++ pkgconf:pkg-config python3:python3 libabsl-dev libboost1.81-dev
-           libboost-context1.81-dev libgrpc++-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
+           libboost-context1.81-dev libgrpc++-dev libisal-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
            libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
            libgmock-dev libgtest-dev"
-  [test]="chromium:chromium $web_libraries grpc-proto openssl:openssl"
-  [interop]="grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
+  [test]="chromium:chromium firefox-esr:firefox-esr $web_libraries grpc-proto openssl:openssl"
+  [interop]="chromium:chromium grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"
   [sanitize]="clang-19 libclang-rt-19-dev"
   [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
   [clang]="clang-19"
-  [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages"
+  [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages
+           golang-github-klauspost-compress-dev"
   [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )
 

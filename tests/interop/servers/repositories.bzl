@@ -1,4 +1,4 @@
-"""What the interop servers need from outside. Only `./dev test --interop` fetches the npm part."""
+"""What the interop tests need from outside. Only `./dev test --interop` fetches the npm part."""
 
 def _npm_packages_impl(ctx):
     for file in ctx.attr.files:
@@ -6,7 +6,7 @@ def _npm_packages_impl(ctx):
     result = ctx.execute(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"])
     if result.return_code != 0:
         fail("npm ci failed:\n" + result.stderr)
-    ctx.file("BUILD.bazel", 'exports_files(["package.json"])')
+    ctx.file("BUILD.bazel", 'exports_files(["package.json"] + glob(["node_modules/*/dist/*.js"]))')
 
 _npm_packages = repository_rule(implementation = _npm_packages_impl, attrs = {"files": attr.label_list()})
 
@@ -19,4 +19,8 @@ def interop_repositories():
     _npm_packages(
         name = "grpc_js",
         files = ["//tests/interop/servers:" + file for file in ["package.json", "package-lock.json"]],
+    )
+    _npm_packages(
+        name = "htmx",
+        files = ["//tests/web/interop:" + file for file in ["package.json", "package-lock.json"]],
     )

@@ -7,11 +7,10 @@
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/task_group.h"
-#include "tests/support/chromium.h"
-#include "tests/support/subprocess.h"
+#include "tests/web/support/browser.h"
 #include "tests/web/support/http.h"
 
-// Pages in headless Chromium. Their scripts tell the test what they see by posting to /tell/NAME.
+// Pages in real browsers.
 namespace fanout::web {
 namespace {
 
@@ -19,7 +18,10 @@ using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-class Browser : public ::testing::Test {
+enum class Engine : std::uint8_t { kChromium, kFirefox };
+
+// In both browsers. A page's scripts tell the test what they see by posting to /tell/NAME.
+class Browser : public ::testing::TestWithParam<Engine> {
  protected:
   Browser() {
     server_.post("/tell/{name}", [this](const Request& request, Page&) {
@@ -29,12 +31,13 @@ class Browser : public ::testing::Test {
 
   void open(Handler home) {
     server_.get("/", std::move(home));
-    auto command = test::headless_chromium(::testing::TempDir() + random_token());
-    command.push_back("http://127.0.0.1:" + std::to_string(server_.start()));
-    chromium_.emplace(command);
+    const std::string url = "http://127.0.0.1:" + std::to_string(server_.start());
+    if (GetParam() == Engine::kChromium) {
+      chromium_.emplace().open(url);
+    } else {
+      firefox_.emplace(url);
+    }
   }
-
-  void TearDown() override { chromium_->stop(SIGTERM); }
 
   std::string told(const std::string& name) {
     const Scope patience({.timeout = 120s});
@@ -50,11 +53,18 @@ class Browser : public ::testing::Test {
   std::map<std::string, Promise<std::string>> messages_;
   Promise<void> backend_;
   test::HttpServer server_{{.request_timeout = 120s}};
-  std::optional<test::Subprocess> chromium_;
+  std::optional<test::Browser> chromium_;
+  std::optional<test::Firefox> firefox_;
 };
 
-TEST_F(Browser, PaintsTheShellWhileABackendIsHeldAndFillsItUnderANonceOnlyPolicy) {
-  open([this](const Request&, Page& page) {
+INSTANTIATE_TEST_SUITE_P(In, Browser, ::testing::Values(Engine::kChromium, Engine::kFirefox),
+                         [](const auto& test) {
+                           return test.param == Engine::kChromium ? "Chromium" : "Firefox";
+                         });
+
+TEST_P(Browser, PaintsTheShellWhileABackendIsHeldAndFillsItUnderANonceOnlyPolicy) {
+  open([this](const Request& request, Page& page) {
+    message("encoding").set_value(std::string(request.header("Accept-Encoding")));
     page.header("Content-Security-Policy", "script-src 'nonce-" + page.nonce() + "'");
     page.html(R"(<!doctype html><script nonce="{}">
       const tell = (name, body) => fetch('/tell/' + name, {method: 'POST', body});
@@ -79,6 +89,7 @@ TEST_F(Browser, PaintsTheShellWhileABackendIsHeldAndFillsItUnderANonceOnlyPolicy
     page.html("<p>Footer</p>");
   });
   EXPECT_EQ(told("painted"), "Shell\n\nLoading\n\nFooter");
+  EXPECT_THAT(told("encoding"), HasSubstr("gzip"));
   backend_.set_value();
   EXPECT_EQ(told("loaded"),
             "<h1>Shell</h1><p>é€😀&lt;</p><script nonce=\"\">ran = true</script><p>Footer</p>true");
@@ -110,6 +121,7 @@ const std::vector<std::string> kDocuments = {
     "<ul>[<li>wait</li>|<li>a</li>[<li>wait</li>|<li>b</li>[|<li>c</li>]]<li>d</li>]</ul>",
     "<table>[|[|<tr><td>a</tr>]<tr><td>b</tr>]</table>",
     "<body>[|<p>a</p>]</body></html>",
+    "<body>[|<p>a</p><noscript><p>b</p></noscript><p>c</p>]<p>end</p>",
 };
 
 std::size_t closing_bracket(std::string_view text) {
@@ -151,12 +163,25 @@ void write_document(Page& page, std::string_view text) {
   page.unsafe_raw(text);
 }
 
-TEST_F(Browser, EndsWithTheSameDomAsTheInOrderPage) {
-  server_.get("/{mode}/{number}", [](const Request& request, Page& page) {
-    if (request.param("mode") == "ordered") page.in_order();
-    page.html("<!doctype html>");
-    write_document(page, kDocuments.at(std::stoul(request.param("number"))));
-  });
+void serve_document(const Request& request, Page& page) {
+  if (request.param("mode") == "ordered") page.in_order();
+  page.html("<!doctype html>");
+  write_document(page, kDocuments.at(std::stoul(request.param("number"))));
+}
+
+// Two frames for each document.
+void write_frames(Page& page) {
+  for (std::size_t i = 0; i < kDocuments.size(); ++i) {
+    for (const char* mode : {"ordered", "deferred"}) {
+      const std::string number = std::to_string(i);
+      page.unsafe_raw(std::string("<iframe onload='report(this)' name=") + mode + number +
+                      " src=/" + mode + '/' + number + "></iframe>");
+    }
+  }
+}
+
+TEST_P(Browser, EndsWithTheSameDomAsTheInOrderPage) {
+  server_.get("/{mode}/{number}", serve_document);
   open([](const Request&, Page& page) {
     page.html(R"(<!doctype html><script>
       const describe = node => node.nodeType == 1
@@ -167,13 +192,7 @@ TEST_F(Browser, EndsWithTheSameDomAsTheInOrderPage) {
       const report = frame => fetch('/tell/' + frame.name,
           {method: 'POST', body: [...frame.contentDocument.childNodes].map(describe).join('')});
     </script><body>)");
-    for (std::size_t i = 0; i < kDocuments.size(); ++i) {
-      for (const char* mode : {"ordered", "deferred"}) {
-        const std::string number = std::to_string(i);
-        page.unsafe_raw(std::string("<iframe onload='report(this)' name=") + mode + number +
-                        " src=/" + mode + '/' + number + "></iframe>");
-      }
-    }
+    write_frames(page);
   });
   for (std::size_t i = 0; i < kDocuments.size(); ++i) {
     SCOPED_TRACE(kDocuments[i]);
@@ -181,6 +200,117 @@ TEST_F(Browser, EndsWithTheSameDomAsTheInOrderPage) {
     EXPECT_THAT(test::http_get(server_.port(), "/deferred/" + number).body, HasSubstr("<script>"));
     EXPECT_THAT(told("ordered" + number), AllOf(HasSubstr(":body"), Not(HasSubstr("wait"))));
     EXPECT_EQ(told("deferred" + number), told("ordered" + number));
+  }
+}
+
+// Each line is a piece of the gzip stream, and is sent only once the browser has shown the last.
+TEST_P(Browser, DecodesEachFlushByItself) {
+  open([this](const Request&, Page& page) {
+    page.html(R"(<!doctype html><meta charset=utf-8><body><script>
+      const shown = line => fetch('/tell/line' + line,
+          {method: 'POST', body: document.querySelectorAll('li').length});
+    </script>)");
+    for (int line = 0; line < 5; ++line) {
+      for (int i = 0; i < (line % 2 == 0 ? 1 : 2000); ++i) page.html("<li>茶 {}</li>", i * i);
+      page.unsafe_raw("<script>shown(" + std::to_string(line) + ")</script>");
+      told("line" + std::to_string(line));
+    }
+  });
+  EXPECT_EQ(told("line3"), "4002");
+  EXPECT_EQ(told("line4"), "4003");
+}
+
+TEST_P(Browser, AFrameWithNoScriptsGetsTheContentOfDeferredParts) {
+  server_.get("/frame", [](const Request&, Page& page) {
+    write_document(page, "<!doctype html><h1>top</h1>[<p>wait</p>|<p>outer [..|inner]</p>]<p>end");
+  });
+  open([](const Request&, Page& page) {
+    page.html(R"html(<!doctype html><iframe sandbox=allow-same-origin src=/frame onload="
+        fetch('/tell/text', {method: 'POST', body: contentDocument.body.innerText})"></iframe>)html");
+  });
+  EXPECT_EQ(told("text"), GetParam() == Engine::kChromium ? "top\n\nouter inner\n\nend"
+                                                          : "top\n\nwait\n\nend\n\nouter inner");
+}
+
+// The rest drive Chromium, and read the page from outside.
+class Chromium : public ::testing::Test {
+ protected:
+  std::string serve(Handler handler) {
+    server_.get("/{name}", std::move(handler));
+    return "http://127.0.0.1:" + std::to_string(server_.start()) + '/';
+  }
+
+  test::LogLines log_;
+  Promise<void> backend_;
+  test::HttpServer server_{{.request_timeout = 120s}};
+};
+
+TEST_F(Chromium, WithScriptsOffEachPageEndsWithTheTextOfTheInOrderPage) {
+  server_.get("/{mode}/{number}", serve_document);
+  const std::string site = serve([](const Request&, Page& page) { write_frames(page); });
+  test::Browser browser(test::Scripts::kOff);
+  browser.open(site + "home");
+  browser.wait_until_loaded();
+  const auto text_of = [&](const std::string& frame) {
+    const std::string body = "frames." + frame + ".document.body";
+    browser.eval(body + ".querySelectorAll('script').forEach(script => script.remove())");
+    return browser.eval(body + R"(.textContent.replace(/\s/g, ''))");
+  };
+  for (std::size_t i = 0; i < kDocuments.size(); ++i) {
+    const std::string number = std::to_string(i);
+    EXPECT_EQ(text_of("deferred" + number), text_of("ordered" + number)) << kDocuments[i];
+  }
+  EXPECT_EQ(text_of("deferred1"), "impliedbodyend");
+}
+
+TEST_F(Chromium, FragmentsThatAScriptInsertsHaveTheirOwnContent) {
+  const std::string site = serve([](const Request& request, Page& page) {
+    if (request.param("name") == "home") return page.html("<p id=a></p><p id=b></p>");
+    write_document(page, "[..|" + request.param("name") + "]");
+  });
+  test::Browser browser;
+  browser.open(site + "home");
+  browser.wait_until_loaded();
+  browser.eval(
+      "Promise.all([a, b].map(async p => p.innerHTML = await (await fetch(p.id)).text()))");
+  EXPECT_EQ(browser.eval("document.body.innerHTML"), R"(<p id="a">a</p><p id="b">b</p>)");
+}
+
+TEST_F(Chromium, APartThatGoesOnKeepsWhatTheVisitorTypedInIt) {
+  const std::string site = serve([this](const Request&, Page& page) {
+    page.html("<!doctype html><body>");
+    auto outer = page.defer([this](Page& part) {
+      part.html("<input><script>self.runs = (self.runs ?? 0) + 1</script>");
+      {
+        auto inner = part.defer([this](Page&) { backend_.proxy().wait(); });
+      }
+      yield();
+      part.html("<p>rest</p>");
+    });
+  });
+  test::Browser browser;
+  browser.open(site + "home");
+  browser.type("input", "typed");
+  backend_.set_value();
+  browser.wait_until_loaded();
+  EXPECT_EQ(browser.eval("[document.querySelector('input').value, runs, document.body.innerText]"),
+            "typed,1,rest");
+}
+
+TEST_F(Chromium, ShowsTheNoticeWhereverAPageStopped) {
+  const std::string site = serve([](const Request& request, Page& page) {
+    page.unsafe_raw("<!doctype html><h1>Cart</h1>" + request.query("open"));
+    yield();
+    throw std::runtime_error("the total failed");
+  });
+  test::Browser with_scripts;
+  test::Browser without_scripts(test::Scripts::kOff);
+  for (const char* open : {"", "<table><tr>", "<select><option>", "<svg><g>", "<details>"}) {
+    for (test::Browser* browser : {&with_scripts, &without_scripts}) {
+      browser->open(site + "cart?open=" + open);
+      browser->wait_for_text("this page is incomplete");
+      EXPECT_EQ(browser->eval("document.querySelector('[role=alert]').checkVisibility()"), "true");
+    }
   }
 }
 

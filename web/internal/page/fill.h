@@ -13,9 +13,12 @@ namespace fanout::web::internal {
 
 inline constexpr std::string_view kOpeningMarker = "<!--fo:";  // Then the id, and "-->".
 inline constexpr std::string_view kClosingMarker = "<!--/fo:";
-inline constexpr std::string_view kCopiesMarker = "<!--fo:0-->";  // Only copies follow it.
 inline constexpr std::string_view kFillCall = "$fo(";
 inline constexpr std::string_view kScriptEnd = "</script>";
+
+// Only copies follow this. It also closes an open <p>, since a <template for> reaches only the
+// markers inside its own parent.
+inline constexpr std::string_view kCopiesMarker = "<div data-fo hidden></div>";
 
 // What a placeholder travels in: the page's own HTML, or another part's fill.
 enum class Carrier : std::uint8_t { kPage, kFill };

@@ -26,6 +26,7 @@ constexpr std::chrono::seconds kHeartbeatInterval{15};
 // The page may have stopped inside an element that would hide the notice. An end tag that matches
 // nothing is ignored.
 constexpr std::string_view kBeforeNotice = "</select></svg></table></details></dialog>";
+constexpr std::chrono::seconds kTimeToShowNotice{1};
 constexpr std::string_view kDefaultNotice =
     "<p role=\"alert\" style=\"position:fixed;inset:auto 0 0;z-index:2147483647;margin:0;"
     "padding:1em;background:#b00020;color:#fff;font:1rem sans-serif\">"
@@ -77,8 +78,8 @@ std::exception_ptr Response::run(absl::FunctionRef<void(Page&)> handler, Duratio
 // A task that was moved out of the handler still writes to this object.
 void Response::wait_for_parts() {
   if (open_parts_ == 0) return;
-  fanout::internal::Waiter waiter;
-  on_parts_ended_.push_back(waiter);
+  fanout::internal::Waiter waiter("the parts of its page");
+  waiting_for_parts_.add(waiter);
   waiter.wait_uninterruptibly();
 }
 
@@ -193,7 +194,7 @@ bool Response::defer_the_rest(Part& part) {
 void Response::end_part(Part& part) {
   document_.end(part);
   wrote(0);
-  if (--open_parts_ == 0) run_all(on_parts_ended_);
+  if (--open_parts_ == 0) waiting_for_parts_.wake_all();
 }
 
 bool Response::show_fallback(const std::shared_ptr<Block>& block) {
@@ -217,8 +218,7 @@ void Response::catch_up(const Part& part) {
   // The deadline ends the pause but is no failure: a section's timeout is not used up by the parts
   // before it, and past its deadline a writer can only write what it already has.
   while (must_pause(part) && now() < current_deadline()) {
-    PausedWriter writer;
-    writer.part = &part;
+    PausedWriter writer(part);
     paused_.push_back(writer);
     if (writer.wait() == Wake::kCancelled) throw Cancelled();
   }
@@ -231,7 +231,7 @@ bool Response::must_pause(const Part& part) const {
 
 void Response::resume_writers() {
   for (PausedWriter* writer = paused_.front(); writer != nullptr; writer = paused_.next(*writer)) {
-    if (!must_pause(*writer->part)) writer->signal();
+    if (!must_pause(writer->part)) writer->signal();
   }
 }
 
@@ -281,6 +281,14 @@ void Response::send_failure_notice() {
   if (!notice.empty()) outgoing_.append(kBeforeNotice).append(notice);
   if (fills_) document_.append_copies(outgoing_, *fills_);
   send_outgoing(/*last=*/false);
+  if (!request_.header("User-Agent").starts_with("Mozilla/")) return;
+
+  // When a connection is cut, Chromium drops all that it has not parsed yet, so give it time.
+  const Scope after_cancellation({.shield = true});
+  fanout::internal::Waiter waiter("the browser to show a failure notice");
+  sink_.on_peer_left([&waiter] { waiter.signal(); });
+  (void)waiter.wait(fanout::internal::after(now(), kTimeToShowNotice));
+  sink_.on_peer_left(nullptr);
 }
 
 }  // namespace fanout::web::internal

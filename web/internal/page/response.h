@@ -14,6 +14,7 @@
 #include "fanout/base/spares.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/internal/page/document.h"
@@ -100,7 +101,10 @@ class Response {
 
   // A writer that waits for the parts before it.
   struct PausedWriter : fanout::internal::Waiter {
-    const Part* part = nullptr;
+    explicit PausedWriter(const Part& written)
+        : Waiter("the parts of the page before it"), part(written) {}
+
+    const Part& part;
   };
 
   static constexpr std::size_t kMaxUnpacedBytes = std::size_t{256} * 1024;
@@ -154,7 +158,7 @@ class Response {
   bool ended_early_ = false;  // The handler was cancelled because its work is done.
   bool a_part_was_cancelled_ = false;
   std::size_t open_parts_ = 0;
-  fanout::internal::List<Hook> on_parts_ended_;
+  fanout::internal::WaitList waiting_for_parts_;
 
   // Only for an event stream.
   fanout::internal::Timer heartbeat_{Callback::to<&Response::send_heartbeat>(this)};
