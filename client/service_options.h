@@ -36,10 +36,11 @@ struct Tls {
 enum class Balancing : std::uint8_t {
   kRoundRobin,
   kPowerOfTwoChoices,  // The better of two random replicas, by latency and load.
+  kPickFirst,          // The first address that connects, for as long as it stays connected.
 };
 
-// Stops sending after failures in a row, then lets one call through now and then, until one
-// succeeds. A failure is a code that blames the server or the network, not the request.
+// Stops sending after failures in a row, then probes now and then, until the server is well
+// again. A failure is a code that blames the server or the network, not the request.
 struct BreakerPolicy {
   int failures = 5;
   Duration pause = std::chrono::seconds(1);  // Doubles with each probe, up to max_pause.
@@ -69,14 +70,19 @@ struct ServiceOptions {
 
   std::vector<std::shared_ptr<Interceptor>> interceptors = {};
 
-  // Finds the replicas in place of DNS. Either is asked again after a failure, and when a call
-  // finds the answer older than resolve_interval.
+  // Finds the replicas in place of DNS. Either is asked again when a connection ends or fails,
+  // and when a call finds the answer older than resolve_interval.
   std::shared_ptr<Resolver> resolver = {};
   Duration resolve_interval = std::chrono::seconds(30);
 
   Balancing balancing = Balancing::kRoundRobin;
 
-  // A breaker for each replica. While all are ejected, all are used.
+  // Puts the addresses in a random order, so that with kPickFirst clients spread over them.
+  bool shuffle_addresses = false;
+
+  // Takes a replica out of service when it fails calls, or leaves them unanswered, far more often
+  // than the others do. Repeatable calls that are stuck on it go to another. At most half of the
+  // replicas are ever out.
   std::optional<BreakerPolicy> ejection = BreakerPolicy{};
 
   // Use only replicas that report this service as SERVING by grpc.health.v1; "" is the whole

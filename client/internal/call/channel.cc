@@ -10,16 +10,17 @@ namespace fanout::internal {
 Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
     : loop_(loop.shared_from_this()),
       config_(std::move(config)),
-      gauges_(std::make_unique<ServiceGauges>(config_->backend.target.name)),
-      replicas_(std::make_unique<Replicas>(loop, config_, state_, *gauges_)),
+      metrics_(std::make_unique<ServiceMetrics>(config_->backend.target.name)),
+      budget_(config_->options.retry_budget),
+      replicas_(std::make_unique<Replicas>(loop, config_, budget_, state_, *metrics_)),
       limiter_(loop, config_->options.max_calls_in_flight.value_or(SIZE_MAX),
                config_->options.max_queued_calls),
-      breaker_(config_->options.circuit_breaker),
-      budget_(config_->options.retry_budget) {
+      breaker_(config_->options.circuit_breaker) {
   loop.on_shutdown(shutdown_hook_);
 }
 
 MethodState& Channel::method(std::string_view path) {
+  // A page often calls one method several times in a row.
   if (last_method_ == nullptr || last_method_->first != path) {
     last_method_ = &*methods_.try_emplace(to_absl(path), path, *config_).first;
   }
@@ -31,14 +32,14 @@ void Channel::retire(std::shared_ptr<Channel> channel) {
   if (!channel->loop_->schedule(channel->retire_job_)) channel->self_.reset();
 }
 
-// As a job, it comes after the calls have been shut down.
+// Closing is put off to a job, so that it comes after the loop has shut down the calls.
 void Channel::loop_closing() { (void)loop_->schedule(close_job_); }
 
 void Channel::close() {
   shutdown_hook_.unlink();
   close_job_.unlink();
   replicas_.reset();
-  gauges_.reset();
+  metrics_.reset();
   last_method_ = nullptr;
   methods_.clear();
   state_ = ConnectionState::kIdle;
@@ -47,6 +48,7 @@ void Channel::close() {
 
 void Channel::retire_now() {
   close();
+  // This may be the last reference, so it must outlive the use of every member.
   const std::shared_ptr<Channel> last = std::move(self_);
 }
 

@@ -32,6 +32,7 @@ class MethodState {
 
   const MethodSettings settings;
   LatencyWindow latencies;  // Only if it is hedged.
+  MethodPace pace;
 
  private:
   std::unique_ptr<MethodMetrics> metrics_;
@@ -59,9 +60,9 @@ class Channel {
   Budget& budget() { return budget_; }
 
   // Tells the breaker how a call has ended.
-  void record_outcome(absl::StatusCode code) {
-    breaker_.record(code);
-    gauges_->breaker_open.set(breaker_.open() ? 1 : 0);
+  void record_outcome(Verdict verdict) {
+    breaker_.record(verdict);
+    metrics_->breaker_open.set(breaker_.open() ? 1 : 0);
   }
 
  private:
@@ -75,11 +76,11 @@ class Channel {
   std::atomic<bool> closed_ = false;
   absl::node_hash_map<std::string, MethodState> methods_;
   std::pair<const std::string, MethodState>* last_method_ = nullptr;
-  std::unique_ptr<ServiceGauges> gauges_;
+  std::unique_ptr<ServiceMetrics> metrics_;
+  Budget budget_;
   std::unique_ptr<Replicas> replicas_;
   Limiter limiter_;
   Breaker breaker_;
-  Budget budget_;
   MetadataMerger metadata_merger_;
   std::shared_ptr<Channel> self_;  // While retire_job_ is queued.
   Hook shutdown_hook_{Callback::to<&Channel::loop_closing>(this)};

@@ -26,6 +26,8 @@ Channel* ChannelSet::find(const Scheduler& loop) const {
 
 Channel& ChannelSet::open(Scheduler& loop) {
   if (Channel* channel = find(loop)) return *channel;
+  // Readers walk the slots with no lock, so a slot is never freed: one whose loop has closed is
+  // used again.
   auto channel = std::make_shared<Channel>(loop, config_);
   const std::lock_guard lock(mutex_);
   Slot* slot = first_;

@@ -12,11 +12,13 @@
 namespace fanout::internal {
 namespace {
 
-constexpr int kMostAttempts = 5;
+constexpr int kMostAttempts = 5;  // As in gRPC.
+constexpr int kMostRescues = 3;
 
 // How long the server asks to be left alone, if it does. Duration::max() means for good.
-std::optional<Duration> pushback_of(const Metadata& trailers) {
-  const std::optional<std::string_view> text = trailers.get("grpc-retry-pushback-ms");
+std::optional<Duration> pushback_of(const Outcome& outcome) {
+  if (outcome.retry_after) return outcome.retry_after;
+  const std::optional<std::string_view> text = outcome.trailers.get("grpc-retry-pushback-ms");
   if (!text) return std::nullopt;
   std::int32_t milliseconds = 0;
   if (!absl::SimpleAtoi(to_absl(*text), &milliseconds) || milliseconds < 0) return Duration::max();
@@ -51,30 +53,57 @@ void Dispatch::next_attempt() {
   if (MethodMetrics* metrics = plan_.method->metrics(plan_.head.path)) {
     metrics->attempt_added(/*is_hedge=*/any_live());
   }
-  later_.push_back(std::make_unique<Try>(*this, result_.attempts++));
+  later_.push_back(std::make_unique<CallAttempt>(*this, result_.attempts++));
   later_.back()->begin();
 }
 
 void Dispatch::plan_hedge() {
-  if (repeats_over_ || timer_.armed() || result_.attempts >= attempts_allowed()) return;
+  if (committed_ || timer_.armed() || !attempts_left()) return;
   const HedgePolicy& hedge = *plan_.hedge;
   const auto delay =
       hedge.delay ? hedge.delay : plan_.method->latencies.percentile(hedge.percentile);
-  if (delay) channel_->loop().set_timer(timer_, after(now(), *delay));
+  if (!delay) return;
+  pause_ = Pause::kHedge;
+  channel_->loop().set_timer(timer_, after(now(), *delay));
 }
 
-// With an attempt still live this is a hedge's delay, and otherwise a pause after a failure.
 void Dispatch::timer_fired() {
-  if (!any_live() || (!repeats_over_ && channel_->budget().take_hedge())) next_attempt();
+  if (any_live()) {
+    if (!committed_ && attempts_left() && channel_->budget().take_hedge()) next_attempt();
+  } else if (pause_ == Pause::kFailover && channel_->replicas().outliers().failing_together()) {
+    // The replica was only the first to report an outage, which this retry would add to.
+    finish();
+  } else {
+    next_attempt();
+  }
 }
 
-void Dispatch::try_succeeded(Try& winner, Outcome outcome) {
+bool Dispatch::may_rescue() const {
+  return policy_attempts() > 1 && rescues_ < kMostRescues && result_.attempts < kMostAttempts;
+}
+
+// The attempt's replica has been ejected for not answering.
+void Dispatch::rescue(CallAttempt& stuck) {
+  if (!may_rescue()) return;
+  tried_.push_back(stuck.flight_.endpoint->id());
+  stuck.stop(absl::StatusCode::kCancelled);
+  stuck.reply_.reset();
+  ++rescues_;
+  if (any_live()) return;
+  timer_.cancel();
+  next_attempt();
+}
+
+void Dispatch::attempt_succeeded(CallAttempt& winner, Outcome outcome) {
   channel_->budget().record_success();
   // When a copy wins, the first attempt is known to take at least this long.
-  if (plan_.hedge != nullptr && first_.started_ != kNever) {
-    plan_.method->latencies.record(now() - first_.started_);
+  if (plan_.hedge != nullptr && first_.flight_.started != kNever) {
+    plan_.method->latencies.record(now() - first_.flight_.started);
   }
-  if (!channel_->config().options.interceptors.empty()) result_.peer = winner.endpoint_->peer();
+  if (!channel_->config().options.interceptors.empty()) {
+    result_.peer = winner.flight_.endpoint->peer();
+  }
+  failed_unsent_ = false;
   result_.status = absl::OkStatus();
   result_.headers = std::move(winner.headers_);
   result_.trailers = std::move(outcome.trailers);
@@ -82,12 +111,13 @@ void Dispatch::try_succeeded(Try& winner, Outcome outcome) {
   finish();
 }
 
-void Dispatch::try_failed(Try& loser, Outcome outcome, std::string_view peer) {
-  result_.maybe_executed |= outcome.reach == Reach::kMaybeExecuted;
-  const Sequel sequel = plan_repeat(outcome);
-  // Nothing that befalls a copy ends a call that has another attempt live.
-  const bool goes_on = sequel == Sequel::kRepeat ||
-                       (any_live() && (sequel == Sequel::kExhausted || loser.number_ > 0));
+void Dispatch::attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer,
+                              bool by_outlier) {
+  const Decision decision = plan_repeat(outcome, by_outlier);
+  // Nothing that befalls a hedge ends a call that has another attempt live.
+  const bool is_hedge = loser.number_ > 0;
+  const bool goes_on = decision == Decision::kRepeat ||
+                       (any_live() && (decision == Decision::kExhausted || is_hedge));
   result_.status = std::move(outcome.status);
   result_.peer = peer;
   result_.headers = std::move(loser.headers_);
@@ -95,34 +125,42 @@ void Dispatch::try_failed(Try& loser, Outcome outcome, std::string_view peer) {
   if (!goes_on) finish();
 }
 
-Dispatch::Sequel Dispatch::plan_repeat(const Outcome& outcome) {
-  if (plan_.retry == nullptr && plan_.hedge == nullptr) return Sequel::kFatal;
+Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome, bool by_outlier) {
+  if (plan_.retry == nullptr && plan_.hedge == nullptr) return Decision::kFatal;
   const auto& codes = plan_.retry != nullptr ? plan_.retry->codes : plan_.hedge->non_fatal_codes;
-  const bool listed = std::ranges::count(codes, outcome.status.code()) > 0;
-  const std::optional<Duration> pushback = pushback_of(outcome.trailers);
-  if (listed || pushback == Duration::max()) {
-    Budget& budget = channel_->budget();
+  // A server that names a time to come back invites a retry, whatever its code.
+  const bool retryable =
+      outcome.retry_after.has_value() || std::ranges::count(codes, outcome.status.code()) > 0;
+  const std::optional<Duration> pushback = pushback_of(outcome);
+  Budget& budget = channel_->budget();
+  if (retryable || pushback == Duration::max()) {
     outcome.connection_lost ? budget.record_lost_connection() : budget.record_failure();
   }
 
-  Duration delay = Duration::zero();
-  if (pushback) {
-    delay = *pushback;
-    failures_since_pushback_ = 0;
-  } else if (const RetryPolicy* retry = plan_.retry) {
-    delay = backoff(++failures_since_pushback_, retry->initial_backoff, retry->backoff_multiplier,
-                    retry->max_backoff);
-  }
   // A pause that outlasts the deadline would only hide this failure behind a later one.
-  const TimePoint when = after(now(), delay);
-  if (listed && !repeats_over_ && result_.attempts < attempts_allowed() &&
-      when < plan_.head.deadline && owner_.can_resend() && channel_->budget().allows_retry()) {
-    channel_->loop().set_timer(timer_, when);
-    return Sequel::kRepeat;
+  const TimePoint when = after(now(), pause_before_repeat(pushback));
+  if (retryable && !committed_ && attempts_left() && when < plan_.head.deadline &&
+      owner_.can_resend()) {
+    pause_ = budget.allows_retry() ? Pause::kRetry : Pause::kFailover;
+    if (pause_ == Pause::kRetry || (by_outlier && budget.take_failover())) {
+      channel_->loop().set_timer(timer_, when);
+      return Decision::kRepeat;
+    }
   }
-  repeats_over_ = true;
+  committed_ = true;
   timer_.cancel();
-  return listed ? Sequel::kExhausted : Sequel::kFatal;
+  return retryable ? Decision::kExhausted : Decision::kFatal;
+}
+
+Duration Dispatch::pause_before_repeat(std::optional<Duration> pushback) {
+  if (pushback) {
+    failures_since_pushback_ = 0;
+    return *pushback;
+  }
+  const RetryPolicy* retry = plan_.retry;
+  if (retry == nullptr) return Duration::zero();
+  return backoff(++failures_since_pushback_, retry->initial_backoff, retry->backoff_multiplier,
+                 retry->max_backoff);
 }
 
 void Dispatch::finish() {
@@ -134,7 +172,7 @@ void Dispatch::abort(const absl::Status& status) {
   if (channel_ == nullptr) return;
   result_.status = status;
   if (latest().exchange_ != nullptr) {
-    result_.peer = latest().endpoint_->peer();
+    result_.peer = latest().flight_.endpoint->peer();
     result_.headers = latest().headers_;
   }
   release(status.code());
@@ -144,7 +182,9 @@ void Dispatch::release(absl::StatusCode code_of_live_attempts) {
   timer_.cancel();
   first_.stop(code_of_live_attempts);
   for (const auto& other : later_) other->stop(code_of_live_attempts);
-  if (result_.attempts > 0) channel_->record_outcome(result_.status.code());
+  if (result_.attempts > 0 && !failed_unsent_) {
+    channel_->record_outcome(verdict_of(result_.status.code(), plan_.head.shape));
+  }
   std::exchange(channel_, nullptr)->limiter().leave(ticket_);
 }
 
@@ -158,13 +198,18 @@ std::string Dispatch::progress() const {
 
 Exchange* Dispatch::exchange() const { return latest().exchange_; }
 
-int Dispatch::attempts_allowed() const {
-  return std::min(plan_.retry != nullptr ? plan_.retry->max_attempts : plan_.hedge->max_attempts,
-                  kMostAttempts);
+int Dispatch::policy_attempts() const {
+  if (plan_.retry != nullptr) return plan_.retry->max_attempts;
+  return plan_.hedge != nullptr ? plan_.hedge->max_attempts : 1;
+}
+
+// An attempt that a rescue replaced does not use up one of the policy's.
+bool Dispatch::attempts_left() const {
+  return result_.attempts - rescues_ < policy_attempts() && result_.attempts < kMostAttempts;
 }
 
 bool Dispatch::any_live() const {
-  return first_.live() || std::ranges::any_of(later_, [](const auto& t) { return t->live(); });
+  return first_.live() || std::ranges::any_of(later_, &CallAttempt::live);
 }
 
 }  // namespace fanout::internal

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <absl/status/status.h>
 #include <google/protobuf/message_lite.h>
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +23,7 @@ struct Plan {
   Head head;
   const google::protobuf::MessageLite* reply_prototype = nullptr;  // Null if replies stream.
   bool static_prototype = true;
+  Effects effects = Effects::kSideEffects;
   MethodState* method = nullptr;
   const std::string* hash_key = nullptr;
   const RetryPolicy* retry = nullptr;  // Both null unless the call may run twice.
@@ -39,7 +42,7 @@ struct Result {
 };
 
 // Gets one call to a replica and its result back: through the circuit breaker and the limit on
-// calls, then by as many attempts as resending, retries and hedging allow.
+// calls, then by as many attempts as resending, retries, hedging and rescues allow.
 class Dispatch {
  public:
   class Owner {
@@ -79,9 +82,9 @@ class Dispatch {
 
  private:
   // One attempt, from asking for a replica to its outcome.
-  class Try final : public Attempt, public Candidate {
+  class CallAttempt final : public Attempt, public Candidate {
    public:
-    Try(Dispatch& dispatch, int number) : dispatch_(dispatch), number_(number) {}
+    CallAttempt(Dispatch& dispatch, int number) : dispatch_(dispatch), number_(number) {}
 
     void begin();
     void stop(absl::StatusCode code);
@@ -104,14 +107,16 @@ class Dispatch {
     PieceSink* message_begun(std::string_view start, std::size_t size) override;
     void ended(Outcome outcome) override;
 
-    void leave_endpoint(absl::StatusCode code, bool blameless);
+    void watch(Endpoint& endpoint);
+    void leave_endpoint(absl::StatusCode code, Verdict verdict);
+    void rescue() { dispatch_.rescue(*this); }
     void trace(absl::StatusCode code, std::string_view peer);
     bool may_resend(Reach reach);
 
     Dispatch& dispatch_;
-    Endpoint* endpoint_ = nullptr;  // Valid only while there is an exchange.
+    Flight flight_;  // Its endpoint is valid only while there is an exchange.
+    Hook rescue_hook_{Callback::to<&CallAttempt::rescue>(this)};
     Exchange* exchange_ = nullptr;
-    TimePoint started_ = kNever;  // Only if a policy or a trace needs it.
     std::size_t request_bytes_ = 0;
     std::size_t reply_bytes_ = 0;
     Metadata headers_;
@@ -119,28 +124,40 @@ class Dispatch {
     std::unique_ptr<ReplyParser> parser_;  // Of reply_, if that comes in pieces.
     const int number_;
     std::uint8_t times_passed_over_ = 0;
+    std::uint8_t times_stale_ = 0;
     bool was_refused_ = false;
   };
 
   // What follows a failed attempt.
-  enum class Sequel : std::uint8_t {
+  enum class Decision : std::uint8_t {
     kRepeat,     // Another has been planned.
     kExhausted,  // The code would allow another, but a limit does not.
     kFatal,
   };
 
+  // What timer_ is set for.
+  enum class Pause : std::uint8_t {
+    kHedge,
+    kRetry,
+    kFailover,  // A retry that the tokens do not allow, of a call that an outlier has failed.
+  };
+
   void admitted();
   void next_attempt();
   void plan_hedge();
-  void try_succeeded(Try& winner, Outcome outcome);
-  void try_failed(Try& loser, Outcome outcome, std::string_view peer);
-  Sequel plan_repeat(const Outcome& outcome);
+  void attempt_succeeded(CallAttempt& winner, Outcome outcome);
+  void attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer, bool by_outlier);
+  Decision plan_repeat(const Outcome& outcome, bool by_outlier);
+  Duration pause_before_repeat(std::optional<Duration> pushback);
+  bool may_rescue() const;
+  void rescue(CallAttempt& stuck);
   void timer_fired();
   void finish();
   void release(absl::StatusCode code_of_live_attempts);
-  int attempts_allowed() const;
+  int policy_attempts() const;
+  bool attempts_left() const;
   bool any_live() const;
-  const Try& latest() const { return later_.empty() ? first_ : *later_.back(); }
+  const CallAttempt& latest() const { return later_.empty() ? first_ : *later_.back(); }
 
   Owner& owner_;
   const Plan& plan_;
@@ -148,11 +165,14 @@ class Dispatch {
   Channel* channel_ = nullptr;  // Set while under way.
   Limiter::Ticket ticket_{Callback::to<&Dispatch::admitted>(this)};
   Timer timer_{Callback::to<&Dispatch::timer_fired>(this)};
-  Try first_{*this, 0};
-  std::vector<std::unique_ptr<Try>> later_;
-  std::vector<const Endpoint*> tried_;
+  CallAttempt first_{*this, 0};
+  std::vector<std::unique_ptr<CallAttempt>> later_;
+  absl::InlinedVector<std::uint64_t, 2> tried_;  // Ids of endpoints.
   int failures_since_pushback_ = 0;
-  bool repeats_over_ = false;  // No further attempt may begin.
+  std::uint8_t rescues_ = 0;
+  Pause pause_ = Pause::kRetry;
+  bool committed_ = false;      // No further retry or hedge may begin.
+  bool failed_unsent_ = false;  // The latest failure was the client's own, such as of credentials.
 };
 
 }  // namespace fanout::internal

@@ -10,73 +10,95 @@ namespace {
 // A server that passes a call over this often is not merely recycling its connections.
 constexpr int kMostTimesPassedOver = 10;
 
+// A pool may hold several connections that their server has closed.
+constexpr int kMostTimesStale = 3;
+
 }  // namespace
 
-void Dispatch::Try::begin() { dispatch_.channel_->replicas().pick(*this); }
+void Dispatch::CallAttempt::begin() { dispatch_.channel_->replicas().pick(*this); }
 
-void Dispatch::Try::stop(absl::StatusCode code) {
+void Dispatch::CallAttempt::stop(absl::StatusCode code) {
   dispatch_.channel_->replicas().withdraw(*this);
   if (exchange_ == nullptr) return;
   parser_.reset();
   const bool sent = std::exchange(exchange_, nullptr)->cancel();
   dispatch_.result_.maybe_executed |= sent;
-  leave_endpoint(code, /*blameless=*/!sent);
+  leave_endpoint(code, sent ? verdict_of(code, head().shape) : Verdict::kNone);
 }
 
-void Dispatch::Try::leave_endpoint(absl::StatusCode code, bool blameless) {
-  if (head().span != nullptr) trace(code, endpoint_->peer());
-  // How long a stream lasts says nothing of its replica.
-  endpoint_->attempt_ended(blameless ? absl::StatusCode::kCancelled : code,
-                           head().shape == CallShape::kUnary ? started_ : kNever);
+void Dispatch::CallAttempt::leave_endpoint(absl::StatusCode code, Verdict verdict) {
+  if (head().span != nullptr) trace(code, flight_.endpoint->peer());
+  rescue_hook_.unlink();
+  dispatch_.channel_->replicas().outliers().attempt_ended(flight_, verdict);
 }
 
-void Dispatch::Try::trace(absl::StatusCode code, std::string_view peer) {
+void Dispatch::CallAttempt::trace(absl::StatusCode code, std::string_view peer) {
   const SpanRef& span = *head().span;
   const TimePoint time = now();
-  span.recorder->add(Trace::Attempt{span.index, code, std::string(peer), std::min(started_, time),
-                                    time, std::exchange(request_bytes_, 0),
-                                    std::exchange(reply_bytes_, 0)});
+  span.recorder->add(
+      Trace::Attempt{span.index, code, std::string(peer), std::min(flight_.started, time), time,
+                     std::exchange(request_bytes_, 0), std::exchange(reply_bytes_, 0)});
 }
 
-Preference Dispatch::Try::preference() const {
-  return {dispatch_.plan_.hash_key, dispatch_.tried_};
+Preference Dispatch::CallAttempt::preference() const {
+  return {dispatch_.plan_.hash_key, {dispatch_.tried_.data(), dispatch_.tried_.size()}};
 }
 
-void Dispatch::Try::picked(Endpoint& endpoint) {
-  const ServiceOptions& options = dispatch_.channel_->config().options;
-  endpoint_ = &endpoint;
+void Dispatch::CallAttempt::picked(Endpoint& endpoint) {
   exchange_ = endpoint.start(*this);
   if (exchange_ == nullptr) {
-    return refused(queue_full("a stream", options.max_queued_calls), endpoint.peer());
+    const std::size_t limit = dispatch_.channel_->config().options.max_queued_calls;
+    return refused(queue_full("a stream", limit), endpoint.peer());
   }
-  if (dispatch_.plan_.hedge != nullptr || head().span != nullptr ||
-      options.balancing == Balancing::kPowerOfTwoChoices) {
-    started_ = now();
-  }
+  if (dispatch_.plan_.hedge != nullptr || head().span != nullptr) flight_.started = now();
+  watch(endpoint);
   if (dispatch_.plan_.hedge == nullptr) return;
-  dispatch_.tried_.push_back(&endpoint);
+  dispatch_.tried_.push_back(endpoint.id());
   dispatch_.plan_hedge();
 }
 
-void Dispatch::Try::refused(absl::Status status, std::string_view peer) {
-  if (head().span != nullptr) trace(status.code(), peer);
-  dispatch_.try_failed(*this, {std::move(status), Reach::kNotStarted}, peer);
+// Shows the attempt to the outlier detector, which may rescue it, and lends a read for a probe.
+void Dispatch::CallAttempt::watch(Endpoint& endpoint) {
+  OutlierDetector& outliers = dispatch_.channel_->replicas().outliers();
+  if (!outliers.active()) return outliers.attempt_began(flight_, endpoint, nullptr);
+  const Plan& plan = dispatch_.plan_;
+  const bool unary = plan.head.shape == CallShape::kUnary;
+  const bool read = unary && plan.effects == Effects::kNone && dispatch_.policy_attempts() > 1;
+  flight_.kind = read ? Flight::Kind::kRead : Flight::Kind::kOther;
+  // How long a stream lasts says nothing of its replica.
+  outliers.attempt_began(flight_, endpoint, unary ? &plan.method->pace : nullptr);
+  if ((unary || plan.head.shape == CallShape::kServerStream) && dispatch_.may_rescue()) {
+    endpoint.rescuable_attempts.push_back(rescue_hook_);
+  }
+  if (read && number_ == 0 && outliers.wants_probe()) {
+    outliers.send_probe(plan.head, dispatch_.owner_.next_outgoing().message.value_or(""),
+                        plan.method->pace);
+  }
 }
 
-Outgoing Dispatch::Try::next_outgoing() {
+void Dispatch::CallAttempt::refused(absl::Status status, std::string_view peer) {
+  if (head().span != nullptr) trace(status.code(), peer);
+  dispatch_.failed_unsent_ = false;
+  dispatch_.attempt_failed(*this, {std::move(status), Reach::kNotStarted}, peer,
+                           /*by_outlier=*/false);
+}
+
+Outgoing Dispatch::CallAttempt::next_outgoing() {
   const Outgoing outgoing = dispatch_.owner_.next_outgoing();
   if (outgoing.message) request_bytes_ += outgoing.message->size();
   return outgoing;
 }
 
-void Dispatch::Try::headers_received(Metadata headers) {
-  // A copy that has begun to answer may still fail, and then the first attempt must not suffer.
-  if (number_ == 0 || dispatch_.plan_.hedge == nullptr) dispatch_.repeats_over_ = true;
+void Dispatch::CallAttempt::headers_received(Metadata headers) {
+  // A hedge that has begun to answer may still fail, and then the first attempt must not suffer.
+  if (number_ == 0 || dispatch_.plan_.hedge == nullptr) dispatch_.committed_ = true;
   headers_ = std::move(headers);
-  if (dispatch_.plan_.reply_prototype == nullptr) dispatch_.owner_.headers_received(headers_);
+  if (dispatch_.plan_.reply_prototype != nullptr) return;
+  rescue_hook_.unlink();  // The stream's reader may already have seen this replica's answer.
+  dispatch_.owner_.headers_received(headers_);
 }
 
-absl::Status Dispatch::Try::message_received(WireMessage message) {
+absl::Status Dispatch::CallAttempt::message_received(WireMessage message) {
   reply_bytes_ += message.bytes.size();
   const google::protobuf::MessageLite* prototype = dispatch_.plan_.reply_prototype;
   if (prototype == nullptr) {
@@ -91,7 +113,7 @@ absl::Status Dispatch::Try::message_received(WireMessage message) {
   return parse_reply(message, head().max_receive_bytes, *reply_);
 }
 
-PieceSink* Dispatch::Try::message_begun(std::string_view start, std::size_t size) {
+PieceSink* Dispatch::CallAttempt::message_begun(std::string_view start, std::size_t size) {
   const Plan& plan = dispatch_.plan_;
   if (plan.reply_prototype == nullptr || !plan.static_prototype || reply_ ||
       !ReplyParser::suits(*plan.reply_prototype, start, size)) {
@@ -105,25 +127,38 @@ PieceSink* Dispatch::Try::message_begun(std::string_view start, std::size_t size
   return parser_.get();
 }
 
-void Dispatch::Try::ended(Outcome outcome) {
+void Dispatch::CallAttempt::ended(Outcome outcome) {
   exchange_ = nullptr;
   parser_.reset();
   if (outcome.status.ok() && dispatch_.plan_.reply_prototype != nullptr && !reply_) {
     outcome.status = absl::UnimplementedError("the server ended the call without a reply");
   }
-  const bool blameless = outcome.reach == Reach::kNotSent || outcome.reach == Reach::kPassedOver;
-  leave_endpoint(outcome.status.code(), blameless);
-  if (outcome.status.ok()) return dispatch_.try_succeeded(*this, std::move(outcome));
-  if (dispatch_.plan_.hedge == nullptr && !blameless) dispatch_.tried_.push_back(endpoint_);
+  const Verdict verdict = verdict_of(outcome, head().shape);
+  leave_endpoint(outcome.status.code(), verdict);
+  if (outcome.status.ok()) return dispatch_.attempt_succeeded(*this, std::move(outcome));
+
+  const Endpoint& endpoint = *flight_.endpoint;
+  if (dispatch_.plan_.hedge == nullptr && verdict != Verdict::kNone) {
+    dispatch_.tried_.push_back(endpoint.id());
+  }
+  dispatch_.result_.maybe_executed |=
+      outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kStale;
   if (may_resend(outcome.reach)) return begin();
-  dispatch_.try_failed(*this, std::move(outcome), endpoint_->peer());
+  dispatch_.failed_unsent_ = outcome.reach == Reach::kNotStarted;
+  dispatch_.attempt_failed(*this, std::move(outcome), endpoint.peer(),
+                           /*by_outlier=*/!endpoint.standing.in_service());
 }
 
-// What provably never ran is sent again whatever its effects, and takes no token.
-bool Dispatch::Try::may_resend(Reach reach) {
+// What provably never ran is sent again whatever its effects, and takes no token. So is a
+// repeatable call that met a connection which its server had already closed.
+bool Dispatch::CallAttempt::may_resend(Reach reach) {
   if (!dispatch_.owner_.can_resend()) return false;
   if (reach == Reach::kPassedOver) return times_passed_over_++ < kMostTimesPassedOver;
   if (reach == Reach::kRefused) return !std::exchange(was_refused_, true);
+  if (reach == Reach::kStale) {
+    const bool repeatable = dispatch_.plan_.retry != nullptr || dispatch_.plan_.hedge != nullptr;
+    return repeatable && times_stale_++ < kMostTimesStale;
+  }
   return reach == Reach::kNotSent;
 }
 

@@ -5,6 +5,7 @@ namespace fanout::internal {
 void make_plan(Plan& plan, MethodState& method, const CallSpec& spec, const CallOptions* own) {
   const MethodSettings& settings = method.settings;
   plan.method = &method;
+  plan.effects = spec.effects;
   plan.hash_key = settings.find(&CallOptions::hash_key, own);
 
   Head& head = plan.head;

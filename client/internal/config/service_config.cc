@@ -1,6 +1,7 @@
 #include "fanout/client/internal/config/service_config.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
@@ -59,7 +60,10 @@ CallOptions read_method_config(const JsonField& field) {
   field.allow_only({"name", "timeout", "waitForReady", "maxRequestMessageBytes",
                     "maxResponseMessageBytes", "retryPolicy", "hedgingPolicy"});
   CallOptions options;
-  if (const auto f = field.find("timeout")) options.timeout = f->duration();
+  // In gRPC a timeout of zero is the same as none.
+  if (const auto f = field.find("timeout"); f && f->duration() > Duration::zero()) {
+    options.timeout = f->duration();
+  }
   if (const auto f = field.find("waitForReady")) options.wait_for_ready = f->boolean();
   if (const auto f = field.find("maxRequestMessageBytes")) options.max_send_bytes = f->integer(0);
   if (const auto f = field.find("maxResponseMessageBytes")) {
@@ -71,31 +75,45 @@ CallOptions read_method_config(const JsonField& field) {
   return options;
 }
 
+// Returns a key of OptionsByPath.
 std::string read_name(const JsonField& field) {
   field.allow_only({"service", "method"});
-  const auto part = [&](absl::string_view name) {
+  const auto part = [&](absl::string_view name, bool (*is_valid)(absl::string_view)) {
     const auto member = field.find(name);
-    return member ? member->string() : std::string();
+    if (!member || member->string().empty()) return std::string();
+    if (!is_valid(member->string())) {
+      member->reject(absl::StrCat("is \"", absl::CHexEscape(member->string()), "\", which no ",
+                                  name, " can be called"));
+    }
+    return member->string();
   };
-  if (!part("service").empty()) return absl::StrCat("/", part("service"), "/", part("method"));
-  if (!part("method").empty()) field.reject("has a method but no service");
+  const std::string service = part("service", is_service_name);
+  const std::string method = part("method", is_method_name);
+  if (!service.empty()) return absl::StrCat("/", service, "/", method);
+  if (!method.empty()) field.reject("has a method but no service");
   return {};
 }
 
-// pick_first asks only that calls reach some replica, which round robin gives too.
 constexpr std::pair<absl::string_view, Balancing> kBalancers[] = {
     {"round_robin", Balancing::kRoundRobin},
-    {"pick_first", Balancing::kRoundRobin},
+    {"pick_first", Balancing::kPickFirst},
     {"weighted_round_robin", Balancing::kPowerOfTwoChoices},
     {"least_request_experimental", Balancing::kPowerOfTwoChoices},
 };
 constexpr absl::string_view kNoKnownBalancer =
     "must name round_robin, pick_first, weighted_round_robin or least_request_experimental";
 
-Balancing read_balancing_config(const JsonField& field) {
+// The list is in order of preference, and policies that are not known here are passed over.
+Balancing read_balancing_config(const JsonField& field, ServiceOptions& options) {
   for (const JsonField& choice : field.items()) {
     for (const auto& [name, balancing] : kBalancers) {
-      if (choice.find(name)) return balancing;
+      const auto settings = choice.find(name);
+      if (!settings) continue;
+      if (balancing == Balancing::kPickFirst) {
+        const auto shuffle = settings->find("shuffleAddressList");
+        if (shuffle && shuffle->boolean()) options.shuffle_addresses = true;
+      }
+      return balancing;
     }
   }
   field.reject(kNoKnownBalancer);
@@ -117,14 +135,17 @@ void read_service_wide(const JsonField& root, ServiceOptions& options) {
   }
   Balancing balancing = Balancing::kRoundRobin;
   if (const auto f = root.find("loadBalancingConfig")) {
-    balancing = read_balancing_config(*f);
+    balancing = read_balancing_config(*f, options);
   } else if (const auto policy = root.find("loadBalancingPolicy")) {
     balancing = read_balancing_policy(*policy);
   }
-  if (balancing != Balancing::kRoundRobin) options.balancing = balancing;
+  if (options.balancing == Balancing::kRoundRobin) options.balancing = balancing;
   if (const auto f = root.find("healthCheckConfig")) {
-    if (const auto name = f->find("serviceName"))
-      options.health_check = options.health_check.value_or(name->string());
+    const auto name = f->find("serviceName");
+    // gRPC's pick_first does not check health.
+    if (name && !options.health_check && options.balancing != Balancing::kPickFirst) {
+      options.health_check = name->string();
+    }
   }
 }
 
@@ -149,7 +170,9 @@ OptionsByPath apply_service_config(ServiceOptions& options) {
   const auto entries = root.find("methodConfig");
   for (const JsonField& entry : entries ? entries->items() : std::vector<JsonField>()) {
     const CallOptions method = read_method_config(entry);
-    for (const JsonField& name : entry.at("name").items()) {
+    const auto names = entry.find("name");
+    if (!names) continue;  // As in gRPC, it applies to nothing.
+    for (const JsonField& name : names->items()) {
       if (!methods.emplace(read_name(name), method).second) name.reject("is named twice");
     }
   }

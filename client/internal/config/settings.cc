@@ -1,12 +1,15 @@
 #include "fanout/client/internal/config/settings.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "fanout/client/method.h"
 #include "fanout/loop/error.h"
 
 namespace fanout::internal {
@@ -20,6 +23,13 @@ void require(bool holds, absl::string_view rule) {
 std::string path_of_key(absl::string_view key) {
   absl::ConsumePrefix(&key, "/");
   return absl::StrCat("/", key, absl::StrContains(key, '/') ? "" : "/");
+}
+
+bool is_key(absl::string_view key) {
+  absl::ConsumePrefix(&key, "/");
+  const std::pair<absl::string_view, absl::string_view> names =
+      absl::StrSplit(key, absl::MaxSplits('/', 1));
+  return is_service_name(names.first) && (names.second.empty() || is_method_name(names.second));
 }
 
 std::string_view service_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
@@ -36,6 +46,17 @@ void take(T& base, T& over) {
 }
 
 }  // namespace
+
+bool is_method_name(absl::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '-';
+  });
+}
+
+bool is_service_name(absl::string_view name) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(name, '.');
+  return std::ranges::all_of(parts, is_method_name);
+}
 
 void validate(const CallOptions& options) {
   require(!options.retry || !options.hedge, "set retry or hedge, not both");
@@ -55,7 +76,7 @@ void validate(const CallOptions& options) {
 void validate(const ServiceOptions& options) {
   validate(options.calls);
   for (const auto& [key, method] : options.methods) {
-    require(is_method_path(path_of_key(key) + "x"),
+    require(is_key(key),
             absl::StrCat("methods has \"", key, "\", which is not pkg.Service[/Method]"));
     validate(method);
   }

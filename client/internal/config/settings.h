@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/strings/string_view.h>
+
 #include <algorithm>
 #include <map>
 #include <string>
@@ -18,6 +20,11 @@ using OptionsByPath = std::map<std::string, CallOptions, std::less<>>;
 // Throw Error(INVALID_ARGUMENT), naming an option that cannot work.
 void validate(const CallOptions& options);
 void validate(const ServiceOptions& options);
+
+// Whether `name` could be "pkg.Service", or else "Method". A name with a stray space or dot would
+// match no call, and so silently lose its options.
+bool is_service_name(absl::string_view name);
+bool is_method_name(absl::string_view name);
 
 // Sets in `base` what is set in `over`.
 void override_options(CallOptions& base, CallOptions over);

@@ -16,8 +16,7 @@ inline Duration backoff(int failures, Duration initial, double multiplier, Durat
   return Duration(static_cast<Duration::rep>(capped * absl::Uniform(random_bits(), 0.8, 1.2)));
 }
 
-// Between tries to connect or to resolve. gRPC's own runs from 1 s to 120 s, which no page can
-// wait.
+// Between tries to connect. gRPC's own runs from 1 s to 120 s, which no page can wait.
 inline Duration reconnect_backoff(int failures) {
   return backoff(failures, std::chrono::milliseconds(100), 1.6, std::chrono::seconds(2));
 }

@@ -1,23 +1,15 @@
 #pragma once
 
-#include <absl/status/status.h>
-
 #include <algorithm>
 #include <optional>
 
+#include "fanout/client/internal/policy/verdict.h"
 #include "fanout/client/service_options.h"
 #include "fanout/loop/clock.h"
 
 namespace fanout::internal {
 
-// Whether a call's code says that the server or the way to it is unwell.
-inline bool blames_server(absl::StatusCode code) {
-  using enum absl::StatusCode;
-  return code == kUnavailable || code == kDeadlineExceeded || code == kInternal ||
-         code == kUnknown || code == kResourceExhausted || code == kDataLoss;
-}
-
-// A BreakerPolicy at work, for a service or a replica. With no policy it never opens.
+// A service's circuit breaker. With no policy it never opens.
 class Breaker {
  public:
   explicit Breaker(const std::optional<BreakerPolicy>& policy) : policy_(policy) {}
@@ -31,11 +23,11 @@ class Breaker {
     return true;
   }
 
-  void record(absl::StatusCode code) {
-    if (!policy_ || code == absl::StatusCode::kCancelled) return;
-    if (!blames_server(code)) {
+  void record(Verdict verdict) {
+    if (!policy_) return;
+    if (verdict == Verdict::kAnswered) {
       failures_ = 0;
-    } else if (!open() && ++failures_ == policy_->failures) {
+    } else if (verdict == Verdict::kFailed && !open() && ++failures_ == policy_->failures) {
       pause(policy_->pause);
     }
   }

@@ -3,17 +3,20 @@
 #include <algorithm>
 
 #include "fanout/client/service_options.h"
+#include "fanout/loop/clock.h"
 
 namespace fanout::internal {
 
-// A RetryBudget at work.
+// A RetryBudget at work. It bounds every attempt that a call makes beyond its first.
 class Budget {
  public:
-  explicit Budget(RetryBudget policy) : policy_(policy), tokens_(policy.max_tokens) {}
+  explicit Budget(RetryBudget policy)
+      : policy_(policy), tokens_(policy.max_tokens), failovers_(kFailoversAtFirst * tokens_) {}
 
   void record_success() {
     tokens_ = std::min(tokens_ + policy_.token_ratio, policy_.max_tokens);
     hedges_ = std::min(hedges_ + policy_.token_ratio, kHedgeBurst);
+    failovers_ = std::min(failovers_ + policy_.token_ratio, kMostFailovers * policy_.max_tokens);
   }
   void record_failure() { tokens_ = std::max(tokens_ - 1, 0.0); }
 
@@ -30,18 +33,33 @@ class Budget {
 
   // A backend that is slow but does not fail takes no tokens, so hedges are rationed as well: in
   // the long run, token_ratio for each success.
-  bool take_hedge() {
-    if (!allows_retry() || hedges_ < 1) return false;
-    hedges_ -= 1;
-    return true;
-  }
+  bool take_hedge() { return allows_retry() && take_one(hedges_); }
+
+  // A failover takes a call away from an outlier, or probes one. Failovers are earned as hedges
+  // are, but more can be saved up, since a replica that freezes strands all its calls at once.
+  bool take_failover() { return take_one(failovers_); }
+
+  // Whether enough are left for those that no visitor is waiting for.
+  bool has_spare_failovers() const { return failovers_ > kFailoversKept * policy_.max_tokens; }
 
  private:
   static constexpr double kHedgeBurst = 100;
 
+  // In multiples of max_tokens.
+  static constexpr double kFailoversAtFirst = 50;
+  static constexpr double kFailoversKept = 10;
+  static constexpr double kMostFailovers = 1000;
+
+  static bool take_one(double& ration) {
+    if (ration < 1) return false;
+    ration -= 1;
+    return true;
+  }
+
   const RetryBudget policy_;
   double tokens_;
   double hedges_ = kHedgeBurst;
+  double failovers_;
   TimePoint same_loss_until_;
 };
 

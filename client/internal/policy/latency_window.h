@@ -15,7 +15,7 @@ class LatencyWindow {
   void record(Duration latency) {
     if (samples_.size() < kSamples) samples_.emplace_back();
     samples_[recorded_++ % kSamples] = latency;
-    // Sorting is dear, so percentiles lag a little: by an eighth of the window at most.
+    // Sorting is slow, so percentiles lag a little: by an eighth of the window at most.
     if (recorded_ < kFewest || (recorded_ - sorted_at_) * 8 < samples_.size()) return;
     sorted_at_ = recorded_;
     sorted_ = samples_;

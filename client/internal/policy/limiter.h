@@ -18,7 +18,8 @@ inline absl::Status queue_full(absl::string_view waiting_for, std::size_t limit)
                                                    " have reached max_queued_calls (", limit, ")"));
 }
 
-// Bounds the calls in flight. Others wait their turn, in order, in a bounded queue.
+// Bounds the calls in flight. Others wait their turn, in order, in a bounded queue. Unlike a
+// Semaphore's waiters they are not coroutines, and they belong to one loop, so there is no lock.
 class Limiter {
  public:
   // A call's place. Its callback runs, as a job, when a call that had to wait may go.
@@ -56,6 +57,7 @@ class Limiter {
     const Ticket::Place place = std::exchange(ticket.place_, Ticket::Place::kOutside);
     if (place == Ticket::Place::kQueued) --queued_;
     if (place != Ticket::Place::kInFlight) return;
+    // The place goes straight to the next in line, so that no newcomer can take it first.
     if (Ticket* next = queue_.pop_front()) {
       --queued_;
       next->place_ = Ticket::Place::kInFlight;

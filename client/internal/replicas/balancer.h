@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,26 +14,31 @@ namespace fanout::internal {
 struct Preference {
   const std::string* hash_key = nullptr;
 
-  // Replicas that its call has tried. They are only compared, and may be gone.
-  std::span<const Endpoint* const> tried;
+  // The ids of the replicas that its call has tried, which are avoided unless there are no others.
+  std::span<const std::uint64_t> tried;
 };
 
-// Chooses a replica for each attempt. It avoids those that are ejected or have been tried, unless
-// there are no others.
+// Chooses a replica for each attempt.
 class Balancer {
  public:
   explicit Balancer(Balancing balancing);
 
-  // Chooses among `endpoints`, which may not be empty.
+  // Chooses among `endpoints`, which may not be empty, in a time that does not depend on their
+  // number.
   Endpoint& choose(std::span<Endpoint* const> endpoints, const Preference& preference);
 
+  // For a preference with a key: chooses among the endpoints last set, which may not be empty.
+  // Ejected ones are avoided, other than `on_trial`.
+  void set_key_owners(std::span<Endpoint* const> endpoints);
+  Endpoint& choose_by_key(const Preference& preference, const Endpoint* on_trial) const;
+
  private:
-  std::span<Endpoint* const> eligible(std::span<Endpoint* const> endpoints,
-                                      const Preference& preference);
+  Endpoint& choose_again(std::span<Endpoint* const> endpoints, const Preference& preference) const;
 
   const Balancing balancing_;
   std::size_t turn_;
-  std::vector<Endpoint*> eligible_;
+  std::vector<Endpoint*> key_owners_;
+  std::vector<std::uint64_t> owner_hashes_;  // Side by side, so that scanning them is quick.
 };
 
 }  // namespace fanout::internal

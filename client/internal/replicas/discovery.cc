@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -18,6 +19,19 @@ namespace {
 using Found = absl::StatusOr<std::vector<Address>>;
 
 constexpr auto kLookupTimeout = std::chrono::seconds(10);
+
+// While addresses fail, the pause between lookups grows from the first of these to the second, or
+// to resolve_interval if other addresses work.
+constexpr Duration kFirstPause = std::chrono::milliseconds(100);
+constexpr Duration kLongestPauseInOutage = std::chrono::seconds(10);
+constexpr int kLookupsUntilOneSecond = 5;
+
+// Lookups for connections that have ended: five at once, and then one a second.
+constexpr int kUrgentBurst = 5;
+constexpr auto kUrgentInterval = std::chrono::seconds(1);
+
+// An answer lasts long enough to be dialled, however short resolve_interval is.
+constexpr Duration kShortestLife = std::chrono::milliseconds(10);
 
 // getaddrinfo cannot be interrupted, so it gets a thread that nobody has to wait for.
 Proxy<Found> addresses_of(const Target& target) {
@@ -73,13 +87,51 @@ Discovery::Discovery(Scheduler& loop, std::shared_ptr<const Config> config, Call
       addresses_(config_->backend.target.addresses) {}
 
 ConnectionState Discovery::state() const {
-  if (looking_) return ConnectionState::kConnecting;
+  if (looking()) return ConnectionState::kConnecting;
   return pause_.armed() ? ConnectionState::kFailed : ConnectionState::kIdle;
 }
 
+void Discovery::refresh_name(Trouble trouble) {
+  trouble_ = trouble;
+  if (trouble != Trouble::kNone) last_trouble_ = loop_.now();
+  if (!looking()) {
+    const bool stale = loop_.now() >= stale_at_;
+    const bool retry = (trouble != Trouble::kNone || stale) && !pause_.armed();
+    if (retry || (stale && last_error_.ok()) || take_urgent_lookup()) look_up();
+  }
+  wanted_ = true;
+}
+
+Discovery::LookupNumber Discovery::expire() {
+  if (fixed_) return 0;
+  // The name may move a moment after its server stops, so a long pause starts over from a second.
+  lookups_in_trouble_ = std::min(lookups_in_trouble_, kLookupsUntilOneSecond);
+  needed_ = begun_ + 1;
+  return needed_;
+}
+
+void Discovery::catch_up() {
+  if (!looking() && !loop_.closing() && take_urgent_lookup()) look_up();
+}
+
+bool Discovery::take_urgent_lookup() {
+  if (ended_ >= needed_) return false;
+  const TimePoint time = loop_.now();
+  const TimePoint paid_until = std::max(urgent_paid_until_, time) + kUrgentInterval;
+  if (paid_until > time + (kUrgentBurst * kUrgentInterval)) return false;
+  urgent_paid_until_ = paid_until;
+  return true;
+}
+
 void Discovery::look_up() {
-  looking_ = true;
-  if (last_error_.ok() && now() >= stale_at_) lookups_in_a_row_ = 0;
+  ++begun_;
+  renewing_ = loop_.now() >= stale_at_;
+  wanted_ = false;
+  // A dead address looks well each time that it is tried again, so trouble must have been long
+  // gone.
+  if (last_error_.ok() && loop_.now() - last_trouble_ > kLongestPauseInOutage) {
+    lookups_in_trouble_ = 0;
+  }
   // The lookup serves every request, so it inherits from none.
   Context nobody;
   const PlainHandler handler(loop_, nobody);
@@ -90,14 +142,20 @@ void Discovery::look_up() {
 }
 
 void Discovery::finish(Found found) {
-  looking_ = false;
+  ++ended_;
   last_error_ = found.status();
+  const TimePoint time = loop_.now();
+  const Duration interval = std::max(config_->options.resolve_interval, kShortestLife);
   if (found.ok()) {
     addresses_ = *std::move(found);
-    stale_at_ = after(now(), config_->options.resolve_interval);
+    // An answer that no call wanted was fetched because a connection ended. The name may not have
+    // moved yet, so the next call asks again.
+    stale_at_ = wanted_ ? after(time, interval) : time;
   }
-  const Duration pause = reconnect_backoff(++lookups_in_a_row_);
-  loop_.set_timer(pause_, now() + std::min(pause, config_->options.resolve_interval));
+  const Duration longest =
+      trouble_ == Trouble::kNoneWorks ? std::min(interval, kLongestPauseInOutage) : interval;
+  lookups_in_trouble_ = std::min(lookups_in_trouble_ + 1, 100);
+  loop_.set_timer(pause_, after(time, backoff(lookups_in_trouble_, kFirstPause, 1.6, longest)));
   changed_();
 }
 

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -12,28 +13,52 @@
 namespace fanout::internal {
 
 // Keeps a service's addresses up to date for one loop, from its target, DNS or its Resolver. It
-// looks only when asked, so an idle service costs nothing.
+// looks only when there are calls or a connection has ended, so an idle service costs nothing.
 class Discovery {
  public:
-  // `changed` runs when a lookup has ended, and when another is allowed again.
+  // Lookups are numbered from 1.
+  using LookupNumber = std::uint64_t;
+
+  // How the addresses found so far are working out.
+  enum class Trouble : std::uint8_t { kNone, kSomeFail, kNoneWorks };
+
+  // `changed` runs when a lookup has ended, and when the pause after it has.
   Discovery(Scheduler& loop, std::shared_ptr<const Config> config, Callback changed);
   Discovery(const Discovery&) = delete;
   Discovery& operator=(const Discovery&) = delete;
   ~Discovery() { *self_ = nullptr; }
 
-  // The latest that were found.
+  // The latest that were found, and the last lookup that has ended.
   const std::vector<Address>& addresses() const { return addresses_; }
+  LookupNumber last_lookup() const { return ended_; }
 
   // While there are none: what is being done about it, and why.
   ConnectionState state() const;
   const absl::Status& last_error() const { return last_error_; }
 
-  // Starts a lookup if the addresses are old or `suspect`, unless there has just been one.
-  void refresh(bool suspect) {
-    if (!fixed_ && !looking_ && !pause_.armed() && (suspect || now() >= stale_at_)) look_up();
+  // For each call. Starts a lookup if one is due, and the limits on their rate allow it.
+  void refresh(Trouble trouble) {
+    if (!fixed_) refresh_name(trouble);
+  }
+
+  // A connection has ended, so its address may be somebody else's by now. Returns the lookup that
+  // will tell, which refresh() or catch_up() starts.
+  LookupNumber expire();
+  void catch_up();
+
+  // Whether a lookup is running whose answer is worth waiting for. One that follows a failed lookup
+  // is not, so that an outage of DNS does not stop calls to the last known addresses.
+  bool answer_expected() const { return looking() && last_error_.ok(); }
+
+  // Whether to put off dialling an address that awaits the lookup `needed`.
+  bool holds_back(LookupNumber needed) const {
+    return answer_expected() && (ended_ < needed || renewing_);
   }
 
  private:
+  bool looking() const { return begun_ > ended_; }
+  void refresh_name(Trouble trouble);
+  bool take_urgent_lookup();
   void look_up();
   void finish(absl::StatusOr<std::vector<Address>> found);
 
@@ -43,9 +68,16 @@ class Discovery {
   const bool fixed_;
   std::vector<Address> addresses_;
   absl::Status last_error_;
-  bool looking_ = false;
-  int lookups_in_a_row_ = 0;  // Without the addresses having had time to grow old.
+  LookupNumber begun_ = 0;
+  LookupNumber ended_ = 0;
+  LookupNumber needed_ = 0;
+  bool renewing_ = false;             // The running lookup replaces an answer that had grown old.
+  bool wanted_ = false;               // A call has come since it began.
+  Trouble trouble_ = Trouble::kNone;  // At the latest call.
+  TimePoint last_trouble_;
+  int lookups_in_trouble_ = 0;
   TimePoint stale_at_;
+  TimePoint urgent_paid_until_;
   Timer pause_{changed_};
   const std::shared_ptr<Discovery*> self_ = std::make_shared<Discovery*>(this);  // For a lookup.
 };

@@ -8,10 +8,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "fanout/client/internal/config/config.h"
-#include "fanout/client/internal/policy/breaker.h"
+#include "fanout/client/internal/policy/verdict.h"
 #include "fanout/client/internal/replicas/health_watch.h"
+#include "fanout/client/internal/replicas/latency_estimate.h"
+#include "fanout/client/internal/replicas/standing.h"
+#include "fanout/client/internal/replicas/track_record.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
@@ -19,13 +23,33 @@ namespace fanout::internal {
 // The same in every process, so that all front ends agree on a key's replica.
 std::uint64_t stable_hash(std::string_view text);
 
+// What an attempt's outcome says about its replica. One that never reached it says nothing.
+inline Verdict verdict_of(const Outcome& outcome, CallShape shape) {
+  const bool reached = outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kRefused;
+  return reached ? verdict_of(outcome.status.code(), shape) : Verdict::kNone;
+}
+
+// What is known of a replica. The OutlierDetector writes it, and the Balancer reads it.
+struct Assessment {
+  TrackRecord record;
+  Ticks last_answer = 0;
+  List<Hook> rescuable_attempts;  // Each sends its call to another replica when it is run.
+  Standing standing;
+  int overdue_attempts = 0;  // Still in flight.
+  int probes = 0;            // Likewise.
+  bool stalled = false;      // Ejected with overdue attempts, so none there is worth waiting for.
+  LatencyEstimate latency;   // Only for Balancing::kPowerOfTwoChoices.
+};
+
 // One replica as one loop knows it: the transport to it, and how it has been doing.
-class Endpoint {
+class Endpoint : public Assessment {
  public:
   // `changed` runs after each change of state(), and when a retired endpoint's last attempt ends.
-  Endpoint(Scheduler& loop, const Config& config, const Address& address, Callback changed);
+  Endpoint(Scheduler& loop, const Config& config, const Address& address, std::uint64_t id,
+           Callback changed);
 
-  const std::string& address() const { return address_; }
+  std::uint64_t id() const { return id_; }  // Unlike its place in memory, never reused.
+  const Address& address() const { return address_; }
   const std::string& peer() const { return peer_; }  // For messages.
   std::uint64_t hash() const { return hash_; }
 
@@ -34,36 +58,43 @@ class Endpoint {
   absl::Status last_error() const;
   void connect() { transport_->connect(); }
 
+  // Whether it has lost its connection since this was last asked.
+  bool take_ended_connection() { return std::exchange(connection_ended_, false); }
+
+  // The lookup that must confirm its address before that is dialled again.
+  std::uint64_t lookup_needed() const { return lookup_needed_; }
+  void await_lookup(std::uint64_t number) { lookup_needed_ = number; }
+
   // Null if too many are queued. Otherwise attempt_ended() must follow.
-  Exchange* start(Attempt& attempt);
-  void attempt_ended(absl::StatusCode code, TimePoint started);
+  Exchange* start(Attempt& attempt) {
+    Exchange* exchange = transport_->start(attempt);
+    if (exchange != nullptr) ++in_flight_;
+    return exchange;
+  }
+  void attempt_ended() {
+    if (--in_flight_ == 0 && retired_) changed_();
+  }
   std::size_t in_flight() const { return in_flight_; }
 
   // It is no longer among the service's addresses.
   void retire() { retired_ = true; }
-
-  Breaker& ejection() { return ejection_; }
-
-  // The logarithm of its recent latency, in which failures count as slow. It sinks while there is
-  // no news, so that a replica that has been shunned is tried again. Nothing before any attempt.
-  std::optional<double> log_latency(TimePoint time) const;
+  bool retired() const { return retired_; }
 
  private:
   void transport_changed();
-  void record_latency(absl::StatusCode code, TimePoint started);
 
-  const std::string address_;
+  const Address address_;
   const std::string peer_;
   const std::uint64_t hash_;
   const Callback changed_;
-  const bool tracks_latency_;
+  const std::uint64_t id_;
   const std::unique_ptr<Transport> transport_;
-  std::optional<HealthWatch> health_;
-  Breaker ejection_;
+  std::unique_ptr<HealthWatch> health_;
   std::size_t in_flight_ = 0;
   bool retired_ = false;
-  std::optional<double> log_latency_;
-  TimePoint measured_at_;
+  bool connected_ = false;
+  bool connection_ended_ = false;
+  std::uint64_t lookup_needed_ = 0;
 };
 
 }  // namespace fanout::internal

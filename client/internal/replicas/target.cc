@@ -16,6 +16,8 @@
 
 #include "fanout/base/text.h"
 
+// Targets are read by hand and not by a URL parser because most of them are not URLs: gRPC's forms
+// include bare IPv6 addresses, lists with commas, and socket names that are taken byte for byte.
 namespace fanout::internal {
 namespace {
 
@@ -48,6 +50,7 @@ absl::StatusOr<std::vector<Address>> get_addresses(const std::string& host, std:
         {join_host_port(ip.data(), port),
          std::string(reinterpret_cast<const char*>(entry->ai_addr), entry->ai_addrlen)});
   }
+  // Families take turns, so that one with no route delays the other by only one try (RFC 8305).
   std::vector<Address> addresses;
   for (std::size_t i = 0; i < std::max(by_family[0].size(), by_family[1].size()); ++i) {
     for (auto& family : by_family) {
@@ -101,7 +104,7 @@ absl::StatusOr<Target> parse_host_port(Text text, std::uint16_t default_port = k
   target.name = join_host_port(target.host, target.port);
   // Proxies route by the authority, and expect a port there only if one was given.
   target.authority = has_port ? target.name : target.name.substr(0, target.name.rfind(':'));
-  // The system lets any bytes pass in the name of an interface, after a colon.
+  // getaddrinfo does not check all of the zone in "fe80::1%eth0", so that is done here.
   const Text zone = host.substr(std::min(host.find('%'), host.size() - 1) + 1);
   if (auto literal = get_addresses(target.host, target.port, AI_NUMERICHOST);
       literal.ok() && is_host_name(zone) && !absl::StrContains(host, '\0')) {

@@ -90,6 +90,48 @@ TEST_F(Balance, TheRequestsOwnErrorsEjectNobodyAndIfAllAreEjectedAllAreUsed) {
   });
 }
 
+constexpr auto kEvents =
+    Method<Number, Number, CallShape::kServerStream>("/test.Store/Events").no_side_effects();
+
+TEST_F(Balance, QuietStreamsThatReachTheirDeadlinesBlameNobody) {
+  run([] {
+    FakeService fake({.circuit_breaker = BreakerPolicy{}}, 2);
+    fake.on(kGet, echo_after(1ms));
+    fake.on(kEvents, [](const Number& request, auto& stream, FakeCall& call) {
+      if (call.replica() == 0) sleep(1h);
+      stream.write(request);
+    });
+    for (const bool all_quiet : {false, true}) {
+      if (all_quiet) fake.on(kEvents, [](const Number&, auto&) { sleep(1h); });
+      for (int i = 0; i < 12; ++i) (void)fake.with({.timeout = 5s}).stream(kEvents).status();
+      const std::size_t before = fake.calls().size();
+      EXPECT_EQ(failures_of(10, fake, kGet), 0);
+      EXPECT_THAT(shares(fake, 2, before), Each(5));
+    }
+    EXPECT_EQ(fake.calls().size(), 2 * (12 + 10));
+  });
+}
+
+TEST_F(Balance, AStreamThatHasNotBegunLeavesAFrozenReplicaAndOneThatHasStays) {
+  run([] {
+    for (const bool begins : {false, true}) {
+      FakeService service({}, 2);
+      service.on(kGet, with_replica_zero([] { sleep(1h); }));
+      service.on(kEvents, [=](const Number&, auto& stream, FakeCall& call) {
+        if (begins) call.send_headers({});
+        if (call.replica() == 0) sleep(5s);
+        stream.write(number(static_cast<std::int64_t>(call.replica())));
+      });
+      auto first = service.stream(kEvents);
+      auto second = service.stream(kEvents);
+      std::vector<Proxy<Number>> reads(20);
+      for (auto& read : reads) read = service.async(kGet);
+      EXPECT_TRUE(all(reads).ok());
+      EXPECT_EQ(first.read().value().value() + second.read().value().value(), begins ? 1 : 2);
+    }
+  });
+}
+
 TEST_F(Balance, AKeyKeepsItsReplicaAndOnlyALostReplicasKeysMove) {
   run([] {
     const auto homes = [](std::size_t replicas) {

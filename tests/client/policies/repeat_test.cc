@@ -306,6 +306,42 @@ TEST_F(ServiceConfig, YieldsToABudgetSetInCode) {
   });
 }
 
+TEST_F(ServiceConfig, AZeroTimeoutIsUnsetAndAnEntryWithNoNameIsSkipped) {
+  run([] {
+    FakeService fake({.service_config = R"({"methodConfig": [{"timeout": "1s"},
+        {"name": [], "timeout": "2s"}, {"name": [{"service": "test.Store"}], "timeout": "0s"}]})"});
+    fake.on(kGet, echo_after(5s));
+    EXPECT_EQ(failures_of(1, fake, kGet), 0);
+    EXPECT_EQ(fake.calls()[0].deadline - fake.calls()[0].started, 10s);
+  });
+}
+
+TEST_F(ServiceConfig, PickFirstSendsEveryCallToOneReplicaUnlessItHasAKey) {
+  run([] {
+    FakeService fake({.service_config = R"({"loadBalancingPolicy": "pick_first"})"}, 2);
+    fake.on(kPut, echo_after(1ms));
+    EXPECT_EQ(failures_of(10, fake, kPut), 0);
+    EXPECT_THAT(shares(fake, 2), ElementsAre(10, 0));
+    for (int key = 0; key < 20; ++key)
+      fake.with({.hash_key = std::to_string(key)}).async(kPut).wait();
+    EXPECT_GT(shares(fake, 2)[1], 0);
+  });
+}
+
+TEST_F(ServiceConfig, ANameThatNoMethodCouldHaveIsRefused) {
+  for (const std::string name : {"Get ", " Get", "Get.", "Store.Get", "Store/Get", "*"}) {
+    const std::string json =
+        retry_config(R"({"service": "test.Store", "method": ")" + name + "\"}");
+    EXPECT_TRUE(throws("name[0].method is", [&] { FakeService({.service_config = json}); }));
+    EXPECT_TRUE(
+        throws("is not pkg", [&] { FakeService({.methods = {{"test.Store/" + name, {}}}}); }));
+  }
+  for (const std::string name : {"test.Store.", ".test.Store", "test. Store", "/test.Store"}) {
+    const std::string json = retry_config(R"({"service": ")" + name + "\"}");
+    EXPECT_TRUE(throws("name[0].service is", [&] { FakeService({.service_config = json}); }));
+  }
+}
+
 TEST_F(ServiceConfig, AMistakeNamesItsField) {
   const auto method = [](const std::string& rest) {
     return R"({"methodConfig": [{"name": [{}], )" + rest + "}]}";
