@@ -1,0 +1,86 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <google/protobuf/wrappers.pb.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/service.h"
+
+namespace fanout::test {
+
+// How the simulation's calls are made and answered, so that it can run over any kind of service.
+class Protocol {
+ public:
+  static constexpr int kReadMethods = 5;
+  static constexpr int kWrite = kReadMethods;
+
+  struct Request {
+    int method = 0;  // A read from 0, or kWrite.
+    std::int64_t id = 0;
+  };
+
+  virtual ~Protocol() = default;
+
+  // The client's side. open() makes the service, and close() destroys it.
+  virtual void open(internal::Backend backend, ServiceOptions options) = 0;
+  virtual void close() = 0;
+  virtual Proxy<void> call(Request request) = 0;
+
+  // The server's side. answer() delivers the headers and body of a reply with that code, if it has
+  // any, and returns how the attempt ends.
+  virtual Request receive(internal::Attempt& attempt) = 0;
+  virtual internal::Outcome answer(internal::Attempt& attempt, absl::StatusCode code) = 0;
+};
+
+class GrpcProtocol final : public Protocol {
+ public:
+  using Id = google::protobuf::Int64Value;
+
+  const Service& service() const { return service_.value(); }
+
+  void open(internal::Backend backend, ServiceOptions options) override {
+    service_.emplace(internal::bind(std::move(backend), std::move(options)));
+  }
+  void close() override { service_.reset(); }
+
+  Proxy<void> call(Request request) override {
+    Id id;
+    id.set_value(request.id);
+    const Method<Id, Id>& method = kMethods.at(request.method);
+    const auto reply = request.method == kWrite ? service_->async(method, id)
+                                                : service_->async(method.no_side_effects(), id);
+    return reply.then([](const Id& /*reply*/) {});
+  }
+
+  Request receive(internal::Attempt& attempt) override {
+    Id id;
+    id.ParseFromString(std::string(attempt.next_outgoing().message.value_or("")));
+    return {attempt.head().path.back() - '0', id.value()};
+  }
+
+  internal::Outcome answer(internal::Attempt& attempt, absl::StatusCode code) override {
+    if (code != absl::StatusCode::kOk) return {absl::Status(code, "simulated")};
+    attempt.headers_received({});
+    return {attempt.message_received({""})};
+  }
+
+ private:
+  static constexpr std::array<Method<Id, Id>, kReadMethods + 1> kMethods = {
+      Method<Id, Id>("/sim.Store/Get0"), Method<Id, Id>("/sim.Store/Get1"),
+      Method<Id, Id>("/sim.Store/Get2"), Method<Id, Id>("/sim.Store/Get3"),
+      Method<Id, Id>("/sim.Store/Get4"), Method<Id, Id>("/sim.Store/Put5")};
+
+  struct BoundService : Service {
+    explicit BoundService(internal::Binding binding) : Service(std::move(binding)) {}
+  };
+
+  std::optional<BoundService> service_;
+};
+
+}  // namespace fanout::test
