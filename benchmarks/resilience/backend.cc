@@ -4,6 +4,7 @@
 #include <absl/flags/parse.h>
 #include <grpcpp/alarm.h>
 #include <grpcpp/grpcpp.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -41,10 +42,11 @@ class Backend final : public Store::CallbackService {
     thread_local std::mt19937 random(std::random_device{}());
     ++calls_;
     *reply = *request;
+    reply->set_pid(pid_);
+    const bool fails = std::bernoulli_distribution(failing_share_)(random);
     const bool stalls = std::bernoulli_distribution(absl::GetFlag(FLAGS_stall_share))(random);
     return new Delayed(std::chrono::milliseconds(stalls ? 200 : absl::GetFlag(FLAGS_delay_ms)),
-                       absl::GetFlag(FLAGS_fail) ? grpc::Status(grpc::UNAVAILABLE, "told to fail")
-                                                 : grpc::Status::OK);
+                       fails ? grpc::Status(grpc::UNAVAILABLE, "told to fail") : grpc::Status::OK);
   }
 
   grpc::ServerUnaryReactor* Write(grpc::CallbackServerContext* context, const Keys* request,
@@ -60,6 +62,14 @@ class Backend final : public Store::CallbackService {
     return new Delayed({}, grpc::Status::OK);
   }
 
+  grpc::ServerUnaryReactor* Sicken(grpc::CallbackServerContext* /*context*/,
+                                   const Sickness* request, Keys* /*reply*/) override {
+    failing_share_ = request->failing_share();
+    return new Delayed({}, grpc::Status::OK);
+  }
+
+  const pid_t pid_ = getpid();
+  std::atomic<double> failing_share_ = absl::GetFlag(FLAGS_fail) ? 1 : 0;
   std::atomic<std::int64_t> calls_ = 0;
   std::mutex mutex_;
   std::ofstream journal_{absl::GetFlag(FLAGS_journal), std::ios::app};
