@@ -67,7 +67,7 @@ const std::string& Page::nonce() { return response_.nonce(); }
 void Page::keep_pace() { response_.keep_pace(part_); }
 
 void Page::write(std::string_view literal, const internal::Step* steps,
-                 std::initializer_list<internal::Value> values) {
+                 std::initializer_list<internal::HoleValue> values) {
   response_.write_html(part_,
                        [&](std::string& out) { internal::render(out, literal, steps, values); });
 }

@@ -147,7 +147,7 @@ class Page {
                 const Place& place);
   void keep_pace();
   void write(std::string_view literal, const internal::Step* steps,
-             std::initializer_list<internal::Value> values);
+             std::initializer_list<internal::HoleValue> values);
 
   internal::Response& response_;
   internal::Part& part_;

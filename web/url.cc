@@ -12,14 +12,14 @@ constexpr ascii::ByteSet kUrlBytes = ascii::alphanumerics_and("-._~:/?#[]@!$&'()
 
 void append_encoded(std::string& out, std::string_view text, const ascii::ByteSet& keep) {
   constexpr std::string_view kHex = "0123456789ABCDEF";
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (keep[byte]) {
-      out += c;
-    } else {
-      out += {'%', kHex[byte >> 4], kHex[byte & 15]};
-    }
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    if (keep[byte]) continue;
+    out.append(text.substr(copied, at - copied)).append({'%', kHex[byte >> 4], kHex[byte & 15]});
+    copied = at + 1;
   }
+  out.append(text.substr(copied));
 }
 
 }  // namespace

@@ -1,33 +1,49 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <array>
+#include <cmath>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "fanout/web/internal/html/escape.h"
 #include "fanout/web/internal/html/render.h"
+#include "fanout/web/literal.h"
 
-// The parser that Page::html runs at compile time, run here at run time, where a refusal is an
-// exception. wrong_html.cc checks that refusals do stop a build.
+// The parser that Page::html runs at compile time, run here at run time, where a refusal is a
+// value. wrong_html.cc checks that refusals do stop a build.
 namespace fanout::web::internal {
 namespace {
 
 using ::testing::HasSubstr;
 
-std::string html(std::string_view literal, const std::vector<Value>& values) {
-  std::array<bool, 8> is_bool{};
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    is_bool.at(i) = std::holds_alternative<bool>(values[i]);
+// A value with the type that Literal would give its hole.
+struct Argument {
+  template <class T>
+  Argument(const T& given)  // NOLINT(google-explicit-constructor)
+      : type(hole_type<T>()), value(printed(given)) {}
+
+  HoleType type;
+  HoleValue value;
+};
+using Arguments = std::initializer_list<Argument>;
+
+std::string html(std::string_view literal, Arguments arguments) {
+  std::vector<HoleType> types;
+  std::vector<HoleValue> values;
+  for (const Argument& argument : arguments) {
+    types.push_back(argument.type);
+    values.push_back(argument.value);
   }
-  std::vector<Step> steps(max_steps(values.size()));
-  HtmlParser(literal, std::span(is_bool).first(values.size()), steps).parse();
+  std::vector<Step> steps(values.size() + 1);
+  const Refusal refusal = parse_literal(literal, types, steps);
+  if (refusal != Refusal::kNone) throw std::invalid_argument(std::string(explain(refusal)));
   std::string out;
   render(out, literal, steps.data(), values);
   return out;
 }
 
-std::string refusal(std::string_view literal, const std::vector<Value>& values = {"x"}) {
+std::string refusal(std::string_view literal, Arguments values = {"x"}) {
   try {
     return "accepted as " + html(literal, values);
   } catch (const std::invalid_argument& error) {
@@ -35,7 +51,7 @@ std::string refusal(std::string_view literal, const std::vector<Value>& values =
   }
 }
 
-std::string href(std::string_view value, const std::vector<Value>& values) {
+std::string href(std::string_view value, Arguments values) {
   const std::string tag = html("<a href=\"" + std::string(value) + "\">", values);
   return tag.substr(9, tag.size() - 11);
 }
@@ -91,11 +107,11 @@ TEST(Html, AllowsOnlyRelativeHttpAndMailtoUrls) {
 }
 
 TEST(Html, JudgesAUrlWholeSoThatHolesCannotAssembleAScheme) {
-  EXPECT_EQ(href("{}{}", {"java", "script:x"}), "about:invalid");
+  EXPECT_EQ(href("{}{}", {"java", "script:x"}), "javascript%3Ax");
+  EXPECT_EQ(href("{}{}:x", {"java", "script"}), "about:invalid");
   EXPECT_EQ(href("{}:{}", {"javascript", "x"}), "about:invalid");
   EXPECT_EQ(href("java{}:x", {"script"}), "about:invalid");
   EXPECT_EQ(href("{}\nscript:x", {"java"}), "about:invalid");
-  EXPECT_EQ(href("{}{}", {"https://example.com", "/a"}), "https://example.com/a");
   EXPECT_EQ(href("{}://example.com", {"https"}), "https://example.com");
 }
 
@@ -105,6 +121,108 @@ TEST(Html, PercentEncodesLaterInAUrl) {
   EXPECT_EQ(href("tel:{}", {"+1 2"}), "tel:%2B1%202");
   EXPECT_EQ(html("<img srcset=\"{} 1x, {} 2x,/i/{} 3x\">", {"/a b", "javascript:x", "c,d"}),
             "<img srcset=\"/a%20b 1x, about:invalid 2x,/i/c%2Cd 3x\">");
+}
+
+TEST(Html, ALaterHoleNeverChangesTheHost) {
+  EXPECT_EQ(href("/{}/{}/login", {"", "other.example"}), "about:invalid");
+  EXPECT_EQ(href("/{}/login", {""}), "about:invalid");
+  EXPECT_EQ(href("/{}{}\\x", {"", ""}), "about:invalid");
+  EXPECT_EQ(href("{}/{}", {"/", "other.example"}), "about:invalid");
+  EXPECT_EQ(href("{}/{}", {TrustedUrl("/"), "other.example"}), "about:invalid");
+  EXPECT_EQ(href("{}{}", {"https://example.com", ".other.example"}), "about:invalid");
+  EXPECT_EQ(href("{}{}", {"https://example.com", "@other.example"}), "about:invalid");
+  EXPECT_EQ(href("{}:{}", {"https", "other.example"}), "about:invalid");
+  EXPECT_EQ(href("{}{}", {"", "//other.example"}), "%2F%2Fother.example");
+  EXPECT_EQ(href("{}{}", {"https://example.com/", "a/b"}), "https://example.com/a%2Fb");
+  EXPECT_EQ(href("{}{}/a", {"https://example.com", ""}), "https://example.com/a");
+  EXPECT_EQ(href("/{}/{}/login", {"en", ""}), "/en//login");
+  EXPECT_EQ(href("/{}", {""}), "/");
+  for (const char* url : {"https://{}/a", "//{}", "https://example.com{}", "https:{}", "/\\{}",
+                          "https://{}.example.com", "http{}://example.com", "app://{}"}) {
+    EXPECT_THAT(refusal("<a href='" + std::string(url) + "'>"), HasSubstr("the host")) << url;
+  }
+}
+
+TEST(Html, ALaterHoleNeverClimbsThePath) {
+  for (const char* dots : {".", ".."}) {
+    EXPECT_EQ(href("/users/{}/delete", {dots}), "about:invalid");
+    EXPECT_EQ(href("/users/{}?a", {dots}), "about:invalid");
+    EXPECT_EQ(href("/users/{} ", {dots}), "about:invalid");
+    EXPECT_EQ(href("{}/{}", {"/it's", dots}), "about:invalid");
+  }
+  EXPECT_EQ(href("/a/{}{}/b", {".", "."}), "about:invalid");
+  EXPECT_EQ(href("/a/{}.{}", {"", ""}), "about:invalid");
+  EXPECT_EQ(href("/a/%2{}/b", {"e"}), "about:invalid");
+  EXPECT_EQ(href("/a/{}/{}.png?{}#{}", {"...", "..", "..", ".."}), "/a/.../...png?..#..");
+  EXPECT_EQ(href("/a/{}", {"%2e%2e"}), "/a/%252e%252e");
+  EXPECT_EQ(href("../{}/../b", {""}), "..//../b");
+  EXPECT_EQ(href("{}/{}", {"../a", "b"}), "../a/b");
+  EXPECT_EQ(html("<a href='/a/{}'>{}<a href='/b/{}'><a href='/c/{}'>", {"..", "x", "", "."}),
+            "<a href='about:invalid'>x<a href='/b/'><a href='about:invalid'>");
+}
+
+TEST(Html, TakesAWholeSrcset) {
+  const auto srcset = [](const char* list) { return html("<img srcset='{}'>", {list}); };
+  EXPECT_EQ(srcset("/a.jpg 1x, /w_9,ar:1/b.jpg 2x"),
+            "<img srcset='/a.jpg 1x, /w_9,ar:1/b.jpg 2x'>");
+  EXPECT_EQ(srcset("/a 1x,javascript:x 2x"), "<img srcset='/a 1x, about:invalid 2x'>");
+  EXPECT_EQ(html("<img srcset='/w,{} {}w, {} 2x,/{}/b 3x'>", {"a/b", 640, "/c", ""}),
+            "<img srcset='/w,a%2Fb 640w, /c 2x,about:invalid 3x'>");
+}
+
+TEST(Html, KnowsTheAttributesOfHtmxAlpineAndVue) {
+  EXPECT_EQ(
+      html("<a hx-get='/p?q={}' data-hx-post='{}' hx-target='#r{}'>", {"a&b", "javascript:x", "1"}),
+      "<a hx-get='/p?q=a%26b' data-hx-post='about:invalid' hx-target='#r1'>");
+  for (const char* name : {"x-data", "X-INIT", "x-on:click", "@click", ":href", "v-html", "#slot",
+                           "hx-on:click", "hx-on--after-request", "data-hx-on:click", "hx-vals",
+                           "hx-vars", "hx-headers", "hx-trigger", "_", "ng-click"}) {
+    EXPECT_THAT(refusal("<p " + std::string(name) + "=\"{n:'{}'}\">"), HasSubstr("Alpine")) << name;
+  }
+}
+
+TEST(Html, KeepsALeadingNewlineThatABrowserWouldDrop) {
+  EXPECT_EQ(html("<textarea>{}</textarea>", {"\na"}), "<textarea>\n\na</textarea>");
+  EXPECT_EQ(html("<pre class=a>{}{}</pre>", {"", "\na"}), "<pre class=a>\n\na</pre>");
+  EXPECT_EQ(html("<pre>{}{}</pre>", {"a", "\n"}), "<pre>a\n</pre>");
+  EXPECT_EQ(html("<pre>\n{}</pre>", {"\na"}), "<pre>\n\na</pre>");
+}
+
+TEST(Html, AllowsAHoleOnceTheLiteralHasFixedWhatIsLoaded) {
+  for (const std::string literal :
+       {"<script src='/app.js?v={}'></script>", "<link rel=stylesheet href='/a.css?v={}'>",
+        "<iframe src='https://host/embed/{}'></iframe>", "<use href='/icons.svg#{}'/>",
+        "<use href='#{}'/>", "<link href='/{}' rel='shortcut icon'>"}) {
+    std::string expected = literal;
+    EXPECT_EQ(html(literal, {"a/&"}), expected.replace(literal.find("{}"), 2, "a%2F%26"));
+  }
+  EXPECT_EQ(html("<iframe src='/e/{}'></iframe>", {".."}), "<iframe src='about:invalid'></iframe>");
+  EXPECT_THAT(refusal("<link rel='icon stylesheet' href='/{}'>"), HasSubstr("loads code"));
+  EXPECT_THAT(refusal("<link rel rel=icon href='/{}'>"), HasSubstr("loads code"));
+  EXPECT_EQ(html("<p style='width:{}%'>", {12.5}), "<p style='width:12.5%'>");
+  EXPECT_EQ(href("{}", {"tel:+1-555-0100"}), "tel:+1-555-0100");
+}
+
+TEST(Html, TrustsOnlyTheTypesThatSaySo) {
+  EXPECT_EQ(html("<script src='{}/app.js?v={}'></script>", {TrustedUrl("https://cdn/a"), "/"}),
+            "<script src='https://cdn/a/app.js?v=%2F'></script>");
+  EXPECT_EQ(href("https://{}/a/{}", {TrustedUrl("host:8"), "b"}), "https://host:8/a/b");
+  EXPECT_EQ(href("{}/a/{}", {TrustedUrl("app://x"), "b"}), "app://x/a/b");
+  EXPECT_THAT(refusal("<script src='{}/{}'></script>", {TrustedUrl("/js"), "a"}),
+              HasSubstr("loads code"));
+  EXPECT_EQ(html("<p>{}{}", {TrustedHtml("<b>a</b>"), TrustedUrl("<")}), "<p><b>a</b>&lt;");
+  EXPECT_THAT(refusal("<p title='{}'>", {TrustedHtml("a")}), HasSubstr("only between tags"));
+  EXPECT_THAT(refusal("<title>{}</title>", {TrustedHtml("a")}), HasSubstr("only between tags"));
+}
+
+TEST(Html, FillsJsonInAScript) {
+  EXPECT_EQ(html(R"(<script type="application/ld+json">{"a":"\" {}","b":[{},{},{},{}]}</script>)",
+                 {"</script>\"\t", "\\", 1.5, true, NAN}),
+            R"(<script type="application/ld+json">{"a":"\" \u003c/script>\"\u0009",)"
+            R"("b":["\\",1.5,true,null]}</script>)");
+  EXPECT_THAT(refusal("<script type=application/json>\"<{}\"</script>"), HasSubstr("in JSON"));
+  EXPECT_THAT(refusal("<script type=module type=application/json>{}</script>"),
+              HasSubstr("not in <script>"));
 }
 
 TEST(Html, WritesAConditionalAttributeOnlyIfTrue) {

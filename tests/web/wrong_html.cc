@@ -27,6 +27,12 @@ void render(fanout::web::Page& page, const std::string& text) {
 #ifdef CASE_NOT_PRINTABLE  // error: a hole takes a string, a number
   page.html("{}", std::vector<int>());
 #endif
+#ifdef CASE_MESSAGE  // error: a hole cannot take a whole message: pass one of its fields
+  struct Reply {
+    std::string SerializeAsString() const;  // NOLINT(readability-identifier-naming)
+  };
+  page.html("{}", Reply());
+#endif
 #ifdef CASE_HOLE_IN_A_FALLBACK  // error: more holes than arguments
   auto part = page.defer({.fallback = "<p>{}</p>"}, [](fanout::web::Page&) {});
 #endif

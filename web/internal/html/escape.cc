@@ -109,6 +109,21 @@ void append_script_json(std::string& out, std::string_view text) {
   append_escaped<'&', '<', '\0'>(out, text, json_escape);
 }
 
+void append_json_string(std::string& out, std::string_view text) {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string json;
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n' || c == '\r') {
+      json += json_escape(c);
+    } else if (static_cast<unsigned char>(c) < ' ') {
+      json += {'\\', 'u', '0', '0', kHex[c >> 4], kHex[c & 15]};
+    } else {
+      json += c;
+    }
+  }
+  append_script_json(out, json);
+}
+
 void append_utf8(std::string& out, std::string_view text) {
   append_escaped<>(out, text, [](char) { return std::string_view(); });
 }

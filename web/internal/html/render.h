@@ -11,10 +11,10 @@
 namespace fanout::web::internal {
 
 // What goes into a hole.
-using Value = std::variant<std::string_view, std::int64_t, std::uint64_t, float, double, bool>;
+using HoleValue = std::variant<std::string_view, std::int64_t, std::uint64_t, float, double, bool>;
 
-// Appends `literal` with its holes filled. `steps` are HtmlParser's for that literal.
+// Appends `literal` with its holes filled. `steps` are parse_literal's for that literal.
 void render(std::string& out, std::string_view literal, const Step* steps,
-            std::span<const Value> values);
+            std::span<const HoleValue> values);
 
 }  // namespace fanout::web::internal

@@ -1,0 +1,170 @@
+#include "fanout/web/internal/html/hole_writer.h"
+
+#include <algorithm>
+#include <span>
+
+#include "fanout/base/ascii.h"
+#include "fanout/web/internal/html/url_context.h"
+#include "fanout/web/url.h"
+
+namespace fanout::web::internal {
+namespace {
+
+using Doubt = HoleWriter::Doubt;
+
+constexpr std::string_view kRefusedUrl = "about:invalid";
+constexpr std::string_view kSpaces = " \t\n\r\f";
+
+// Percent-encoding leaves only & and ' for HTML to escape.
+void append_whole_url(std::string& out, std::string_view url) {
+  const std::size_t begin = out.size();
+  append_url(out, url);
+  if (out.find('&', begin) == std::string::npos && out.find('\'', begin) == std::string::npos)
+    return;
+  const std::string encoded = out.substr(begin);
+  out.resize(begin);
+  append_html(out, encoded);
+}
+
+// Whether a browser takes it for "." or "..". No encoding helps: %2E is a dot too.
+bool is_dot_segment(std::string_view segment) {
+  int dots = 0;
+  while (!segment.empty()) {
+    const bool is_encoded = ascii::begins_with(segment, "%2e");
+    if (is_encoded || segment.front() == '.') {
+      ++dots;
+    } else if (static_cast<unsigned char>(segment.front()) > ' ') {
+      return false;
+    }
+    segment.remove_prefix(is_encoded ? 3 : 1);
+  }
+  return dots == 1 || dots == 2;
+}
+
+// Whether the values at `doubts` have kept to the rule of url_context.h. The URL is the end of
+// `html`, from `begin` on.
+bool keeps_to_rule(std::string_view html, std::size_t begin, std::span<const Doubt> doubts) {
+  const std::size_t first_value = doubts.front().offset;
+  if (doubts.front().hole.escape == Escape::kWholeUrl) doubts = doubts.subspan(1);
+  const std::size_t first_part = doubts.empty() ? html.size() : doubts.front().offset;
+
+  UrlReader reader;
+  std::size_t segment = begin;
+  const auto climbs = [&](std::size_t end) {
+    bool has_value = false;
+    for (; !doubts.empty() && doubts.front().offset <= end; doubts = doubts.subspan(1)) {
+      has_value = true;
+    }
+    return has_value && is_dot_segment(html.substr(segment, end - segment));
+  };
+  for (std::size_t at = begin; at < html.size(); ++at) {
+    const char c = html[at];
+    if (c == '#' && at > begin && html[at - 1] == '&') continue;  // Our own &#39;.
+    const bool had_scheme = reader.scheme() != UrlReader::Scheme::kNone;
+    reader.read(c);
+    if (reader.scheme() == UrlReader::Scheme::kCode) return false;
+    if (!had_scheme && at >= first_value && reader.scheme() == UrlReader::Scheme::kOther) {
+      return false;
+    }
+    if (at >= first_part && reader.at_host()) return false;
+    if (reader.part() == UrlReader::Part::kQuery) return !climbs(at);
+    if (reader.part() == UrlReader::Part::kPath && doubts.empty()) return true;
+    if (UrlReader::is_slash(c)) {
+      if (climbs(at)) return false;
+      segment = at + 1;
+    }
+  }
+  return !climbs(html.size());
+}
+
+// A whole srcset, such as "a.jpg 1x, b.jpg 2x". Its descriptors pass as relative URLs.
+void append_url_list(std::string& out, std::string_view list) {
+  bool at_descriptor = false;
+  for (list = ascii::trim(list); !list.empty();) {
+    std::size_t size = list.find_first_of(kSpaces);
+    if (at_descriptor) {
+      const std::size_t comma = list.substr(0, size).find(',');
+      if (comma != std::string_view::npos) size = comma + 1;
+    }
+    const std::string_view word = list.substr(0, size);
+    const Doubt doubt{out.size(), {Escape::kWholeUrl}};
+    append_whole_url(out, word);
+    at_descriptor = !word.ends_with(',');
+    if (!keeps_to_rule(out, doubt.offset, {&doubt, 1})) {
+      out.replace(doubt.offset, std::string::npos, kRefusedUrl);
+      if (!at_descriptor) out += ',';
+    }
+    list = ascii::trim(list.substr(word.size()));
+    if (!list.empty()) out += ' ';
+  }
+}
+
+}  // namespace
+
+void HoleWriter::write_special(std::string& out, Hole hole, std::string_view value) {
+  switch (hole.escape) {
+    case Escape::kFirstText:
+      // Give the browser a newline of ours to drop. After an empty value, it protects the next.
+      if (value.empty() || value.front() == '\n' || value.front() == '\r') out += '\n';
+      return append_html(out, value);
+    case Escape::kWholeUrl:
+      doubts_.push_back({out.size(), hole});
+      [[fallthrough]];
+    case Escape::kTrustedUrl:
+      return append_whole_url(out, ascii::trim(value));
+    case Escape::kWholeUrlList:
+      return append_url_list(out, value);
+    case Escape::kPathPart:
+      // Any other value fills a segment, and is neither "." nor "..".
+      if (value.find_first_not_of('.') == std::string_view::npos) {
+        doubts_.push_back({out.size(), hole});
+      }
+      return append_url_part(out, value);
+    case Escape::kUnplacedPart:
+      doubts_.push_back({out.size(), hole});
+      [[fallthrough]];
+    case Escape::kQueryPart:
+      return append_url_part(out, value);
+    case Escape::kInJsonString:
+      return append_json_string(out, value);
+    case Escape::kJsonString:
+      out += '"';
+      append_json_string(out, value);
+      out += '"';
+      return;
+    case Escape::kJsonNumber:
+      out += value.ends_with("nan") || value.ends_with("inf") ? "null" : value;
+      return;
+    default:
+      return;
+  }
+}
+
+// No value can hold its attribute's quote or a space, so those show where each URL begins and ends.
+void HoleWriter::check_urls(std::string& out) {
+  for (std::span<Doubt> rest(doubts_.data(), doubts_.size()); !rest.empty();) {
+    const auto [offset, hole] = rest.front();
+    const auto is_edge = [quote = hole.quote, in_list = hole.in_list](char c) {
+      return c == quote || (in_list && ascii::is_space(c));
+    };
+    std::size_t begin = offset;
+    while (begin > 0 && !is_edge(out[begin - 1]) && !(hole.in_list && out[begin - 1] == ',')) {
+      --begin;
+    }
+    std::size_t end = offset;
+    while (end < out.size() && !is_edge(out[end])) ++end;
+
+    std::size_t count = 1;
+    while (count < rest.size() && rest[count].offset <= end) ++count;
+    const bool is_right =
+        keeps_to_rule(std::string_view(out).substr(0, end), begin, rest.first(count));
+    rest = rest.subspan(count);
+    if (is_right) continue;
+    if (hole.in_list && out[end - 1] == ',') --end;  // It parts this URL from the next.
+    out.replace(begin, end - begin, kRefusedUrl);
+    for (Doubt& later : rest) later.offset = later.offset + kRefusedUrl.size() - (end - begin);
+  }
+  doubts_.clear();
+}
+
+}  // namespace fanout::web::internal
