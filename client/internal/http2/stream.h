@@ -11,7 +11,7 @@
 #include "fanout/base/spares.h"
 #include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/http2/response_reader.h"
-#include "fanout/client/internal/http2/stream_queue.h"
+#include "fanout/client/internal/wire/attempt_queue.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
@@ -22,10 +22,10 @@ class Connection;
 // connection deletes it when nghttp2 closes the stream, which may be after the attempt has ended.
 class Http2Stream final : public Exchange, public Link, public spares::Allocated {
  public:
-  Http2Stream(Attempt& attempt, StreamQueue& queue)
+  Http2Stream(Attempt& attempt, AttemptQueue& queue)
       : attempt_(&attempt), footprint_(attempt.footprint()), queue_(queue) {}
 
-  StreamQueue::Entry& queue_entry() { return queue_entry_; }
+  AttemptQueue::Entry& queue_entry() { return queue_entry_; }
 
   // Null once the attempt has ended.
   Attempt* attempt() const { return attempt_; }
@@ -73,8 +73,8 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
 
   Attempt* attempt_;
   std::span<const std::byte> footprint_;
-  StreamQueue& queue_;
-  StreamQueue::Entry queue_entry_;
+  AttemptQueue& queue_;
+  AttemptQueue::Entry queue_entry_;
   Connection* connection_ = nullptr;  // Null while it is queued.
   std::int32_t id_ = 0;
 

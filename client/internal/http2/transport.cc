@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fanout/client/internal/http2/connection.h"
-#include "fanout/client/internal/http2/stream_queue.h"
+#include "fanout/client/internal/wire/attempt_queue.h"
 #include "fanout/client/internal/wire/connectivity.h"
 #include "fanout/loop/internal/scheduler.h"
 
@@ -18,7 +18,7 @@ using Phase = Connection::Phase;
 
 // The connections to one address. Attempts wait in one queue, and at the end of each turn go to
 // whichever connection has room.
-class Http2Transport final : public Transport, Connection::Owner, StreamQueue::Owner {
+class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::Owner {
  public:
   Http2Transport(Scheduler& loop, Address address, std::shared_ptr<const Http2Options> options,
                  Callback changed)
@@ -125,7 +125,7 @@ class Http2Transport final : public Transport, Connection::Owner, StreamQueue::O
   Connectivity connectivity_;
   std::size_t stream_limit_ = 0;  // Of the latest connection.
   Duration keepalive_interval_;
-  StreamQueue queue_{*this};
+  AttemptQueue queue_{*this};
   std::vector<std::unique_ptr<Connection>> connections_;
   Hook flush_job_{Callback::to<&Http2Transport::flush>(this)};
 };

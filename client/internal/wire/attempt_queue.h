@@ -12,7 +12,7 @@ namespace fanout::internal {
 class Http2Stream;
 
 // The streams of one transport that no connection has opened yet, in the order of their arrival.
-class StreamQueue {
+class AttemptQueue {
  public:
   class Owner {
    public:
@@ -31,7 +31,7 @@ class StreamQueue {
     bool refreshing = false;  // Its turn has come, and it fetches its credentials anew.
   };
 
-  explicit StreamQueue(Owner& owner) : owner_(owner) {}
+  explicit AttemptQueue(Owner& owner) : owner_(owner) {}
 
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/http2/stream_queue.h"
+#include "fanout/client/internal/wire/attempt_queue.h"
 
 #include <utility>
 
@@ -6,20 +6,20 @@
 
 namespace fanout::internal {
 
-void StreamQueue::push(Http2Stream& stream) {
+void AttemptQueue::push(Http2Stream& stream) {
   stream.queue_entry().round = round_;
   waiting_.push_back(stream);
   ++size_;
   owner_.request_flush();
 }
 
-void StreamQueue::remove(Http2Stream& stream) {
+void AttemptQueue::remove(Http2Stream& stream) {
   resume(stream);
   stream.unlink();
   --size_;
 }
 
-Http2Stream* StreamQueue::take(std::size_t room, TimePoint time) {
+Http2Stream* AttemptQueue::take(std::size_t room, TimePoint time) {
   while (refreshing_count_ < room || !refreshed_.empty()) {
     const bool is_refreshed = !refreshed_.empty();
     Http2Stream* stream = (is_refreshed ? refreshed_ : waiting_).pop_front();
@@ -40,7 +40,7 @@ Http2Stream* StreamQueue::take(std::size_t room, TimePoint time) {
   return nullptr;
 }
 
-Http2Stream* StreamQueue::take_any() {
+Http2Stream* AttemptQueue::take_any() {
   for (const List<Http2Stream>* list : {&refreshed_, &refreshing_, &waiting_, &expired_}) {
     if (Http2Stream* stream = list->front()) {
       remove(*stream);
@@ -50,7 +50,7 @@ Http2Stream* StreamQueue::take_any() {
   return nullptr;
 }
 
-void StreamQueue::resume(Http2Stream& stream) {
+void AttemptQueue::resume(Http2Stream& stream) {
   if (!std::exchange(stream.queue_entry().refreshing, false)) return;
   --refreshing_count_;
   stream.unlink();
