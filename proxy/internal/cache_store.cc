@@ -69,7 +69,7 @@ Handle alias_of(Handle value, const Place& place, const SpanRef& parent = {},
                 std::string_view name = {}) {
   auto* alias = new SharedResult(place);
   Handle handle(alias);
-  alias->begin_span(parent, Trace::Span::Kind::kProxy, name);
+  alias->begin_span(parent, Trace::Span::Kind::kCache, name);
   alias->publish_result_of(std::move(value));
   return handle;
 }
@@ -79,7 +79,7 @@ class Miss final : public Operation {
  public:
   Miss(Handle fill, std::string_view name, const Place& place) : Operation(nearest_loop(), place) {
     input_.source = std::move(fill);
-    begin_span(current_context().span, Trace::Span::Kind::kProxy, name);
+    begin_span(current_context().span, Trace::Span::Kind::kCache, name);
   }
 
  private:
@@ -298,7 +298,7 @@ class Store final : public CacheStore, public std::enable_shared_from_this<Store
   Handle refusal(const Place& place) const {
     auto* refused = new SharedResult(place);
     Handle handle(refused);
-    refused->begin_span(current_context().span, Trace::Span::Kind::kProxy, miss_name_);
+    refused->begin_span(current_context().span, Trace::Span::Kind::kCache, miss_name_);
     const absl::Status status = absl::ResourceExhaustedError(
         absl::StrCat("max_fills (", options_.max_fills, ") fills are running"));
     refused->publish_failure(Failure::of(error(status), place));
