@@ -7,6 +7,7 @@
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/dispatch.h"
 #include "fanout/client/internal/call/shared_calls.h"
+#include "fanout/client/internal/http/http_head.h"
 #include "fanout/loop/local.h"
 
 namespace fanout {
@@ -28,6 +29,7 @@ std::string sharing_key(const Channel& channel, const Plan& plan, std::string_vi
   std::string key = absl::StrCat(absl::Hex(&channel), ":", absl::Hex(plan.reply_prototype), ":",
                                  plan.head.max_receive_bytes, ":");
   append_part(key, plan.head.path);
+  if (plan.head.http) append_part(key, plan.head.http->target);
   append_part(key, request);
   append_part(key, plan.hash_key != nullptr ? *plan.hash_key : "");
   for (const auto& metadata : {plan.head.metadata, plan.head.credentials}) {

@@ -33,6 +33,12 @@ struct Tls {
   bool operator==(const Tls&) const = default;
 };
 
+enum class HttpVersion : std::uint8_t {
+  kNegotiate,  // HTTP/2 if a TLS server offers it, and otherwise HTTP/1.1.
+  kHttp1,
+  kHttp2,  // Also in plaintext, where the server must expect it.
+};
+
 enum class Balancing : std::uint8_t {
   kRoundRobin,
   kPowerOfTwoChoices,  // The better of two random replicas, by latency and load.
@@ -62,6 +68,7 @@ struct ServiceOptions {
   std::variant<Tls, Plaintext> security = {};
 
   // For every call, and over those, for "pkg.Service" or "pkg.Service/Method" (or a Method's path).
+  // For an HttpService a key is a method and a pattern: "GET /boxes/{}".
   CallOptions calls = {};
   std::map<std::string, CallOptions> methods = {};
 
@@ -99,8 +106,9 @@ struct ServiceOptions {
   std::optional<std::size_t> max_calls_in_flight = {};
   std::size_t max_queued_calls = 100'000;
 
-  // To one replica. Another is opened only when the server's limit on streams is reached.
-  std::size_t max_connections = 16;
+  // To one replica. By default 16 of HTTP/2, where another is opened only when the server's limit
+  // on streams is reached, or 512 of HTTP/1.1, which each carry one call at a time.
+  std::optional<std::size_t> max_connections = {};
 
   // A connection is replaced after this many. The default is the most that HTTP/2 can number.
   std::size_t max_calls_per_connection = std::size_t{1} << 30;
@@ -116,6 +124,13 @@ struct ServiceOptions {
   // The :authority of every call, for a proxy that routes by it. By default Tls::server_name, or
   // else the target's host and port. It does not change which name is verified.
   std::string authority = {};
+
+  // The keys of a scope's metadata that calls send. By default all of them for gRPC, and for an
+  // HttpService only "traceparent" and "tracestate". Metadata in CallOptions is always sent.
+  std::optional<std::vector<std::string>> forwarded_metadata = {};
+
+  // For an HttpService.
+  HttpVersion http_version = HttpVersion::kNegotiate;
 };
 
 }  // namespace fanout

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/client/http_message.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/metadata.h"
 
@@ -22,7 +23,7 @@ namespace testing {
 
 // One attempt, as a FakeService saw it.
 struct CallRecord {
-  std::string method;  // "/pkg.Service/Method".
+  std::string method;  // "/pkg.Service/Method", or "GET /boxes/{}".
   Metadata metadata;   // Credentials included.
   std::size_t replica = 0;
   int previous_attempts = 0;
@@ -30,6 +31,7 @@ struct CallRecord {
   TimePoint deadline;
   std::vector<std::string> requests;   // Serialised.
   std::optional<absl::Status> status;  // Once it has ended. CANCELLED if the client gave up.
+  std::optional<HttpRequest> http;     // In place of `requests`, for a FakeHttpService.
 };
 
 // The server's side of an attempt, for its handler.

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/call/plan.h"
@@ -118,6 +119,7 @@ void Call::prepare() {
   stage_ = Stage::kDispatch;
   set_deadline(settings().timeout(binding_.options.get(), spec_.shape == CallShape::kUnary,
                                   scope_deadline_));
+  plan_.head.http = std::move(request_.http);
   absl::Status status = request_.status;
   if (status.ok()) status = check_request_size(request_.bytes.size());
   if (status.ok()) status = gather_metadata();
@@ -140,6 +142,12 @@ absl::Status Call::gather_metadata() {
   MetadataMerger& merger = channel_->metadata_merger();
   std::shared_ptr<const Metadata>& metadata = plan_.head.metadata;
   metadata = context_.metadata();
+  if (const auto& keys = channel_->config().options.forwarded_metadata) {
+    metadata = merger.select(metadata, *keys);
+    plan_.head.forwards_trace = span() && std::ranges::any_of(*keys, [](const std::string& key) {
+                                  return ascii::equal_ignoring_case(key, "traceparent");
+                                });
+  }
   if (!of_service.empty() || (own != nullptr && !own->empty()) || !interceptors.empty()) {
     metadata = merger.merge(of_service, metadata, own, [&](Metadata& merged) {
       // A copy, so that the Locals that an interceptor sets do not last.
@@ -153,7 +161,8 @@ absl::Status Call::gather_metadata() {
       }
     });
   }
-  return metadata ? merger.check(metadata, plan_.head.max_metadata_bytes) : absl::Status();
+  if (!metadata) return {};
+  return merger.check(metadata, plan_.head.max_metadata_bytes, metadata_rules_of(plan_.head));
 }
 
 absl::Status Call::choose_credentials() {
@@ -311,6 +320,7 @@ void Call::clean_up() {
   if (lifetime_ == Lifetime::kToTheEnd) loop().pending_writes().remove();
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();
+  plan_.head.http = nullptr;
   plan_.head.metadata = nullptr;
   plan_.head.credential_source = nullptr;
   context_ = {};
@@ -318,8 +328,7 @@ void Call::clean_up() {
 }
 
 Handle start_call(const Binding& binding, CallSpec spec, Request&& request) {
-  const auto lifetime =
-      spec.effects == Effects::kNone ? Call::Lifetime::kWhileWanted : Call::Lifetime::kToTheEnd;
+  const Call::Lifetime lifetime = Call::lifetime_for(spec.effects);
   return (new Call(binding, std::move(spec), std::move(request), current_context(), lifetime))
       ->launch();
 }

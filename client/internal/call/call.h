@@ -32,6 +32,10 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
     kToTheEnd,     // Nothing. Its loop counts it as a pending write.
   };
 
+  static Lifetime lifetime_for(Effects effects) {
+    return effects == Effects::kNone ? Lifetime::kWhileWanted : Lifetime::kToTheEnd;
+  }
+
   // On the caller's thread.
   Call(Binding binding, CallSpec spec, Request&& request, Context context, Lifetime lifetime);
   Call(const Call&) = delete;

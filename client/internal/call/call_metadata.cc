@@ -1,10 +1,27 @@
 #include "fanout/client/internal/call/call_metadata.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/base/ascii.h"
 
 namespace fanout::internal {
+
+MetadataMerger::Shared MetadataMerger::select(const Shared& of_scope,
+                                              std::span<const std::string> keys) {
+  if (!of_scope) return nullptr;
+  if (of_scope == selected_from_) return selected_;
+  Metadata selected;
+  for (const auto& [key, value] : *of_scope) {
+    const auto names_it = [&name = key](const std::string& listed) {
+      return ascii::equal_ignoring_case(listed, name);
+    };
+    if (std::ranges::any_of(keys, names_it)) selected.add(key, value);
+  }
+  selected_from_ = of_scope;
+  selected_ = selected.empty() ? nullptr : std::make_shared<const Metadata>(std::move(selected));
+  return selected_;
+}
 
 MetadataMerger::Shared MetadataMerger::merge(const Metadata& of_service, const Shared& of_scope,
                                              const Metadata* of_call,
@@ -27,9 +44,10 @@ MetadataMerger::Shared MetadataMerger::merge(const Metadata& of_service, const S
   return std::make_shared<const Metadata>(draft_);
 }
 
-absl::Status MetadataMerger::check(const Shared& metadata, std::size_t max_metadata_bytes) {
+absl::Status MetadataMerger::check(const Shared& metadata, std::size_t max_metadata_bytes,
+                                   MetadataRules rules) {
   if (metadata == checked_ && max_metadata_bytes >= checked_limit_) return {};
-  absl::Status status = check_request_metadata(*metadata, max_metadata_bytes);
+  absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rules);
   if (status.ok()) {
     checked_ = metadata;
     checked_limit_ = max_metadata_bytes;

@@ -22,7 +22,7 @@ constexpr Metric kEjections{kCounter, "fanout_ejections_total",
 }  // namespace
 
 MethodMetrics::MethodMetrics(std::string_view path)
-    : method_(path.substr(1)),
+    : method_(path.starts_with('/') ? path.substr(1) : path),
       latency_(kLatency, {{"method", method_}}),
       retries_(kRetries, {{"method", method_}}),
       hedges_(kHedges, {{"method", method_}}) {}

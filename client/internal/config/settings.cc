@@ -1,4 +1,6 @@
 #include "fanout/client/internal/config/settings.h"
+#include "fanout/base/text.h"
+#include "fanout/client/internal/http/http_head.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -21,6 +23,7 @@ void require(bool holds, absl::string_view rule) {
 
 // "pkg.Service" is "/pkg.Service/", and "pkg.Service/Method" is "/pkg.Service/Method".
 std::string path_of_key(absl::string_view key) {
+  if (is_http_call_name(to_std(key))) return std::string(key);
   absl::ConsumePrefix(&key, "/");
   return absl::StrCat("/", key, absl::StrContains(key, '/') ? "" : "/");
 }
@@ -32,7 +35,10 @@ bool is_key(absl::string_view key) {
   return is_service_name(names.first) && (names.second.empty() || is_method_name(names.second));
 }
 
-std::string_view service_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+// An HTTP call has no level between its own and the default.
+std::string_view service_of(std::string_view path) {
+  return is_http_call_name(path) ? path : path.substr(0, path.rfind('/') + 1);
+}
 
 void validate(const std::optional<BreakerPolicy>& policy, absl::string_view name) {
   if (!policy) return;
@@ -76,7 +82,7 @@ void validate(const CallOptions& options) {
 void validate(const ServiceOptions& options) {
   validate(options.calls);
   for (const auto& [key, method] : options.methods) {
-    require(is_key(key),
+    require(is_http_call_name(key) || is_key(key),
             absl::StrCat("methods has \"", key, "\", which is not pkg.Service[/Method]"));
     validate(method);
   }
@@ -86,7 +92,7 @@ void validate(const ServiceOptions& options) {
   require(options.retry_budget.max_tokens > 0 && options.retry_budget.token_ratio > 0,
           "retry_budget.max_tokens and retry_budget.token_ratio must be positive");
   require(options.max_calls_in_flight != 0, "max_calls_in_flight must be at least 1");
-  require(options.max_connections >= 1, "max_connections must be at least 1");
+  require(options.max_connections != 0, "max_connections must be at least 1");
   require(options.max_calls_per_connection >= 1 &&
               options.max_calls_per_connection <= ServiceOptions().max_calls_per_connection,
           "max_calls_per_connection must be from 1 to 2^30");

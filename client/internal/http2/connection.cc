@@ -167,7 +167,7 @@ struct Connection::Callbacks {
   }
 };
 
-Connection::Connection(Scheduler& loop, const Address& address, const Http2Options& options,
+Connection::Connection(Scheduler& loop, const Address& address, const ConnectionOptions& options,
                        Owner& owner)
     : loop_(loop),
       options_(options),
@@ -175,12 +175,10 @@ Connection::Connection(Scheduler& loop, const Address& address, const Http2Optio
       headers_(options.tls != nullptr, options.names.authority_of(address)),
       session_(Callbacks::new_session(*this)),
       keepalive_(loop, owner.keepalive_interval(), options.keepalive_timeout, *this),
-      pipe_(std::make_unique<Pipe>(loop, address,
-                                   PipeOptions{.tls = options.tls.get(),
-                                               .server_name = options.names.host_of(address),
-                                               .protocols = "\2h2",
-                                               .ack_timeout = options.keepalive_timeout},
-                                   static_cast<Pipe::Listener&>(*this))) {
+      pipe_(std::make_unique<Pipe>(
+          loop, address,
+          options.for_pipe(address, owner.fallback() != nullptr ? "\2h2\10http/1.1" : "\2h2"),
+          static_cast<Pipe::Listener&>(*this))) {
   // Each call applies its own max_metadata_bytes, which with() may raise above the service's.
   const auto header_list_bytes = static_cast<std::uint32_t>(
       std::clamp<std::size_t>(options.max_metadata_bytes, HeaderFilter::kLongestString, INT32_MAX));
@@ -200,7 +198,14 @@ Connection::~Connection() {
 }
 
 void Connection::open(Http2Stream& stream, TimePoint time) {
-  headers_.list(*stream.attempt(), time);
+  bool has_body = true;
+  if (const Head& head = stream.attempt()->head(); head.http) {
+    const std::size_t body_bytes = stream.begin_http_call();
+    headers_.list_http(head, options_.base_path, body_bytes);
+    has_body = body_bytes > 0;
+  } else {
+    headers_.list(*stream.attempt(), time);
+  }
   if (headers_.list_bytes() > header_list_limit_) {
     // Some servers would drop the whole connection for it.
     return std::unique_ptr<Http2Stream>(&stream)->end(
@@ -209,8 +214,8 @@ void Connection::open(Http2Stream& stream, TimePoint time) {
          Reach::kNotStarted});
   }
   const nghttp2_data_provider body{{.ptr = &stream}, Callbacks::fill};
-  const std::int32_t id =
-      nghttp2_submit_request(session_.get(), nullptr, nullptr, 0, &body, &stream);
+  const std::int32_t id = nghttp2_submit_request(session_.get(), nullptr, nullptr, 0,
+                                                 has_body ? &body : nullptr, &stream);
   if (id < 0) throw std::bad_alloc();
   stream.opened(*this, id);
   streams_.push_back(stream);
@@ -252,7 +257,7 @@ std::string_view Connection::next_frame() {
 }
 
 void Connection::flush() {
-  if (!pipe_->writable()) return;
+  if (phase_ == Phase::kClosed || !pipe_->writable()) return;
   serialize();
   pipe_->flush();
   if (phase_ == Phase::kDraining && streams_.empty()) {
@@ -283,10 +288,12 @@ void Connection::acknowledge(std::int32_t id, std::size_t bytes) {
 }
 
 void Connection::pipe_opened() {
-  if (options_.tls && pipe_->protocol() != "h2") {
+  if (!options_.tls || pipe_->protocol() == "h2") return owner_.request_flush();
+  Http1Fallback* fallback = owner_.fallback();
+  if (fallback == nullptr)
     return fail("the server speaks TLS, but does not offer HTTP/2 (ALPN h2)");
-  }
-  owner_.request_flush();
+  fallback->take_over(std::move(pipe_));
+  close(absl::UnavailableError("the server chose HTTP/1.1"));
 }
 
 void Connection::pipe_received(std::string_view bytes) {
@@ -389,10 +396,7 @@ void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
   stream.end(std::move(outcome));
 }
 
-void Connection::connect_timed_out() {
-  fail(
-      absl::StrCat("no answer within connect_timeout (", to_string(options_.connect_timeout), ")"));
-}
+void Connection::connect_timed_out() { fail(options_.connect_timed_out()); }
 
 void Connection::send_ping() {
   nghttp2_submit_ping(session_.get(), NGHTTP2_FLAG_NONE, nullptr);
@@ -409,7 +413,7 @@ void Connection::enter(Phase phase, const absl::Status& cause) {
 }
 
 void Connection::close(const absl::Status& cause) {
-  pipe_->close();
+  if (pipe_) pipe_->close();
   connect_timer_.cancel();
   keepalive_.stop();
   receiving_ = nullptr;

@@ -13,23 +13,12 @@
 #include "fanout/client/internal/http2/keepalive.h"
 #include "fanout/client/internal/http2/request_headers.h"
 #include "fanout/client/internal/http2/stream.h"
+#include "fanout/client/internal/http2/transport.h"
+#include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/client/internal/wire/pipe.h"
 #include "fanout/loop/internal/timer.h"
 
 namespace fanout::internal {
-
-// What all of a service's HTTP/2 connections have in common.
-struct Http2Options {
-  ServerNames names;
-  std::shared_ptr<TlsContext> tls;  // Null for plaintext.
-  std::size_t max_connections;
-  std::size_t max_queued_calls;
-  std::size_t max_calls_per_connection;
-  std::size_t max_metadata_bytes;  // The largest that the service or any of its methods sets.
-  Duration connect_timeout;
-  Duration keepalive_interval;
-  Duration keepalive_timeout;
-};
 
 // One HTTP/2 connection: an nghttp2 session on a Pipe, and its open streams.
 class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owner {
@@ -55,6 +44,9 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
     // Shared by its connections, since a server's complaint about one holds for the next.
     virtual Duration& keepalive_interval() = 0;
 
+    // Null if only HTTP/2 will do.
+    virtual Http1Fallback* fallback() = 0;
+
    protected:
     ~Owner() = default;
   };
@@ -62,7 +54,8 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   // How much of its replies a stream may have on their way, unread.
   static constexpr std::uint32_t kStreamWindow = 2 << 20;
 
-  Connection(Scheduler& loop, const Address& address, const Http2Options& options, Owner& owner);
+  Connection(Scheduler& loop, const Address& address, const ConnectionOptions& options,
+             Owner& owner);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -125,7 +118,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   void close(const absl::Status& cause);
 
   Scheduler& loop_;
-  const Http2Options& options_;
+  const ConnectionOptions& options_;
   Owner& owner_;
   Phase phase_ = Phase::kOpening;
   RequestHeaders headers_;
@@ -141,7 +134,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   HeaderFilter filter_{*this};
   Keepalive keepalive_;
   Timer connect_timer_{Callback::to<&Connection::connect_timed_out>(this)};
-  std::unique_ptr<Pipe> pipe_;
+  std::unique_ptr<Pipe> pipe_;  // Null once a fallback has taken it.
 };
 
 }  // namespace fanout::internal

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "fanout/base/text.h"
+#include "fanout/client/internal/http/http_head.h"
+#include "fanout/client/internal/http/request_fields.h"
 #include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 
@@ -59,6 +61,23 @@ void RequestHeaders::list(const Attempt& attempt, TimePoint time) {
   if (head.credentials) {
     for (const auto& [key, value] : *head.credentials) add_metadata(key, value, Indexing::kNever);
   }
+}
+
+void RequestHeaders::list_http(const Head& head, std::string_view base_path,
+                               std::size_t body_bytes) {
+  count_ = list_bytes_ = 0;
+  if (!texts_.empty()) texts_.clear();
+  target_.clear();
+  append_target(target_, base_path, head);
+  add(":method", head.http->method);
+  add(scheme_);
+  add(":path", target_, Indexing::kNever);  // Its holes seldom repeat, and may be secret.
+  add(authority_);
+  const auto add_field = [&](std::string_view name, std::string_view value, FieldKind kind) {
+    if (kind == FieldKind::kTemporary) value = texts_.emplace_back(value);
+    add(name, value, kind == FieldKind::kUsual ? Indexing::kAllowed : Indexing::kNever);
+  };
+  for_each_field(head, body_bytes, add_field);
 }
 
 void RequestHeaders::add_timeout(Duration left) {

@@ -21,6 +21,9 @@ class RequestHeaders {
   // Lists those of a gRPC call, in place of the last request's. They refer to the attempt's head.
   void list(const Attempt& attempt, TimePoint time);
 
+  // The same for an HTTP call.
+  void list_http(const Head& head, std::string_view base_path, std::size_t body_bytes);
+
   // As SETTINGS_MAX_HEADER_LIST_SIZE counts.
   std::size_t list_bytes() const { return list_bytes_; }
 
@@ -62,6 +65,7 @@ class RequestHeaders {
 
   // Values that had to be made.
   std::deque<std::string> texts_;
+  std::string target_;
   std::string traceparent_;
   std::string timeout_text_;
   Duration timeout_{};  // What timeout_text_ says.

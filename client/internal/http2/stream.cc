@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "fanout/client/internal/http/request_fields.h"
 #include "fanout/client/internal/http2/connection.h"
 
 namespace fanout::internal {
+
+std::size_t Http2Stream::begin_http_call() {
+  http_reader_ = std::make_unique<HttpResponseReader>(attempt()->head());
+  message_left_ = request_body(*attempt(), compressed_);
+  sending_ = message_left_.empty() ? Sending::kDone : Sending::kLastMessage;
+  return message_left_.size();
+}
 
 void Http2Stream::opened(Connection& connection, std::int32_t id) {
   connection_ = &connection;
@@ -13,7 +21,7 @@ void Http2Stream::opened(Connection& connection, std::int32_t id) {
 }
 
 std::optional<std::size_t> Http2Stream::fill(std::span<std::uint8_t> frame, bool& last) {
-  if (attempt_ == nullptr) return std::nullopt;
+  if (attempt() == nullptr) return std::nullopt;
   std::size_t size = 0;
   const auto drained = [&] { return prefix_left_ == 0 && message_left_.empty(); };
   while (size < frame.size() && (!drained() || take_next_message())) {
@@ -35,7 +43,7 @@ std::optional<std::size_t> Http2Stream::fill(std::span<std::uint8_t> frame, bool
 bool Http2Stream::can_lend(std::size_t size) const {
   constexpr std::size_t kWorthLending = 16'000;
   return size < message_left_.size() && size >= kWorthLending && prefix_left_ == 0 &&
-         sending_ == Sending::kLastMessage && attempt_ != nullptr;
+         sending_ == Sending::kLastMessage && attempt() != nullptr;
 }
 
 std::string_view Http2Stream::lend(std::size_t size) {
@@ -46,12 +54,12 @@ std::string_view Http2Stream::lend(std::size_t size) {
 
 bool Http2Stream::take_next_message() {
   if (sending_ != Sending::kOpen) return false;
-  const Outgoing outgoing = attempt_->next_outgoing();
+  const Outgoing outgoing = attempt()->next_outgoing();
   if (outgoing.last) sending_ = Sending::kLastMessage;
   if (!outgoing.message) return false;
   message_left_ = *outgoing.message;
   const Compression compression =
-      outgoing.compress ? attempt_->head().compression : Compression::kNone;
+      outgoing.compress ? attempt()->head().compression : Compression::kNone;
   if (compression != Compression::kNone) {
     message_left_ = compressed_ = compress(message_left_, compression);
   }
@@ -61,25 +69,30 @@ bool Http2Stream::take_next_message() {
 }
 
 void Http2Stream::header_received(std::string_view name, std::string_view value) {
-  if (attempt_ != nullptr) reader_.header(*attempt_, name, value);
+  if (attempt() == nullptr) return;
+  http_reader_ ? http_reader_->header(name, value) : reader_.header(*attempt(), name, value);
 }
 
 void Http2Stream::headers_ended(bool end_of_stream) {
-  if (attempt_ == nullptr) return;
-  if (auto outcome = reader_.headers_ended(*attempt_, end_of_stream)) {
-    conclude(*std::move(outcome), end_of_stream);
-  }
+  if (attempt() == nullptr) return;
+  std::optional<Outcome> outcome = http_reader_
+                                       ? http_reader_->headers_ended(*attempt(), end_of_stream)
+                                       : reader_.headers_ended(*attempt(), end_of_stream);
+  if (outcome) conclude(*std::move(outcome), end_of_stream);
 }
 
 void Http2Stream::data_received(std::string_view bytes) {
-  if (attempt_ == nullptr) return;
-  if (auto outcome = reader_.data(*attempt_, bytes)) return conclude(*std::move(outcome), false);
+  if (attempt() == nullptr) return;
+  std::optional<Outcome> outcome =
+      http_reader_ ? http_reader_->data(bytes) : reader_.data(*attempt(), bytes);
+  if (outcome) return conclude(*std::move(outcome), false);
   unacknowledged_ += bytes.size();
   pause_receiving(paused_);
 }
 
 void Http2Stream::data_ended() {
-  if (attempt_ != nullptr) conclude(reader_.data_ended(), true);
+  if (attempt() == nullptr) return;
+  conclude(http_reader_ ? http_reader_->data_ended(*attempt()) : reader_.data_ended(), true);
 }
 
 void Http2Stream::conclude(Outcome outcome, bool end_of_stream) {
@@ -87,12 +100,8 @@ void Http2Stream::conclude(Outcome outcome, bool end_of_stream) {
   end(std::move(outcome));
 }
 
-void Http2Stream::end(Outcome outcome) {
-  if (attempt_ != nullptr) std::exchange(attempt_, nullptr)->ended(std::move(outcome));
-}
-
 void Http2Stream::resume_sending() {
-  if (connection_ == nullptr) return queue_.resume(*this);
+  if (connection_ == nullptr) return queue().resume(*this);
   if (sending_ != Sending::kDone) connection_->resume(id_);
 }
 
@@ -104,13 +113,13 @@ void Http2Stream::pause_receiving(bool paused) {
 }
 
 std::string Http2Stream::waiting_for() const {
-  return connection_ == nullptr ? queue_.waits_for() : std::string();
+  return connection_ == nullptr ? queue().waits_for() : std::string();
 }
 
 bool Http2Stream::cancel() {
-  attempt_ = nullptr;
+  forget_attempt();
   if (connection_ == nullptr) {
-    queue_.remove(*this);
+    queue().remove(*this);
     delete this;
     return false;
   }

@@ -2,14 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "fanout/base/spares.h"
 #include "fanout/client/internal/http2/deframer.h"
+#include "fanout/client/internal/http2/http_response_reader.h"
 #include "fanout/client/internal/http2/response_reader.h"
 #include "fanout/client/internal/wire/attempt_queue.h"
 #include "fanout/client/internal/wire/transport.h"
@@ -20,19 +21,18 @@ class Connection;
 
 // An attempt on HTTP/2. It waits in its transport's queue until a connection opens it, and that
 // connection deletes it when nghttp2 closes the stream, which may be after the attempt has ended.
-class Http2Stream final : public Exchange, public Link, public spares::Allocated {
+class Http2Stream final : public QueuedExchange {
  public:
   Http2Stream(Attempt& attempt, AttemptQueue& queue)
-      : attempt_(&attempt), footprint_(attempt.footprint()), queue_(queue) {}
+      : QueuedExchange(attempt, queue), footprint_(attempt.footprint()) {}
 
-  AttemptQueue::Entry& queue_entry() { return queue_entry_; }
-
-  // Null once the attempt has ended.
-  Attempt* attempt() const { return attempt_; }
   std::span<const std::byte> attempt_footprint() const { return footprint_; }
   std::int32_t id() const { return id_; }
-  bool reply_begun() const { return reader_.begun(); }
-  std::size_t bytes_to_come() const { return attempt_ != nullptr ? reader_.bytes_to_come() : 0; }
+  bool reply_begun() const { return http_reader_ ? http_reader_->begun() : reader_.begun(); }
+  std::size_t bytes_to_come() const { return attempt() != nullptr ? reader_.bytes_to_come() : 0; }
+
+  // For an HTTP call, before it is opened. Returns the size of the body, which has no prefix.
+  std::size_t begin_http_call();
 
   void opened(Connection& connection, std::int32_t id);
 
@@ -50,10 +50,7 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
   void data_received(std::string_view bytes);
   void data_ended();
 
-  // Tells the attempt, unless that has ended.
-  void end(Outcome outcome);
-
-  // The same, and has the server stop too.
+  // Ends the attempt, and has the server stop too.
   void fail(absl::Status status) { conclude({std::move(status)}, /*end_of_stream=*/false); }
 
  private:
@@ -71,10 +68,7 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
   bool take_next_message();
   void conclude(Outcome outcome, bool end_of_stream);
 
-  Attempt* attempt_;
   std::span<const std::byte> footprint_;
-  AttemptQueue& queue_;
-  AttemptQueue::Entry queue_entry_;
   Connection* connection_ = nullptr;  // Null while it is queued.
   std::int32_t id_ = 0;
 
@@ -87,6 +81,7 @@ class Http2Stream final : public Exchange, public Link, public spares::Allocated
   bool paused_ = false;
   std::size_t unacknowledged_ = 0;  // Bytes for which the server has not had its window back.
   ResponseReader reader_;
+  std::unique_ptr<HttpResponseReader> http_reader_;  // Takes its place for an HTTP call.
 };
 
 }  // namespace fanout::internal

@@ -20,11 +20,12 @@ using Phase = Connection::Phase;
 // whichever connection has room.
 class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::Owner {
  public:
-  Http2Transport(Scheduler& loop, Address address, std::shared_ptr<const Http2Options> options,
-                 Callback changed)
+  Http2Transport(Scheduler& loop, Address address, std::shared_ptr<const ConnectionOptions> options,
+                 Callback changed, Http1Fallback* fallback)
       : loop_(loop),
         address_(std::move(address)),
         options_(std::move(options)),
+        fallback_(fallback),
         connectivity_(loop, changed, Callback::to<&Http2Transport::request_flush>(this)),
         keepalive_interval_(options_->keepalive_interval) {}
 
@@ -49,12 +50,13 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
   void request_flush() override { loop_.at_end_of_turn(flush_job_); }
   bool has_queued_streams() const override { return !queue_.empty(); }
   Duration& keepalive_interval() override { return keepalive_interval_; }
+  Http1Fallback* fallback() override { return fallback_; }
 
   std::string queue_waits_for() const override {
     if (room() > 0) return "its connection to take it";
-    if (connectivity_.open() < options_->max_connections) return "another connection";
+    if (connectivity_.open() < options_->max_http2_connections) return "another connection";
     return absl::StrCat("a stream: the server allows ", stream_limit_,
-                        " on each of max_connections (", options_->max_connections, ")");
+                        " on each of max_connections (", options_->max_http2_connections, ")");
   }
 
   void flush() {
@@ -66,16 +68,14 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
     queue_.end_round();
     std::erase_if(connections_, [](const auto& c) { return c->phase() == Phase::kClosed; });
     for (std::size_t wanted = connections_wanted(); wanted > 0; --wanted) dial();
-    if (state() == ConnectionState::kReady) return;
-    while (Http2Stream* stream = queue_.take_any()) {
-      std::unique_ptr<Http2Stream>(stream)->end(connection_went_first());
-    }
+    if (state() != ConnectionState::kReady) queue_.return_all();
   }
 
   void fill(Connection& connection, TimePoint time) {
     const std::size_t room_elsewhere = room() - connection.free_streams();
     while (connection.can_open(time)) {
-      Http2Stream* stream = queue_.take(room_elsewhere + connection.free_streams(), time);
+      auto* stream =
+          static_cast<Http2Stream*>(queue_.take(room_elsewhere + connection.free_streams(), time));
       if (stream == nullptr) return;
       connection.open(*stream, time);
     }
@@ -89,9 +89,9 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
     const std::size_t each = std::max<std::size_t>(stream_limit_, 1);
     const std::size_t provided_for = room() + (dialing * each);
     const std::size_t existing = dialing + connectivity_.open();
-    if (queue_.size() <= provided_for || existing >= options_->max_connections) return 0;
+    if (queue_.size() <= provided_for || existing >= options_->max_http2_connections) return 0;
     return std::min((queue_.size() - provided_for + each - 1) / each,
-                    options_->max_connections - existing);
+                    options_->max_http2_connections - existing);
   }
 
   void dial() {
@@ -121,7 +121,8 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
 
   Scheduler& loop_;
   const Address address_;
-  const std::shared_ptr<const Http2Options> options_;
+  const std::shared_ptr<const ConnectionOptions> options_;
+  Http1Fallback* const fallback_;
   Connectivity connectivity_;
   std::size_t stream_limit_ = 0;  // Of the latest connection.
   Duration keepalive_interval_;
@@ -132,10 +133,10 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
 
 }  // namespace
 
-TransportFactory http2_transports(std::shared_ptr<const Http2Options> shared) {
-  return [shared = std::move(shared)](Scheduler& loop, const Address& address, Callback changed) {
-    return std::make_unique<Http2Transport>(loop, address, shared, changed);
-  };
+std::unique_ptr<Transport> make_http2_transport(Scheduler& loop, const Address& address,
+                                                std::shared_ptr<const ConnectionOptions> options,
+                                                Callback changed, Http1Fallback* fallback) {
+  return std::make_unique<Http2Transport>(loop, address, std::move(options), changed, fallback);
 }
 
 }  // namespace fanout::internal

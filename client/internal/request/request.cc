@@ -9,13 +9,17 @@
 
 namespace fanout::internal {
 
+absl::Status check_required_fields(const google::protobuf::MessageLite& message) {
+  if (message.IsInitialized()) return {};
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request lacks required fields: ", message.InitializationErrorString()));
+}
+
 Request serialize(const google::protobuf::MessageLite& message, absl::Status status) {
   Request request{{}, std::move(status), nullptr};
+  if (request.status.ok()) request.status = check_required_fields(message);
   if (!request.status.ok()) return request;
-  if (!message.IsInitialized()) {
-    request.status = absl::InvalidArgumentError(
-        absl::StrCat("the request lacks required fields: ", message.InitializationErrorString()));
-  } else if (const std::size_t size = message.ByteSizeLong(); size > kLargestMessage) {
+  if (const std::size_t size = message.ByteSizeLong(); size > kLargestMessage) {
     request.status = too_large("request of", size, "protobuf's limit", kLargestMessage);
   } else {
     request.bytes = spares::take_buffer(size);

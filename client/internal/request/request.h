@@ -19,6 +19,7 @@ namespace fanout::internal {
 // Fills the places of the arguments that a call does not have.
 struct NoArgument {};
 
+struct HttpHead;
 struct Request;
 
 // A request with arguments that are proxies.
@@ -33,10 +34,13 @@ class DeferredRequest {
 
 // A call's request: its bytes, or why it has none, or how to get them later.
 struct Request {
-  std::string bytes;
-  absl::Status status;
-  std::unique_ptr<DeferredRequest> deferred;
+  std::string bytes = {};
+  absl::Status status = {};
+  std::unique_ptr<DeferredRequest> deferred = {};
+  std::shared_ptr<const HttpHead> http = {};  // Null for gRPC.
 };
+
+absl::Status check_required_fields(const google::protobuf::MessageLite& message);
 
 // `message` as a request, unless making it gave an error.
 Request serialize(const google::protobuf::MessageLite& message, absl::Status status = {});

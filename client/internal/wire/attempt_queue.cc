@@ -1,60 +1,65 @@
 #include "fanout/client/internal/wire/attempt_queue.h"
 
+#include <algorithm>
+#include <array>
+#include <memory>
 #include <utility>
-
-#include "fanout/client/internal/http2/stream.h"
 
 namespace fanout::internal {
 
-void AttemptQueue::push(Http2Stream& stream) {
-  stream.queue_entry().round = round_;
-  waiting_.push_back(stream);
+void QueuedExchange::end(Outcome outcome) {
+  if (attempt_ != nullptr) std::exchange(attempt_, nullptr)->ended(std::move(outcome));
+}
+
+void AttemptQueue::push(QueuedExchange& exchange) {
+  exchange.round_ = round_;
+  waiting_.push_back(exchange);
   ++size_;
   owner_.request_flush();
 }
 
-void AttemptQueue::remove(Http2Stream& stream) {
-  resume(stream);
-  stream.unlink();
+void AttemptQueue::remove(QueuedExchange& exchange) {
+  resume(exchange);
+  exchange.unlink();
   --size_;
 }
 
-Http2Stream* AttemptQueue::take(std::size_t room, TimePoint time) {
+QueuedExchange* AttemptQueue::take(std::size_t room, TimePoint time) {
   while (refreshing_count_ < room || !refreshed_.empty()) {
     const bool is_refreshed = !refreshed_.empty();
-    Http2Stream* stream = (is_refreshed ? refreshed_ : waiting_).pop_front();
-    if (stream == nullptr) break;
-    Attempt& attempt = *stream->attempt();
+    QueuedExchange* exchange = (is_refreshed ? refreshed_ : waiting_).pop_front();
+    if (exchange == nullptr) break;
+    Attempt& attempt = *exchange->attempt();
     if (attempt.head().deadline <= time) {
-      expired_.push_back(*stream);
-    } else if (!is_refreshed && stream->queue_entry().round != round_ &&
-               attempt.refresh_credentials()) {
-      stream->queue_entry().refreshing = true;
-      refreshing_.push_back(*stream);
+      expired_.push_back(*exchange);
+    } else if (!is_refreshed && exchange->round_ != round_ && attempt.refresh_credentials()) {
+      exchange->refreshing_ = true;
+      refreshing_.push_back(*exchange);
       ++refreshing_count_;
     } else {
       --size_;
-      return stream;
+      return exchange;
     }
   }
   return nullptr;
 }
 
-Http2Stream* AttemptQueue::take_any() {
-  for (const List<Http2Stream>* list : {&refreshed_, &refreshing_, &waiting_, &expired_}) {
-    if (Http2Stream* stream = list->front()) {
-      remove(*stream);
-      return stream;
-    }
+void AttemptQueue::return_all() {
+  // Ending one attempt may cancel another, so the lists are looked at anew each time.
+  while (!empty()) {
+    const std::array lists = {&refreshed_, &refreshing_, &waiting_, &expired_};
+    const std::unique_ptr<QueuedExchange> exchange(
+        (*std::ranges::find(lists, false, &List<QueuedExchange>::empty))->front());
+    remove(*exchange);
+    exchange->end(connection_went_first());
   }
-  return nullptr;
 }
 
-void AttemptQueue::resume(Http2Stream& stream) {
-  if (!std::exchange(stream.queue_entry().refreshing, false)) return;
+void AttemptQueue::resume(QueuedExchange& exchange) {
+  if (!std::exchange(exchange.refreshing_, false)) return;
   --refreshing_count_;
-  stream.unlink();
-  refreshed_.push_back(stream);
+  exchange.unlink();
+  refreshed_.push_back(exchange);
   owner_.request_flush();
 }
 

@@ -5,13 +5,40 @@
 #include <string>
 
 #include "fanout/base/list.h"
+#include "fanout/base/spares.h"
+#include "fanout/client/internal/wire/transport.h"
 #include "fanout/loop/clock.h"
 
 namespace fanout::internal {
 
-class Http2Stream;
+class AttemptQueue;
 
-// The streams of one transport that no connection has opened yet, in the order of their arrival.
+// An Exchange that begins its life in a queue.
+class QueuedExchange : public Exchange, public Link, public spares::Allocated {
+ public:
+  QueuedExchange(Attempt& attempt, AttemptQueue& queue) : attempt_(&attempt), queue_(queue) {}
+  virtual ~QueuedExchange() = default;
+
+  // Null once the attempt has ended.
+  Attempt* attempt() const { return attempt_; }
+
+  // Tells the attempt, unless that has ended.
+  void end(Outcome outcome);
+
+ protected:
+  AttemptQueue& queue() const { return queue_; }
+  void forget_attempt() { attempt_ = nullptr; }
+
+ private:
+  friend class AttemptQueue;
+
+  Attempt* attempt_;
+  AttemptQueue& queue_;
+  std::uint32_t round_ = 0;  // In which it arrived.
+  bool refreshing_ = false;  // Its turn has come, and it fetches its credentials anew.
+};
+
+// The attempts of one transport that no connection has taken yet, in the order of their arrival.
 class AttemptQueue {
  public:
   class Owner {
@@ -25,40 +52,34 @@ class AttemptQueue {
     ~Owner() = default;
   };
 
-  // What the queue notes in each of its streams.
-  struct Entry {
-    std::uint32_t round = 0;  // In which it arrived.
-    bool refreshing = false;  // Its turn has come, and it fetches its credentials anew.
-  };
-
   explicit AttemptQueue(Owner& owner) : owner_(owner) {}
 
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }
   std::string waits_for() const { return owner_.queue_waits_for(); }
 
-  void push(Http2Stream& stream);
-  void remove(Http2Stream& stream);
+  void push(QueuedExchange& exchange);
+  void remove(QueuedExchange& exchange);
 
-  // Removes the next stream that may be sent at `time`, if any. `room` is how many more streams the
-  // connections could open. One that is refreshing its credentials keeps its share of that.
-  Http2Stream* take(std::size_t room, TimePoint time);
+  // Removes the next exchange that may be sent at `time`, if any. `room` is how many more the
+  // connections could take. One that is refreshing its credentials keeps its share of that.
+  QueuedExchange* take(std::size_t room, TimePoint time);
 
-  // Removes any one stream, if there is one.
-  Http2Stream* take_any();
+  // Ends every attempt as not sent, so that it can go to another replica.
+  void return_all();
 
   // What is left could not be sent at once.
   void end_round() { ++round_; }
 
-  // Ends the refreshing of `stream`, if that is what it does.
-  void resume(Http2Stream& stream);
+  // Ends the refreshing of `exchange`, if that is what it does.
+  void resume(QueuedExchange& exchange);
 
  private:
   Owner& owner_;
-  List<Http2Stream> waiting_;
-  List<Http2Stream> refreshing_;
-  List<Http2Stream> refreshed_;
-  List<Http2Stream> expired_;  // Not worth sending. Their calls are about to cancel them.
+  List<QueuedExchange> waiting_;
+  List<QueuedExchange> refreshing_;
+  List<QueuedExchange> refreshed_;
+  List<QueuedExchange> expired_;  // Not worth sending. Their calls are about to cancel them.
   std::size_t size_ = 0;
   std::size_t refreshing_count_ = 0;
   std::uint32_t round_ = 0;

@@ -8,6 +8,7 @@
 
 #include "fanout/base/compression.h"
 #include "fanout/base/text.h"
+#include "fanout/json/parse.h"
 
 namespace fanout::internal {
 namespace {
@@ -30,6 +31,19 @@ absl::Status decompress(WireMessage message, std::size_t limit, std::string& out
   return {};
 }
 
+// HttpService takes only full messages. An empty body, as a 204 has, is an empty message.
+absl::Status parse_json_reply(std::string_view text, google::protobuf::MessageLite& reply) {
+  if (text.empty()) {
+    reply.Clear();
+    return check_parsed(true, reply);
+  }
+  const absl::Status status = parse_json(text, static_cast<google::protobuf::Message&>(reply),
+                                         {.ignore_unknown_fields = true});
+  if (status.ok()) return {};
+  return absl::InternalError(
+      absl::StrCat("the reply is not a valid ", reply.GetTypeName(), ": ", status.message()));
+}
+
 }  // namespace
 
 absl::Status too_large(std::string_view what, std::size_t size, std::string_view option,
@@ -44,6 +58,7 @@ absl::Status parse_reply(WireMessage message, std::size_t max_receive_bytes,
   if (message.bytes.size() > limit) {
     return too_large("reply of", message.bytes.size(), "max_receive_bytes", limit);
   }
+  if (message.format == WireMessage::Format::kJson) return parse_json_reply(message.bytes, reply);
   std::string plain;
   if (message.compression != Compression::kNone) {
     if (absl::Status status = decompress(message, limit, plain); !status.ok()) return status;

@@ -5,6 +5,7 @@
 
 #include <climits>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,8 +19,11 @@ inline constexpr std::size_t kLargestMessage = INT_MAX;
 
 // One message as it came off the wire.
 struct WireMessage {
+  enum class Format : std::uint8_t { kProtobuf, kJson };
+
   std::string_view bytes;
   Compression compression = Compression::kNone;
+  Format format = Format::kProtobuf;
 };
 
 // Where the bytes of one message go as they arrive, if they are not to be joined.

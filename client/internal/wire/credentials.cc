@@ -7,6 +7,7 @@
 #include <utility>
 #include <variant>
 
+#include "fanout/client/bearer_token.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
@@ -16,11 +17,12 @@ namespace fanout::internal {
 namespace {
 
 CredentialFetch::Result fetch(const Credentials& function, const std::string& path,
-                              TimePoint deadline, std::size_t max_metadata_bytes) {
+                              TimePoint deadline, std::size_t max_metadata_bytes,
+                              MetadataRules rules) {
   try {
     const Scope scope({.deadline = deadline});
     auto metadata = std::make_shared<const Metadata>(function(path));
-    const absl::Status status = check_request_metadata(*metadata, max_metadata_bytes);
+    const absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rules);
     if (!status.ok()) return status;
     return metadata;
   } catch (...) {
@@ -44,9 +46,9 @@ void CredentialFetch::start(const Head& head) {
   const PlainHandler handler(source.loop, context);
   // The coroutine may outlive the call, and so takes copies.
   spawn([receiver = receiver_, source = head.credential_source, path = std::string(head.path),
-         deadline, limit = head.max_metadata_bytes] {
+         deadline, limit = head.max_metadata_bytes, rules = metadata_rules_of(head)] {
     if (*receiver == nullptr) return;
-    Result result = fetch(source->function, path, deadline, limit);
+    Result result = fetch(source->function, path, deadline, limit, rules);
     if (*receiver != nullptr) (*receiver)->finish(std::move(result));
   });
 }
@@ -135,6 +137,10 @@ class AuthenticatedAttempt final : public Attempt, public Exchange {
   }
 
   void ended(Outcome outcome) override {
+    if (absl::IsUnauthenticated(outcome.status) && outcome.reach == Reach::kMaybeExecuted) {
+      const auto* token = head_.credential_source->function.target<BearerToken>();
+      if (token != nullptr) token->rejected(*head_.credentials);
+    }
     Attempt& attempt = attempt_;
     delete this;
     attempt.ended(std::move(outcome));

@@ -64,6 +64,8 @@ class Pipe final : Socket::Listener {
   // As for a Socket, from pipe_received().
   void expect(std::size_t bytes);
 
+  bool peer_has_closed() const { return !socket_ || socket_->peer_has_closed(); }
+
   void close();
 
  private:

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include "fanout/client/internal/wire/transport.h"
@@ -18,15 +19,23 @@ inline std::size_t entry_bytes(std::string_view key, std::string_view value) {
   return key.size() + value.size() + 32;
 }
 
-// Whether gRPC lets a client send `metadata`. An error names the key, and never shows a value.
-absl::Status check_request_metadata(const Metadata& metadata, std::size_t max_metadata_bytes);
+enum class MetadataRules : std::uint8_t { kGrpc, kHttp };
+
+inline MetadataRules metadata_rules_of(const Head& head) {
+  return head.http ? MetadataRules::kHttp : MetadataRules::kGrpc;
+}
+
+// Whether a client may send `metadata`. An error names the key, and never shows a value.
+absl::Status check_request_metadata(const Metadata& metadata, std::size_t max_metadata_bytes,
+                                    MetadataRules rules = MetadataRules::kGrpc);
 
 // Calls `add(key, value, is_unique)` for each entry that an attempt sends, but its credentials. A
 // call whose span is exported has a traceparent of its own, which is valid only during that call.
 template <class Add>
 void for_each_entry(const Head& head, Add add) {
   constexpr std::string_view kTraceparent = "traceparent";
-  const bool is_exported = head.span != nullptr && head.span->recorder->is_exported();
+  const bool is_exported =
+      head.span != nullptr && head.forwards_trace && head.span->recorder->is_exported();
   if (head.metadata) {
     for (const auto& [key, value] : *head.metadata) {
       if (!is_exported || key != kTraceparent) add(key, value, false);

@@ -1,6 +1,7 @@
 #include "fanout/client/internal/wire/socket.h"
 
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <boost/asio/generic/stream_protocol.hpp>
@@ -64,6 +65,11 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
   }
 
   void expect(std::size_t bytes) { expected_ = bytes; }
+
+  bool peer_has_closed() {
+    pollfd entry{socket_.native_handle(), POLLRDHUP, 0};
+    return poll(&entry, 1, 0) > 0;
+  }
 
   void close() {
     gathering_.cancel();
@@ -157,5 +163,7 @@ Socket::~Socket() { core_->close(); }
 std::size_t Socket::write(std::span<const std::string_view> pieces) { return core_->write(pieces); }
 
 void Socket::expect(std::size_t bytes) { core_->expect(bytes); }
+
+bool Socket::peer_has_closed() const { return core_->peer_has_closed(); }
 
 }  // namespace fanout::internal

@@ -42,6 +42,9 @@ class Socket {
   // a millisecond at most, until a good part of it has come.
   void expect(std::size_t bytes);
 
+  // Asks the kernel, which may know before the listener has heard.
+  bool peer_has_closed() const;
+
  private:
   class Core;
 

@@ -27,14 +27,17 @@ namespace fanout::internal {
 
 class Scheduler;
 struct CredentialSource;
+struct HttpHead;
 struct SpanRef;
 
 // What every attempt of a call begins with.
 struct Head {
   std::string_view path;
+  std::shared_ptr<const HttpHead> http;  // Null for gRPC.
   CallShape shape = CallShape::kUnary;
   Compression compression = Compression::kNone;
   bool wait_for_ready = false;
+  bool forwards_trace = true;  // Whether the server may be told of `span`.
   TimePoint deadline = kNever;
   std::shared_ptr<const Metadata> metadata;     // Valid, or null. See for_each_entry().
   std::shared_ptr<const Metadata> credentials;  // Likewise. Transport::start() fetches them.

@@ -109,6 +109,16 @@ void PeerConnection::set_table_size(std::uint32_t bytes) {
   send(settings({{NGHTTP2_SETTINGS_HEADER_TABLE_SIZE, bytes}}));
 }
 
+std::string PeerConnection::take_bytes(std::string_view end) {
+  for (receive_bytes(); unparsed_.find(end) == std::string::npos; receive_bytes()) {
+    if (ended_) throw std::runtime_error("the client closed the connection within a request");
+    await(socket_, POLLIN, "a request");
+  }
+  std::string bytes = unparsed_.substr(0, unparsed_.find(end) + end.size());
+  unparsed_.erase(0, bytes.size());
+  return bytes;
+}
+
 Frame PeerConnection::take(std::uint8_t type, int stream) {
   const std::string what = "a frame of type " + std::to_string(type);
   while (true) {
@@ -174,7 +184,7 @@ int PeerConnection::client_socket() const {
   throw std::runtime_error("the client's socket is not in this process");
 }
 
-void PeerConnection::receive() {
+void PeerConnection::receive_bytes() {
   std::array<char, kFrameBytes> buffer{};
   ssize_t size = 0;
   while ((size = recv(socket_, buffer.data(), buffer.size(), 0)) > 0) {
@@ -182,6 +192,10 @@ void PeerConnection::receive() {
     received_ += size;
   }
   ended_ = size == 0 || errno != EAGAIN;
+}
+
+void PeerConnection::receive() {
+  receive_bytes();
   if (unparsed_.size() < preface_left_) return;
   unparsed_.erase(0, std::exchange(preface_left_, 0));
   parse_frames();

@@ -50,6 +50,9 @@ class PeerConnection {
   // Waits for a frame of this type, on this stream if one is given. Others stay for later.
   Frame take(std::uint8_t type, int stream = 0);
 
+  // For HTTP/1.1, in place of all else: waits for `end`, and takes the bytes up to and with it.
+  std::string take_bytes(std::string_view end);
+
   // Waits for a request, to its end.
   Request request();
 
@@ -67,6 +70,7 @@ class PeerConnection {
   int client_socket() const;
 
  private:
+  void receive_bytes();
   void receive();
   void parse_frames();
   void note(Frame frame);

@@ -1,0 +1,51 @@
+#include "fanout/client/bearer_token.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <utility>
+#include <variant>
+
+#include "fanout/base/ascii.h"
+#include "fanout/base/text.h"
+#include "fanout/proxy/cache.h"
+
+namespace fanout {
+namespace {
+
+constexpr std::monostate kNothing;
+constexpr internal::CacheKey kOnlyKey{&kNothing, 0};
+
+internal::Filled fetch_token(const std::function<AccessToken()>& fetch) {
+  const TimePoint start = now();
+  const AccessToken token = fetch();
+  const std::string_view value = ascii::trim(token.value);
+  if (value.empty()) throw Error(absl::UnauthenticatedError("the fetched token is empty"));
+  const Duration life = token.expires_in;
+  if (internal::after(start, life) <= now()) {
+    throw Error(absl::UnauthenticatedError("the fetched token has expired: see its expires_in"));
+  }
+  Metadata metadata = {{"authorization", absl::StrCat("Bearer ", internal::to_absl(value))}};
+  return {internal::Access::handle(settled(std::move(metadata))),
+          internal::Expiry{.fresh_until = internal::after(start, life - (life / 4)),
+                           .usable_until = internal::after(start, life - (life / 20))}};
+}
+
+}  // namespace
+
+BearerToken::BearerToken(std::function<AccessToken()> fetch, std::source_location place)
+    : store_(internal::CacheStore::make(
+          {.name = "bearer token"}, internal::kCacheKeyType<std::monostate>,
+          [fetch = std::move(fetch)](const void* /*key*/) { return fetch_token(fetch); }, place)) {}
+
+Metadata BearerToken::operator()(std::string_view /*method*/) const {
+  return *internal::Access::proxy<Metadata>(store_->get(kOnlyKey, std::source_location::current()));
+}
+
+// Calls that were in flight with the old token are refused too, and must not cost the new one.
+void BearerToken::rejected(const Metadata& sent) const {
+  store_->discard_if(kOnlyKey, [&](const void* kept) {
+    return static_cast<const Metadata*>(kept)->get("authorization") == sent.get("authorization");
+  });
+}
+
+}  // namespace fanout

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "fanout/client/internal/call/start.h"
+#include "fanout/client/internal/wire/transport.h"
+#include "fanout/client/service_options.h"
+
+namespace fanout::internal {
+
+// HTTP/1.1 or HTTP/2 to `url`. Throws Error(INVALID_ARGUMENT) for a bad URL or an unusable
+// certificate file.
+Backend http_backend(std::string_view url, const ServiceOptions& options);
+
+// As bind(), with the defaults and the checks of an HttpService.
+Binding bind_http(Backend backend, ServiceOptions&& options);
+
+}  // namespace fanout::internal

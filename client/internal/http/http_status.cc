@@ -1,0 +1,133 @@
+#include "fanout/client/internal/http/http_status.h"
+
+#include <absl/strings/cord.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "fanout/base/ascii.h"
+#include "fanout/base/text.h"
+
+namespace fanout {
+namespace {
+
+// A line with the status, a line "name:value" for each header, an empty line, and the body.
+constexpr absl::string_view kReplyPayload = "fanout/HttpReply";
+
+}  // namespace
+
+std::optional<HttpReply> http_reply(const absl::Status& failure) {
+  const auto payload = failure.GetPayload(kReplyPayload);
+  if (!payload) return std::nullopt;
+  const std::string text(*payload);
+  std::string_view rest = text;
+  HttpReply reply;
+  if (!absl::SimpleAtoi(internal::to_absl(ascii::take_until(rest, '\n')), &reply.status)) {
+    return std::nullopt;
+  }
+  for (std::string_view line; !(line = ascii::take_until(rest, '\n')).empty();) {
+    const std::string_view name = ascii::take_until(line, ':');
+    reply.headers.add(std::string(name), std::string(line));
+  }
+  reply.body = rest;
+  return reply;
+}
+
+namespace internal {
+namespace {
+
+absl::StatusCode code_of(int http_status) {
+  using enum absl::StatusCode;
+  switch (http_status) {
+    case 400:
+    case 413:
+    case 414:
+    case 415:
+    case 422:
+      return kInvalidArgument;
+    case 401:
+      return kUnauthenticated;
+    case 403:
+      return kPermissionDenied;
+    case 404:
+    case 410:
+      return kNotFound;
+    case 405:
+    case 501:
+      return kUnimplemented;
+    case 408:
+    case 504:
+      return kDeadlineExceeded;
+    case 409:
+      return kAborted;
+    case 416:
+      return kOutOfRange;
+    case 429:
+      return kResourceExhausted;
+    case 500:
+      return kInternal;
+    case 502:
+    case 503:
+      return kUnavailable;
+    default:
+      return http_status < 500 ? kFailedPrecondition : kUnknown;
+  }
+}
+
+std::optional<absl::Time> parse_date(std::optional<std::string_view> text) {
+  absl::Time time;
+  if (!text || !absl::ParseTime("%a, %d %b %Y %H:%M:%S GMT", to_absl(*text), &time, nullptr)) {
+    return std::nullopt;
+  }
+  return time;
+}
+
+}  // namespace
+
+bool is_html(const HttpReply& reply) {
+  const std::string_view body = ascii::trim(reply.body);
+  return ascii::begins_with(reply.headers.get("content-type").value_or(""), "text/html") ||
+         ascii::begins_with(body, "<html") || ascii::begins_with(body, "<!doctype html");
+}
+
+absl::Status failure_of(const HttpReply& reply) {
+  std::string message = absl::StrCat("HTTP status ", reply.status);
+  if (reply.status / 100 == 3 && reply.headers.get("location")) {
+    message += ", and redirects are not followed";
+  } else if (is_html(reply)) {
+    message += " with an HTML page, perhaps a proxy's error page";
+  }
+  std::string payload = absl::StrCat(reply.status, "\n");
+  for (const auto& [name, value] : reply.headers) {
+    if (!name.starts_with(':')) absl::StrAppend(&payload, name, ":", value, "\n");
+  }
+  absl::StrAppend(&payload, "\n", reply.body);
+  absl::Status status(code_of(reply.status), message);
+  status.SetPayload(kReplyPayload, absl::Cord(absl::string_view(payload)));
+  return status;
+}
+
+std::optional<Duration> retry_after(const HttpReply& reply) {
+  const std::optional<std::string_view> text = reply.headers.get("retry-after");
+  if (!text || text->empty() || (reply.status != 429 && reply.status != 503)) return std::nullopt;
+  absl::Duration delay;
+  if (std::ranges::all_of(*text, ascii::is_digit)) {
+    int seconds = 0;
+    delay = absl::SimpleAtoi(to_absl(*text), &seconds) ? absl::Seconds(seconds)
+                                                       : absl::InfiniteDuration();
+  } else if (const std::optional<absl::Time> when = parse_date(text)) {
+    // Counted by the server's own clock, if it shows that.
+    delay = *when - parse_date(reply.headers.get("date")).value_or(absl::Now());
+  } else {
+    return std::nullopt;
+  }
+  return absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), absl::Hours(24 * 365)));
+}
+
+}  // namespace internal
+}  // namespace fanout

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "fanout/client/internal/wire/address.h"
+#include "fanout/client/internal/wire/pipe.h"
+#include "fanout/client/internal/wire/tls_context.h"
+#include "fanout/client/service_options.h"
+#include "fanout/loop/clock.h"
+
+namespace fanout::internal {
+
+// What all of a service's connections have in common.
+struct ConnectionOptions {
+  // Throws Error(INVALID_ARGUMENT) if the security options cannot work.
+  ConnectionOptions(const Target& target, const ServiceOptions& options);
+
+  // `protocols` is as in PipeOptions.
+  PipeOptions for_pipe(const Address& address, std::string_view protocols) const;
+
+  // The cause of a failed dial, when connect_timeout has passed.
+  std::string connect_timed_out() const;
+
+  ServerNames names;
+  std::shared_ptr<TlsContext> tls;  // Null for plaintext.
+  std::string base_path;            // Of an HttpService. It does not end in a slash.
+  std::size_t max_http2_connections;
+  std::size_t max_http1_connections;
+  std::size_t max_queued_calls;
+  std::size_t max_calls_per_connection;
+  std::size_t max_metadata_bytes;  // The largest that the service or any of its methods sets.
+  Duration connect_timeout;
+  Duration keepalive_interval;
+  Duration keepalive_timeout;
+};
+
+}  // namespace fanout::internal
