@@ -1,4 +1,6 @@
-"""Builds the grpc-go peers of tests and benchmarks against Debian's Go packages."""
+"""Builds the Go peers of tests and benchmarks against Debian's Go packages."""
+
+_GO_BUILD = 'GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE="$$PWD/bazel-out/go-cache" go build -o $@ '
 
 _COMMAND = """
 work=$$(mktemp -d)
@@ -7,8 +9,18 @@ first=$(location {first})
 options='paths=source_relative,{packages}'
 protoc -I"$${{first%{first_path}}}." --go_out="$$options:$$work" --go-grpc_out="$$options:$$work" {paths}
 cp $(location {src}) $$(find "$$work" -mindepth 2 -name '*.go') "$$work"
-GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE="$$PWD/bazel-out/go-cache" go build -o $@ "$$work"/*.go
-"""
+""" + _GO_BUILD + '"$$work"/*.go'
+
+def go_binary(name, src):
+    """A program of one Go file. It is NAME.bin."""
+    native.genrule(
+        name = name,
+        srcs = [src],
+        outs = [name + ".bin"],
+        cmd = _GO_BUILD + "$<",
+        executable = True,
+        tags = ["manual"],  # Plain builds do not need Go.
+    )
 
 def go_grpc_binary(name, src, protos):
     """A program of one Go file, in whose package the messages and stubs of `protos` are generated.

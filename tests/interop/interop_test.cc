@@ -47,8 +47,10 @@ int port_of(const std::string& server, bool tls) {
   std::vector<std::string> command = {folder + "cpp_server"};
   if (server == "Go") command = {folder + "go_server.bin"};
   if (server == "Js") command = {"node", folder + "js_server.js"};
-  if (server == "Nginx")
-    command = {"python3", folder + "nginx.py", std::to_string(port_of("Cpp", false))};
+  if (server == "Nginx") {
+    command = {"python3", folder + "nginx.py", "http2",
+               "location / { grpc_pass 127.0.0.1:" + std::to_string(port_of("Cpp", false)) + "; }"};
+  }
   if (tls) command.push_back(certificates());
   return port = processes.emplace_back(command).read_port();
 }

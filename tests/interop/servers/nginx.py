@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""nginx.py BACKEND_PORT [CERTIFICATES]: runs nginx, passing gRPC to a plaintext backend."""
+"""nginx.py LISTEN_OPTIONS DIRECTIVES [CERTIFICATES]: runs nginx, with one server on a free port."""
 
 import os
 import socket
@@ -14,7 +14,7 @@ daemon off;
 master_process off;
 user root;  # Ignored unless run by root, who in a sandbox cannot give folders to another user.
 pid nginx.pid;
-events {{}}
+events {{ worker_connections 4096; }}
 http {{
   access_log off;
   client_body_temp_path .;
@@ -23,8 +23,8 @@ http {{
   uwsgi_temp_path .;
   scgi_temp_path .;
   server {{
-    listen 127.0.0.1:{port} http2 {tls};
-    location / {{ grpc_pass 127.0.0.1:{backend}; }}
+    listen 127.0.0.1:{port} backlog=4096 {options} {tls};
+    {directives}
   }}
 }}
 """
@@ -35,7 +35,7 @@ def accepts_connections(address):
         return probe.connect_ex(address) == 0
 
 
-def main(backend, certificates=None):
+def main(options, directives, certificates=None):
     # nginx cannot tell which port it was given. This socket keeps one free for it, and never listens.
     reservation = socket.socket()
     reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -43,8 +43,9 @@ def main(backend, certificates=None):
     address = reservation.getsockname()
     tls = certificates and (f"ssl; ssl_certificate {certificates}/server.pem; "
                             f"ssl_certificate_key {certificates}/server.key")
-    folder = Path(tempfile.mkdtemp(dir=os.environ["TEST_TMPDIR"]))
-    (folder / "nginx.conf").write_text(CONFIG.format(port=address[1], tls=tls or "", backend=backend))
+    folder = Path(tempfile.mkdtemp(dir=os.environ.get("TEST_TMPDIR")))
+    (folder / "nginx.conf").write_text(
+        CONFIG.format(port=address[1], options=options, tls=tls or "", directives=directives))
     nginx = subprocess.Popen(
         ["setpriv", "--pdeathsig=KILL", "nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"],
         env={"PATH": os.environ["PATH"] + ":/usr/sbin"})
