@@ -86,7 +86,7 @@ class Literal {
   static constexpr std::array<internal::HoleType, sizeof...(Args)> kTypes = {
       internal::hole_type<internal::Awaited<Args>>()...};
 
-  static constexpr internal::Refusal refusal_of(std::string_view literal) {
+  static constexpr internal::HtmlRefusal refusal_of(std::string_view literal) {
     Steps steps{};
     return internal::parse_literal(literal, kTypes, steps);
   }
@@ -106,12 +106,12 @@ class Literal {
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wgcc-compat"
 #define FANOUT_DIAGNOSE(name, text) \
-  __attribute__((diagnose_if(refusal_of(literal) == internal::Refusal::name, text, "error")))
+  __attribute__((diagnose_if(refusal_of(literal) == internal::HtmlRefusal::name, text, "error")))
   template <class Text>
     requires std::convertible_to<const Text&, std::string_view>
   // NOLINTNEXTLINE(google-explicit-constructor)
   constexpr Literal(const Text& literal, Place /*place*/ = Place::current())
-      __attribute__((enable_if(refusal_of(literal) != internal::Refusal::kNone, "")))
+      __attribute__((enable_if(refusal_of(literal) != internal::HtmlRefusal::kNone, "")))
       FANOUT_HTML_REFUSALS(FANOUT_DIAGNOSE)
       : text_(literal) {}
 #undef FANOUT_DIAGNOSE

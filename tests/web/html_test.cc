@@ -36,8 +36,8 @@ std::string html(std::string_view literal, Arguments arguments) {
     values.push_back(argument.value);
   }
   std::vector<Step> steps(values.size() + 1);
-  const Refusal refusal = parse_literal(literal, types, steps);
-  if (refusal != Refusal::kNone) throw std::invalid_argument(std::string(explain(refusal)));
+  const HtmlRefusal refusal = parse_literal(literal, types, steps);
+  if (refusal != HtmlRefusal::kNone) throw std::invalid_argument(std::string(explain(refusal)));
   std::string out;
   render(out, literal, steps.data(), values);
   return out;

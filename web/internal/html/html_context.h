@@ -19,17 +19,17 @@ namespace fanout::web::internal {
 class HtmlContext {
  public:
   // The first rule that the text or a hole has broken. Nothing else holds after one.
-  [[nodiscard]] constexpr Refusal refusal() const { return refusal_; }
+  [[nodiscard]] constexpr HtmlRefusal refusal() const { return refusal_; }
 
   // Why a piece of HTML cannot end here. It can end where it began, between tags, so that each
   // piece is judged without knowing the others, and a page can put a script between any two.
-  [[nodiscard]] constexpr Refusal refusal_to_end() const {
-    if (state_ == State::kRawText) return Refusal::kEndsInRawText;
-    if (state_ != State::kText) return Refusal::kEndsInTag;
-    return open_inert_ > 0 ? Refusal::kEndsInInert : Refusal::kNone;
+  [[nodiscard]] constexpr HtmlRefusal refusal_to_end() const {
+    if (state_ == State::kRawText) return HtmlRefusal::kEndsInRawText;
+    if (state_ != State::kText) return HtmlRefusal::kEndsInTag;
+    return open_inert_ > 0 ? HtmlRefusal::kEndsInInert : HtmlRefusal::kNone;
   }
   [[nodiscard]] constexpr bool is_between_tags() const {
-    return refusal_to_end() == Refusal::kNone;
+    return refusal_to_end() == HtmlRefusal::kNone;
   }
   [[nodiscard]] constexpr bool is_in_code() const {
     return state_ == State::kRawText && raw_text_.kind() == ContentKind::kCode;
@@ -57,7 +57,7 @@ class HtmlContext {
     Verdict verdict = judge(type, next);
     Escape& escape = verdict.hole.escape;
     if (type == HoleType::kTrustedHtml) {
-      if (state_ != State::kText) refuse(Refusal::kHtmlOutOfPlace);
+      if (state_ != State::kText) refuse(HtmlRefusal::kHtmlOutOfPlace);
       escape = Escape::kVerbatim;
     } else if (escape == Escape::kText && (type == HoleType::kNumber || type == HoleType::kBool)) {
       escape = Escape::kVerbatim;
@@ -126,8 +126,8 @@ class HtmlContext {
     return state_ >= State::kTagName && state_ <= State::kNeedsSpace;
   }
 
-  constexpr void refuse(Refusal refusal) {
-    if (refusal_ == Refusal::kNone) refusal_ = refusal;
+  constexpr void refuse(HtmlRefusal refusal) {
+    if (refusal_ == HtmlRefusal::kNone) refusal_ = refusal;
   }
 
   constexpr Verdict judge(HoleType type, char next) {
@@ -140,15 +140,15 @@ class HtmlContext {
         return tag_.hole(type, quote_, next);
       case State::kBeforeValue:
       case State::kUnquotedValue:
-        return {.refusal = Refusal::kUnquoted};
+        return {.refusal = HtmlRefusal::kUnquoted};
       case State::kBeforeFlag:
         tag_.end_attribute();
         state_ = State::kNeedsSpace;
         return {{Escape::kFlag},
-                type == HoleType::kBool ? Refusal::kNone : Refusal::kFlagNeedsBool};
+                type == HoleType::kBool ? HtmlRefusal::kNone : HtmlRefusal::kFlagNeedsBool};
       default:
         const bool in_comment = state_ >= State::kBang && state_ < State::kTagName;
-        return {.refusal = in_comment ? Refusal::kInComment : Refusal::kInName};
+        return {.refusal = in_comment ? HtmlRefusal::kInComment : HtmlRefusal::kInName};
     }
   }
 
@@ -202,7 +202,7 @@ class HtmlContext {
         if (is_space || c == '=') return;
         break;
       case State::kBeforeFlag:
-        if (!is_space) refuse(Refusal::kQuotedFlag);
+        if (!is_space) refuse(HtmlRefusal::kQuotedFlag);
         return;
       case State::kBeforeValue:
         if (is_space) return;
@@ -216,7 +216,7 @@ class HtmlContext {
         if (!is_space && c != '>') return refuse(tag_.read_value(c));
         break;
       case State::kNeedsSpace:
-        if (!ends_word) refuse(Refusal::kNeedsSpace);
+        if (!ends_word) refuse(HtmlRefusal::kNeedsSpace);
         break;
       default:
         break;
@@ -224,7 +224,7 @@ class HtmlContext {
     // Whatever was being read has ended.
     tag_.end_attribute();
     state_ = ends_word ? State::kInTag : State::kAttributeName;
-    if (c == '=') refuse(Refusal::kStrayEquals);
+    if (c == '=') refuse(HtmlRefusal::kStrayEquals);
     if (c == '>') end_tag();
     if (!ends_word) read_name(c);
   }
@@ -269,7 +269,7 @@ class HtmlContext {
 
   // A member that the state has no use for has its first value, so that equal places compare equal.
   State state_ = State::kText;
-  Refusal refusal_ = Refusal::kNone;
+  HtmlRefusal refusal_ = HtmlRefusal::kNone;
   TagContext tag_;
   RawTextContext raw_text_;
   Name attribute_;

@@ -21,8 +21,8 @@ struct Step {
 };
 
 // Finds the {} of a literal, and fills in `steps`, which has one more entry than `types`.
-constexpr Refusal parse_literal(std::string_view text, std::span<const HoleType> types,
-                                std::span<Step> steps) {
+constexpr HtmlRefusal parse_literal(std::string_view text, std::span<const HoleType> types,
+                                    std::span<Step> steps) {
   HtmlContext context;
   std::size_t holes = 0;
   std::size_t begin = 0;
@@ -37,8 +37,8 @@ constexpr Refusal parse_literal(std::string_view text, std::span<const HoleType>
       context.read(chars[at]);
       continue;
     }
-    if (context.refusal() != Refusal::kNone) break;
-    if (holes == types.size()) return Refusal::kTooFewArguments;
+    if (context.refusal() != HtmlRefusal::kNone) break;
+    if (holes == types.size()) return HtmlRefusal::kTooFewArguments;
     const Hole hole = context.hole(types[holes], at + 2 < size ? chars[at + 2] : '\0');
     Step& step = steps[holes++] = step_to(at);
     if (hole.escape == Escape::kFlag) {
@@ -50,11 +50,11 @@ constexpr Refusal parse_literal(std::string_view text, std::span<const HoleType>
     step.hole = hole;
     begin = ++at + 1;
   }
-  if (context.refusal() != Refusal::kNone) return context.refusal();
+  if (context.refusal() != HtmlRefusal::kNone) return context.refusal();
   if (!context.is_between_tags()) return context.refusal_to_end();
-  if (holes < types.size()) return Refusal::kTooManyArguments;
+  if (holes < types.size()) return HtmlRefusal::kTooManyArguments;
   steps[holes] = step_to(size);
-  return Refusal::kNone;
+  return HtmlRefusal::kNone;
 }
 
 }  // namespace fanout::web::internal

@@ -25,29 +25,29 @@ class RawTextContext {
            opening_.text().starts_with("</") && opening_.text().substr(2) == tag.text();
   }
 
-  [[nodiscard]] constexpr Refusal read(char c, const Name& tag) {
+  [[nodiscard]] constexpr HtmlRefusal read(char c, const Name& tag) {
     if (kind_ == ContentKind::kJson) read_json(c);
     if (c == '<') {
       opening_ = {};
       // Inside <svg> this would begin a tag.
       if (kind_ == ContentKind::kText) kind_ = ContentKind::kRaw;
     } else if (opening_.empty()) {
-      return Refusal::kNone;
+      return HtmlRefusal::kNone;
     }
     opening_.add(c);
     const std::string_view read = opening_.text();
-    if (read == "<!--" && kind_ >= ContentKind::kCode) return Refusal::kCommentInCode;
+    if (read == "<!--" && kind_ >= ContentKind::kCode) return HtmlRefusal::kCommentInCode;
     const bool may_end = read.starts_with("</") && tag.text().starts_with(read.substr(2));
     if (!may_end && !std::string_view("<!-").starts_with(read)) opening_ = {};
-    return Refusal::kNone;
+    return HtmlRefusal::kNone;
   }
 
   [[nodiscard]] constexpr Verdict hole(HoleType type) const {
     if (kind_ == ContentKind::kText) return {};
-    if (kind_ == ContentKind::kRaw) return {.refusal = Refusal::kInRawText};
-    if (kind_ == ContentKind::kCode) return {.refusal = Refusal::kInCode};
+    if (kind_ == ContentKind::kRaw) return {.refusal = HtmlRefusal::kInRawText};
+    if (kind_ == ContentKind::kCode) return {.refusal = HtmlRefusal::kInCode};
     if (json_ == Json::kAfterBackslash || !opening_.empty()) {
-      return {.refusal = Refusal::kInJsonEscape};
+      return {.refusal = HtmlRefusal::kInJsonEscape};
     }
     if (json_ == Json::kInString) return {{Escape::kInJsonString}};
     const bool is_bare = type == HoleType::kNumber || type == HoleType::kBool;

@@ -56,16 +56,16 @@
 
 namespace fanout::web::internal {
 
-enum class Refusal : std::uint8_t {
+enum class HtmlRefusal : std::uint8_t {
   kNone,
 #define FANOUT_NAME(name, text) name,
   FANOUT_HTML_REFUSALS(FANOUT_NAME)
 #undef FANOUT_NAME
 };
 
-constexpr std::string_view explain(Refusal refusal) {
+constexpr std::string_view explain(HtmlRefusal refusal) {
 #define FANOUT_EXPLAIN(name, text) \
-  if (refusal == Refusal::name) return (text);
+  if (refusal == HtmlRefusal::name) return (text);
   FANOUT_HTML_REFUSALS(FANOUT_EXPLAIN)
 #undef FANOUT_EXPLAIN
   return {};
@@ -83,10 +83,10 @@ struct Why {
 template <Why kWhy>
 void refused_html() {}
 
-constexpr void stop_build_if(Refusal refusal) {
-  if (refusal == Refusal::kNone) return;
+constexpr void stop_build_if(HtmlRefusal refusal) {
+  if (refusal == HtmlRefusal::kNone) return;
 #define FANOUT_STOP(name, text) \
-  if (refusal == Refusal::name) refused_html<text>();
+  if (refusal == HtmlRefusal::name) refused_html<text>();
   FANOUT_HTML_REFUSALS(FANOUT_STOP)
 #undef FANOUT_STOP
 }

@@ -13,7 +13,7 @@ namespace fanout::web::internal {
 
 struct Verdict {
   Hole hole{};
-  Refusal refusal = Refusal::kNone;
+  HtmlRefusal refusal = HtmlRefusal::kNone;
 };
 
 // What the attributes of one tag mean for its holes. HtmlContext finds their names and values.
@@ -30,7 +30,7 @@ class TagContext {
     if (tells_purpose && purpose_ != Purpose::kUnsaid) kind_ = AttributeKind::kText;
   }
 
-  [[nodiscard]] constexpr Refusal read_value(char c) {
+  [[nodiscard]] constexpr HtmlRefusal read_value(char c) {
     if (kind_ == AttributeKind::kLinkRel && ascii::is_space(c)) {
       end_word();
     } else if (kind_ == AttributeKind::kLinkRel || kind_ == AttributeKind::kScriptType) {
@@ -38,7 +38,7 @@ class TagContext {
     } else if (is_url(kind_)) {
       return read_url(c);
     }
-    return Refusal::kNone;
+    return HtmlRefusal::kNone;
   }
 
   constexpr void end_attribute() {
@@ -56,17 +56,18 @@ class TagContext {
     has_hole_ |= kind_ != AttributeKind::kNonce;
     switch (kind_) {
       case AttributeKind::kHandler:
-        return {.refusal = Refusal::kInHandler};
+        return {.refusal = HtmlRefusal::kInHandler};
       case AttributeKind::kFrameworkCode:
-        return {.refusal = Refusal::kInFrameworkCode};
+        return {.refusal = HtmlRefusal::kInFrameworkCode};
       case AttributeKind::kSrcdoc:
-        return {.refusal = Refusal::kInSrcdoc};
+        return {.refusal = HtmlRefusal::kInSrcdoc};
       case AttributeKind::kAnimation:
-        return {.refusal = Refusal::kInAnimation};
+        return {.refusal = HtmlRefusal::kInAnimation};
       case AttributeKind::kLinkRel:
-        return {.refusal = Refusal::kInRel};
+        return {.refusal = HtmlRefusal::kInRel};
       case AttributeKind::kStyle:
-        return {.refusal = type == HoleType::kNumber ? Refusal::kNone : Refusal::kTextInStyle};
+        return {.refusal =
+                    type == HoleType::kNumber ? HtmlRefusal::kNone : HtmlRefusal::kTextInStyle};
       case AttributeKind::kScriptType:
         purpose_ = Purpose::kCode;
         return {};
@@ -76,9 +77,9 @@ class TagContext {
   }
 
   // Some holes can be judged only once all the attributes have been seen.
-  [[nodiscard]] constexpr Refusal end() const {
-    if (has_hole_ && is_pragma_) return Refusal::kInPragma;
-    return has_open_link_ && !is_data() ? Refusal::kInCodeUrl : Refusal::kNone;
+  [[nodiscard]] constexpr HtmlRefusal end() const {
+    if (has_hole_ && is_pragma_) return HtmlRefusal::kInPragma;
+    return has_open_link_ && !is_data() ? HtmlRefusal::kInCodeUrl : HtmlRefusal::kNone;
   }
 
   // Whether it is a <script> of JSON, or a <link> that runs nothing.
@@ -115,7 +116,7 @@ class TagContext {
   }
 
   // A URL of a srcset may hold commas. It ends at a space, and its descriptor at a comma.
-  constexpr Refusal read_url(char c) {
+  constexpr HtmlRefusal read_url(char c) {
     if (!is_list()) return url_.read(c);
     if (list_ == ListPart::kDescriptor) {
       if (c == ',') list_ = ListPart::kUrl;
@@ -128,17 +129,18 @@ class TagContext {
       list_ = c == ',' ? ListPart::kAfterComma : ListPart::kUrl;
       return url_.read(c);
     }
-    return Refusal::kNone;
+    return HtmlRefusal::kNone;
   }
 
   constexpr Verdict url_hole(HoleType type, char quote, char next) {
     if (list_ == ListPart::kDescriptor) return {{Escape::kQueryPart}};
     list_ = ListPart::kUrl;
-    Refusal refusal = url_.refusal_of(type);
+    HtmlRefusal refusal = url_.refusal_of(type);
     if (kind_ == AttributeKind::kFrameUrl && !url_.keeps_host(type)) {
-      refusal = Refusal::kInFrameHost;
+      refusal = HtmlRefusal::kInFrameHost;
     }
-    if (kind_ == AttributeKind::kCodeUrl && !url_.keeps_file(type)) refusal = Refusal::kInCodeUrl;
+    if (kind_ == AttributeKind::kCodeUrl && !url_.keeps_file(type))
+      refusal = HtmlRefusal::kInCodeUrl;
     has_open_link_ |= kind_ == AttributeKind::kLinkUrl && !url_.keeps_file(type);
 
     Escape escape = url_.hole(type);

@@ -93,22 +93,23 @@ class UrlContext {
  public:
   [[nodiscard]] constexpr bool at_start() const { return reader_.part() == Part::kStart; }
 
-  [[nodiscard]] constexpr Refusal read(char c) {
-    if (reader_.part() == Part::kQuery) return Refusal::kNone;
+  [[nodiscard]] constexpr HtmlRefusal read(char c) {
+    if (reader_.part() == Part::kQuery) return HtmlRefusal::kNone;
     note_reference(c);
     // "%2" and a value of "e" would make a dot.
     if (c == '%') is_uncertain_ = true;
     reader_.read(c);
-    if (reader_.scheme() == UrlReader::Scheme::kCode) forbidden_ = Refusal::kInScriptUrl;
-    if (reader_.at_host() && values_ == Values::kPart) return Refusal::kInHost;
-    const bool hides = forbidden_ == Refusal::kReferenceInUrl;
-    return hides && values_ != Values::kNone ? forbidden_ : Refusal::kNone;
+    if (reader_.scheme() == UrlReader::Scheme::kCode) forbidden_ = HtmlRefusal::kInScriptUrl;
+    if (reader_.at_host() && values_ == Values::kPart) return HtmlRefusal::kInHost;
+    const bool hides = forbidden_ == HtmlRefusal::kReferenceInUrl;
+    return hides && values_ != Values::kNone ? forbidden_ : HtmlRefusal::kNone;
   }
 
   // Why no hole of this type can go here, whatever the URL is for.
-  [[nodiscard]] constexpr Refusal refusal_of(HoleType type) const {
-    if (forbidden_ != Refusal::kNone) return forbidden_;
-    return reader_.at_host() && type != HoleType::kTrustedUrl ? Refusal::kInHost : Refusal::kNone;
+  [[nodiscard]] constexpr HtmlRefusal refusal_of(HoleType type) const {
+    if (forbidden_ != HtmlRefusal::kNone) return forbidden_;
+    return reader_.at_host() && type != HoleType::kTrustedUrl ? HtmlRefusal::kInHost
+                                                              : HtmlRefusal::kNone;
   }
 
   // Whether a hole of this type would leave the host, or the file, the literal's own choice.
@@ -173,17 +174,17 @@ class UrlContext {
       reference_ = spells_amp ? reference_ + 1 : kOtherReference;
     } else {
       if ((c == ';' && reference_ != kAmp.size()) || (c == '#' && reference_ == 0)) {
-        forbidden_ = Refusal::kReferenceInUrl;
+        forbidden_ = HtmlRefusal::kReferenceInUrl;
       }
       reference_ = kNoReference;
     }
   }
 
   UrlReader reader_;
-  Values values_ = Values::kNone;          // The holes so far, before the query.
-  Refusal forbidden_ = Refusal::kNone;     // Why there can be none.
-  std::uint8_t reference_ = kNoReference;  // How much of "amp" has followed an '&'.
-  bool is_uncertain_ = false;              // reader_ may not be where the browser will be.
+  Values values_ = Values::kNone;               // The holes so far, before the query.
+  HtmlRefusal forbidden_ = HtmlRefusal::kNone;  // Why there can be none.
+  std::uint8_t reference_ = kNoReference;       // How much of "amp" has followed an '&'.
+  bool is_uncertain_ = false;                   // reader_ may not be where the browser will be.
 };
 
 }  // namespace fanout::web::internal
