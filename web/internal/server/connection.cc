@@ -174,12 +174,13 @@ void Connection::count_buffered_bytes() {
 }
 
 void Connection::enqueue() {
+  const TimePoint listening_since = has_been_answered_ ? phase_began_ : TimePoint();
   enter(Phase::kQueued);
   // A loop that is behind reads late, so most of a request's wait may have been spent in the
   // kernel. What a pipelined request spends behind the one before is its client's own doing.
-  if (!last_response_ || phase_began_ - *last_response_ > kNegligibleWait) {
-    phase_began_ = std::max(phase_began_ - time_since_last_byte(socket_.native_handle()),
-                            last_response_.value_or(TimePoint::min()));
+  if (phase_began_ - listening_since > kNegligibleWait) {
+    const TimePoint last_byte = phase_began_ - time_since_last_byte(socket_.native_handle());
+    phase_began_ = std::max(last_byte, listening_since);
   }
   dispatcher_.enqueue(*this, route_, phase_began_);
 }
@@ -226,8 +227,10 @@ void Connection::end_request() {
 
 void Connection::end_response(bool keep_alive) {
   if (phase_ == Phase::kClosed) return;
-  last_response_ = scheduler_.now();
-  if (keep_alive) return await_request();
+  if (keep_alive) {
+    has_been_answered_ = true;
+    return await_request();
+  }
   // A client that asked us to close sends nothing more, except perhaps a blank line after a body.
   const bool has_sent_all = parser_.state() == RequestParser::State::kComplete &&
                             !parser_.keep_alive() && buffer_.unparsed().empty() &&
@@ -289,7 +292,7 @@ void Connection::drain() {
 
 void Connection::evict(Refusal refusal) {
   const auto self = shared_from_this();
-  if (phase_ == Phase::kReading || !last_response_) refuse(refusal);
+  if (phase_ == Phase::kReading || (phase_ == Phase::kIdle && !has_been_answered_)) refuse(refusal);
   close();
 }
 

@@ -80,7 +80,7 @@ class Connection final : public RequestQueue::Entry,
 
   Phase phase_ = Phase::kIdle;
   TimePoint phase_began_;
-  std::optional<TimePoint> last_response_;
+  bool has_been_answered_ = false;
   fanout::internal::Timer timer_{Callback::to<&Connection::on_timeout>(this)};
 
   enum class Input : std::uint8_t { kPaused, kPending, kEnded };
