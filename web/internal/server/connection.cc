@@ -88,6 +88,7 @@ void Connection::await_request() {
   parser_.reset();
   route_ = nullptr;
   enter(Phase::kIdle, dispatcher_.is_draining() ? kDrainingIdleTimeout : options_.idle_timeout);
+  if (has_been_answered_) last_response_ = phase_began_;
   parse();
   read();
 }
@@ -174,13 +175,12 @@ void Connection::count_buffered_bytes() {
 }
 
 void Connection::enqueue() {
-  const TimePoint listening_since = has_been_answered_ ? phase_began_ : TimePoint();
   enter(Phase::kQueued);
   // A loop that is behind reads late, so most of a request's wait may have been spent in the
   // kernel. What a pipelined request spends behind the one before is its client's own doing.
-  if (phase_began_ - listening_since > kNegligibleWait) {
+  if (phase_began_ - last_response_ > kNegligibleWait) {
     const TimePoint last_byte = phase_began_ - time_since_last_byte(socket_.native_handle());
-    phase_began_ = std::max(last_byte, listening_since);
+    phase_began_ = std::max(last_byte, last_response_);
   }
   dispatcher_.enqueue(*this, route_, phase_began_);
 }

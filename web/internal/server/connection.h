@@ -81,6 +81,7 @@ class Connection final : public RequestQueue::Entry,
   Phase phase_ = Phase::kIdle;
   TimePoint phase_began_;
   bool has_been_answered_ = false;
+  TimePoint last_response_;  // Long ago, until there has been one.
   fanout::internal::Timer timer_{Callback::to<&Connection::on_timeout>(this)};
 
   enum class Input : std::uint8_t { kPaused, kPending, kEnded };
