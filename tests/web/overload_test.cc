@@ -366,11 +366,16 @@ TEST_F(Operating, AHungRouteLeavesRoomForTheOthers) {
 }
 
 TEST_F(Operating, ARouteMayHaveItsOwnLimitOrBeExempt) {
-  make({.max_requests_in_flight = 3}).get("/two", held(), {.max_requests_in_flight = 2});
-  server_->get("/exempt", held(), {.sheddable = false});
+  make({.max_requests_in_flight = 3});
+  Server& server = *server_;
+  const Handler report = held();
+  const Handler status = held();
+  server.get("/report", report, {.max_requests_in_flight = 2});
+  server.get("/status", status, {.sheddable = false});
   server_->start();
-  for (int i = 0; i < 5; ++i) EXPECT_EQ(hold("/exempt"), 200);
-  EXPECT_THAT((std::vector{hold("/two"), hold("/two"), hold("/two")}), ElementsAre(200, 200, 503));
+  for (int i = 0; i < 5; ++i) EXPECT_EQ(hold("/status"), 200);
+  EXPECT_THAT((std::vector{hold("/report"), hold("/report"), hold("/report")}),
+              ElementsAre(200, 200, 503));
   EXPECT_EQ(hold("/held"), 200);
   EXPECT_EQ(status_of("/"), 503);
   for (const char* path : {"/livez", "/readyz", "/metrics"})
@@ -574,6 +579,20 @@ TEST_F(Operating, TheDebugPageShowsHungRequestsWhileTheServerIsFull) {
                     HasSubstr("time left"), Not(HasSubstr("SECRET"))));
   EXPECT_THAT(http_get(port, "/debug/coroutines?format=text").body,
               AllOf(HasSubstr("/teas/assam"), HasSubstr("an Event")));
+}
+
+TEST_F(Operating, AGroupGuardsTheDebugPages) {
+  test::HttpServer& server = server_.emplace();
+  const std::string token = "letmein";
+  auto admin = server.group("/admin");
+  admin.use([=](const Request& request, Page& /*page*/, fanout::web::Next next) {
+    if (request.header("X-Admin-Token") != token) throw fanout::web::HttpError(404);
+    next();
+  });
+  fanout::web::serve_coroutines(admin);  // At /admin/debug/coroutines.
+  const int port = server.start();
+  EXPECT_EQ(status_of("/admin/debug/coroutines"), 404);
+  EXPECT_EQ(http_get(port, "/admin/debug/coroutines", "X-Admin-Token: letmein\r\n").status, 200);
 }
 
 TEST_F(Operating, ALongPollCanEndWhenThePortCloses) {

@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "tests/tracing/fixture.h"
+#include "tests/web/support/browser.h"
+#include "tests/web/support/http.h"
+
+// The debug pages in Chromium, with names that are too long for a phone.
+namespace fanout::test {
+namespace {
+
+constexpr auto kLong =
+    Method<Number, Number>("/shop.RecommendationsForReturningCustomers/ListEverythingTheyMightLike")
+        .no_side_effects();
+
+class DebugPages : public ::testing::Test {
+ protected:
+  DebugPages() {
+    store_.on(kLong, [](const Number& request) { return request; });
+    server_.trace(traces_);
+    web::serve_traces(server_, traces_);
+    web::serve_coroutines(server_);
+    server_.get("/customers/{customer_identifier}/recommendations_and_other_suggestions",
+                [this](const Request& /*request*/, Page& page) {
+                  auto first = store_.async(kA, number(20));
+                  auto second = store_.async(kB, first);
+                  auto third = store_.async(kLong, number(1));
+                  page.html("{} {}", third->value(), second->value());
+                });
+    server_.get("/hung/{name}", [this](const Request& /*request*/, Page& page) {
+      page.html("shell");
+      never_.wait();
+    });
+    const int port = server_.start();
+    site_ = "http://127.0.0.1:" + std::to_string(port);
+    http_get(port, "/customers/7/recommendations_and_other_suggestions");
+    hung_.emplace(port).get("/hung/" + std::string(120, 'w'));
+    hung_->read_until("shell");
+  }
+
+  // Nothing sticks out sideways, and all that can be clicked can have the keyboard's focus.
+  void expect_usable(const std::string& title) {
+    SCOPED_TRACE(title);
+    browser_.wait_until("document.readyState == 'complete' && document.title.includes('" + title +
+                        "')");
+    browser_.eval("document.querySelectorAll('details').forEach(d => d.open = true) ?? ''");
+    for (const int width : {375, 900, 1200}) {
+      browser_.set_width(width);
+      EXPECT_LE(std::stoi(browser_.eval("document.documentElement.scrollWidth")), width);
+    }
+    EXPECT_EQ(browser_.eval("[...document.querySelectorAll('a, summary')].every("
+                            "e => (e.focus(), document.activeElement == e && e.tabIndex == 0))"),
+              "true");
+  }
+
+  FakeService store_ = slow_store();
+  const std::shared_ptr<web::TraceLog> traces_ = std::make_shared<web::TraceLog>();
+  Event never_;
+  HttpServer server_;
+  std::optional<HttpClient> hung_;
+  std::string site_;
+  Browser browser_;
+};
+
+TEST_F(DebugPages, FitAPhoneAndWorkByKeyboard) {
+  browser_.open(site_ + "/debug/traces");
+  expect_usable("Traces");
+  browser_.click("td a");
+  expect_usable("customers");
+  EXPECT_THAT(browser_.text(), HasSubstr("ListEverythingTheyMightLike"));
+  // The second call waited for the first one's reply before it could be sent.
+  EXPECT_EQ(browser_.eval("document.querySelectorAll('rect.unsent').length"), "1");
+
+  browser_.open(site_ + "/debug/coroutines");
+  expect_usable("Coroutines");
+  EXPECT_THAT(browser_.text(), HasSubstr("/hung/www"));
+}
+
+}  // namespace
+}  // namespace fanout::test
