@@ -1,6 +1,7 @@
 #include "fanout/web/coroutines_page.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -18,19 +19,16 @@ using fanout::internal::to_string;
 
 constexpr std::size_t kMostRequests = 25;
 
-// "3 s", or "1 s to 3 s".
-std::string range(Duration least, Duration most) {
-  const std::string from = to_string(least);
-  const std::string to = most == Duration::max() ? "no limit" : to_string(most);
-  return from == to ? from : from + " to " + to;
+std::string rounded(Duration length) {
+  return to_string(std::chrono::round<std::chrono::milliseconds>(length));
 }
 
 void write_requests(Page& page, const std::vector<CoroutineDump::Request>& requests) {
   page.html("<h2>Requests in flight: {}</h2>", requests.size());
-  page.html("<table><thead class='soft'><tr><th>Route<th>Path<th class='number'>Age<tbody>");
+  page.html("<table><thead class='soft'><tr><th>Path and route<th class='number'>Age<tbody>");
   for (const auto& request : std::span(requests).first(std::min(requests.size(), kMostRequests))) {
-    page.html("<tr><td>{}<td>{}<td class='number'>{}", request.route, request.path,
-              to_string(request.age));
+    page.html("<tr><td>{}<br><small>{}</small><td class='number'>{}", request.path, request.route,
+              rounded(request.age));
   }
   page.html("</table>");
   if (requests.size() > kMostRequests) {
@@ -39,10 +37,10 @@ void write_requests(Page& page, const std::vector<CoroutineDump::Request>& reque
 }
 
 void write_group(Page& page, const CoroutineDump::Group& group) {
-  page.html("<section><h3>{} waiting for {}</h3><p class='soft'>Age {}", group.count,
-            group.waits_for, range(group.youngest, group.oldest));
+  page.html("<section><h3>{} waiting for {}</h3><p class='soft'>Oldest {}", group.count,
+            group.waits_for, rounded(group.oldest));
   if (group.least_time_left != Duration::max()) {
-    page.html(" · time left {}", range(group.least_time_left, group.most_time_left));
+    page.html(" · least time left {}", rounded(group.least_time_left));
   }
   if (!group.route.empty()) page.html(" · for {}", group.route);
   if (group.is_background) page.html(" · in the background");

@@ -15,7 +15,7 @@ section{border-top:1px solid #e6eaee;padding:10px 0}section p,section ol{margin:
 table{border-collapse:collapse;width:100%}th{font-weight:500;text-align:left}th,td{padding:4px 14px 4px 0}
 tbody tr{border-top:1px solid #e6eaee}.number{text-align:right;white-space:nowrap}.word{overflow-wrap:normal}
 .verdict{font-size:17px;margin:0 0 10px}.verdict,.critical th,.critical .held{color:#c2310f;font-weight:600}
-.waterfall th,.place{overflow-wrap:break-word;max-width:260px}.axis{width:42%;min-width:260px}.notes{width:32%}
+.waterfall th,.place{overflow-wrap:break-word;max-width:260px}.waterfall th{min-width:150px}h1 small{display:inline-block}.axis{width:42%;min-width:260px}.notes{width:32%}
 svg{display:block;width:100%;height:20px;overflow:visible}text{font-size:12px;fill:#5b6773}
 .bar{fill:#cfdcee;background:#cfdcee}.still{fill:#4776b8;background:#4776b8}
 .critical .bar{fill:#f9cdbf}.critical .still,i.hot{fill:#dd3f17;background:#dd3f17}
@@ -27,7 +27,7 @@ svg{display:block;width:100%;height:20px;overflow:visible}text{font-size:12px;fi
 body{padding:0 14px}th,td{padding-right:8px}nav a,td a,summary{padding-block:4px}nav a,td a{display:inline-block}
 .waterfall,.waterfall thead,.waterfall tbody{display:block}
 .waterfall tr{display:flex;flex-wrap:wrap;align-items:baseline;column-gap:8px;padding:4px 0}
-.waterfall th,.waterfall td{padding:0;max-width:100%}.waterfall td:empty{display:none}.waterfall .number{margin-left:auto}
+.waterfall th,.waterfall td{padding:0;min-width:0;max-width:100%}text:nth-of-type(even){display:none}.waterfall td:empty{display:none}.waterfall .number{margin-left:auto}
 .waterfall .axis,.waterfall .notes{order:1;width:100%;min-width:0}
 }
 </style>)";
