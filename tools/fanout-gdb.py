@@ -50,12 +50,16 @@ def text_at(address):
 
 def members(head):
     """The items of a fanout::internal::List. A list that a crash has damaged may go in circles."""
-    seen = {head, 0}
+    seen = {head}
     link = word_at(head)
     while link not in seen:
         seen.add(link)
+        following = word_at(link)
+        if not following:
+            print("The rest of a loop's coroutines are missing from this core file.")
+            return
         yield link
-        link = word_at(link)
+        link = following
 
 
 def describe_place(place):

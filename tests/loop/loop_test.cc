@@ -1,11 +1,14 @@
 #include "fanout/loop/loop.h"
 
+#include <boost/asio/io_context.hpp>
 #include <memory>
 #include <stdexcept>
 #include <stop_token>
 #include <thread>
 
+#include "fanout/base/random.h"
 #include "fanout/loop/event.h"
+#include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/local.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/promise.h"
@@ -367,6 +370,73 @@ TEST_F(Locals, TasksAndThenFunctionsInheritACopy) {
     EXPECT_EQ(*step + *task, "annann");
     EXPECT_EQ(*user, "bob");
   });
+}
+
+using Background = LoopTest;
+
+void tick_for_ever(int& ticks) {
+  const OnExit unwound([&] { ticks = -1; });
+  const auto ticker = async([&] {
+    for (;; ++ticks) sleep(1s);
+  });
+}
+
+TEST_F(Background, CoroutineAndItsTasksKeepNoLoopRunning) {
+  int ticks = 0;
+  {
+    Loop loop({.virtual_time = true});
+    loop.spawn_background([&] { tick_for_ever(ticks); });
+    loop.spawn([] { sleep(3500ms); });
+    loop.run();
+    EXPECT_EQ(ticks, 3);
+    loop.run([] { sleep(1s); });
+    EXPECT_EQ(ticks, 4);
+  }
+  EXPECT_EQ(ticks, -1);
+
+  boost::asio::io_context io;
+  Loop borrowing(io);
+  borrowing.spawn_background([] { sleep(1h); });
+  EXPECT_GT(io.run(), 0U);
+}
+
+TEST_F(Background, CoroutinesAreCancelledAtOnceAndUnloggedWhileOthersGoOn) {
+  int ticks = 0;
+  int late_ticks = 0;
+  run([&] {
+    spawn_background([&] { tick_for_ever(ticks); });
+    sleep(1500ms);
+    internal::Scheduler::current()->cancel_background();
+    spawn_background([&] { tick_for_ever(late_ticks); });
+    sleep(1ms);
+    EXPECT_EQ(ticks, -1);
+    EXPECT_EQ(late_ticks, -1);
+  });
+}
+
+using Surroundings = LoopTest;
+
+TEST_F(Surroundings, CoroutineReachesItsIoContextAndItsMetadata) {
+  EXPECT_TRUE(throws("ordinary thread", [] { current_io_context(); }));
+  EXPECT_TRUE(current_metadata().empty());
+  Loop loop;
+  const Scope outer({.metadata = {{"user", "lijie"}}});
+  loop.run([&] {
+    const Scope inner({.metadata = {{"locale", "zh"}}});
+    EXPECT_EQ(&current_io_context(), &loop.io_context());
+    EXPECT_EQ(current_metadata(), (Metadata{{"user", "lijie"}, {"locale", "zh"}}));
+  });
+}
+
+TEST_F(Surroundings, RandomNumbersAreFixedInVirtualTimeAndOnlyThere) {
+  const auto draw = [] {
+    yield();
+    return internal::random_bits()();
+  };
+  // The standard fixes this value, so it is the same in every process too.
+  EXPECT_EQ(Loop({.virtual_time = true}).run(draw), 14514284786278117030U);
+  EXPECT_EQ(Loop({.virtual_time = true}).run(draw), 14514284786278117030U);
+  EXPECT_NE(Loop().run(draw), Loop().run(draw));
 }
 
 }  // namespace

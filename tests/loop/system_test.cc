@@ -88,6 +88,9 @@ TEST_F(System, StackOverflowByLargeFramesHitsAGuard) {
   EXPECT_EQ(Loop({.stack_bytes = 1 << 20}).run([] { return use_stack(20); }), 20);
   EXPECT_DEATH(overflow_into_a_neighbour(), "");
   EXPECT_DEATH((old_kernel = true, overflow_into_a_neighbour()), "");
+  // With no mappings to spare, guards are of the newer kind, if the kernel has that.
+  EXPECT_DEATH((mappings_left = 0, overflow_into_a_neighbour()),
+               "stack overflow|RESOURCE_EXHAUSTED");
 }
 
 TEST_F(System, StackThatCannotBeHadIsACatchableError) {

@@ -1,11 +1,15 @@
 #include "fanout/proxy/task.h"
 
 #include <memory>
+#include <random>
 #include <stdexcept>
 #include <thread>
+#include <vector>
 
+#include "fanout/loop/offload.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/actor.h"
+#include "fanout/proxy/as_completed.h"
 #include "fanout/proxy/combinators.h"
 #include "fanout/proxy/task_group.h"
 #include "tests/proxy/fixture.h"
@@ -132,6 +136,201 @@ TEST_F(Tasks, OneThatCannotBeWaitedForIsCancelledWithAWarning) {
   task = {};
   EXPECT_EQ(take_diagnostic().kind, Diagnostic::Kind::kWarning);
   EXPECT_TRUE(absl::IsCancelled(loop.run([&] { return result.status(); })));
+}
+
+using Temporaries = LoopTest;
+
+Task<int> task_of(int milliseconds) {
+  return async([milliseconds] {
+    sleep(milliseconds * 1ms);
+    return milliseconds;
+  });
+}
+
+TEST_F(Temporaries, MovedIntoProxiesRunTogetherAndAreWaitedForAtTheEnd) {
+  run([&] {
+    {
+      std::vector<Proxy<int>> proxies;
+      // NOLINTNEXTLINE(performance-inefficient-vector-operation): growing moves the owners too.
+      for (int i = 0; i < 10; ++i) proxies.push_back(task_of(100));
+      Proxy<int> assigned;
+      assigned = task_of(150);
+      EXPECT_EQ(elapsed(), 0);
+      EXPECT_EQ((*all(proxies)).size(), 10U);
+      EXPECT_EQ(elapsed(), 100);
+    }
+    EXPECT_EQ(elapsed(), 150);
+  });
+}
+
+TEST_F(Temporaries, ThatLoseARaceOrTimeOutAreCancelled) {
+  run([&] {
+    EXPECT_EQ(*any(task_of(10), task_of(5000)), 10);
+    EXPECT_FALSE(task_of(5000).timeout(10ms).ok());
+    EXPECT_EQ(*quorum(1, task_of(5000), task_of(10)), std::vector{10});
+    EXPECT_EQ(*any(task_of(5000).then([](int n) { return -n; }), task_of(10)), 10);
+    std::vector<Task<int>> tasks;
+    for (const int length : {5000, 10}) tasks.push_back(task_of(length));
+    EXPECT_EQ(*any(std::move(tasks)), 10);
+    for (const auto& first : as_completed(task_of(5000), task_of(10))) {
+      EXPECT_EQ(*first, 10);
+      break;
+    }
+    EXPECT_EQ(elapsed(), 60);
+  });
+}
+
+TEST_F(Temporaries, BelongToWhatIsDerivedFromThemAndHoldUpNoStatement) {
+  run([&] {
+    const auto both = all(task_of(10), task_of(20));
+    const auto doubled = task_of(20).then([](int n) { return 2 * n; });
+    const auto limited = task_of(5000).timeout(20ms).or_else([](const absl::Status&) { return 0; });
+    EXPECT_EQ(elapsed(), 0);
+    EXPECT_EQ(*both, std::tuple(10, 20));
+    EXPECT_EQ(doubled + limited, 40);
+    EXPECT_EQ(*all(task_of(1), task_of(2)), std::tuple(1, 2));
+    EXPECT_EQ(elapsed(), 22);
+  });
+}
+
+TEST_F(Temporaries, HaveEndedWhenTheirOwnerHasGoneAndAreNotCancelledForBeingUnread) {
+  run([&] {
+    int ended = 0;
+    const auto write = [&] {
+      sleep(5ms);
+      ++ended;
+    };
+    (void)all(async(write), async(write));
+    EXPECT_EQ(ended, 2);
+    const auto slow_to_stop = [&] {
+      const OnExit clean_up(write);
+      nap();
+    };
+    EXPECT_FALSE(async(slow_to_stop).timeout(1ms).ok());
+    EXPECT_EQ(ended, 3);
+  });
+}
+
+TEST_F(Temporaries, AreTheOnlyTasksThatACombinatorCancels) {
+  run([] {
+    const auto named = task_of(50);
+    EXPECT_EQ(*any(named, task_of(10)), 10);
+    EXPECT_EQ(*named, 50);
+  });
+}
+
+using CancelledReaders = LoopTest;
+
+TEST_F(CancelledReaders, GetNoFallbackForAReadThatWasCancelledWithThem) {
+  run([] {
+    Scope scope;
+    const auto known = settled(1);
+    const auto down = failed<int>(absl::UnavailableError("down"));
+    const auto read = task_of(1000);
+    const auto patched = read.or_else([](const absl::Status&) { return 0; });
+    const auto inspected =
+        all_settled(read).then([](const auto& each) { return std::get<0>(each).value_or(0); });
+    bool told = false;
+    read.on_settled([&](const Proxy<int>& result) { told = !result.ok(); });
+    offload([&] { scope.cancel(); });
+    {
+      const Scope until_all_have_settled({.shield = true});
+      sleep(1ms);
+    }
+
+    EXPECT_THROW(read.value_or(0), Cancelled);
+    EXPECT_THROW(read.ok(), Cancelled);
+    EXPECT_THROW((void)read.status(), Cancelled);
+    EXPECT_THROW(*read, Cancelled);
+    EXPECT_THROW(*patched, Cancelled);
+    EXPECT_THROW(*inspected, Cancelled);
+    EXPECT_TRUE(told);
+    EXPECT_EQ(*known + down.value_or(2), 3);
+  });
+}
+
+// A result that never comes, and counts how often the search for cycles asks what blocks it.
+class CountsSearches final : public internal::Operation {
+ public:
+  explicit CountsSearches(int& count) : Operation(internal::nearest_loop(), {}), count_(count) {}
+  void list_blockers(std::vector<State*>& /*blockers*/) const override { ++count_; }
+
+ private:
+  void start() override {}
+
+  int& count_;
+};
+
+TEST_F(Cycles, SearchIsLinearWhenManyTasksWaitForOneLargeCombinator) {
+  constexpr int kSize = 400;
+  int visits = 0;
+  run([&] {
+    std::vector<Proxy<void>> inputs(kSize);
+    for (auto& input : inputs) {
+      input = internal::Access::proxy<void>((new CountsSearches(visits))->launch());
+    }
+    const auto shared = all(inputs);
+    std::vector<Task<bool>> tasks(kSize);
+    for (int i = 0; i < kSize; ++i) {
+      tasks[i] = async([&, i] {
+        sleep((i + 1) * 1ms);
+        return shared.then([] {}).ok();
+      });
+    }
+    // Somebody waits for the task that waits for them all, so a search has passed through each.
+    const auto parent = async([&] { return yield(), all(tasks).ok(); });
+    EXPECT_FALSE(async([&] { return *parent; }).timeout(1s).ok());
+    shared.cancel();
+  });
+  EXPECT_GE(visits, kSize);
+  EXPECT_LE(visits, 4 * kSize);
+}
+
+TEST_F(Cycles, AreFoundInRandomGraphsExactlyWhereAPlainSearchFindsThem) {
+  constexpr std::size_t kTasks = 90;
+  set_log_hook([](const Diagnostic& /*each_cycle*/) {});
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    run([&] {
+      std::mt19937 random(seed);
+      std::vector<std::vector<std::size_t>> edges(kTasks);
+      const auto leads_to = [&](std::vector<std::size_t> open, std::size_t goal) {
+        std::vector<bool> seen(kTasks);
+        for (std::size_t i = 0; i < open.size(); ++i) {
+          if (seen[open[i]]) continue;
+          seen[open[i]] = true;
+          const std::vector<std::size_t>& next = edges[open[i]];
+          open.insert(open.end(), next.begin(), next.end());
+        }
+        return static_cast<bool>(seen[goal]);
+      };
+      int expected = 0;
+      int found = 0;
+      std::vector<Proxy<void>> tasks(kTasks);
+      TaskGroup group;
+      for (std::size_t self = 0; self < kTasks; ++self) {
+        tasks[self] = group.async([&, self] {
+          sleep((1 + (random() % 500)) * 1ms);
+          std::vector<std::size_t> chosen(1 + (random() % 4));
+          std::vector<Proxy<void>> awaited;
+          for (std::size_t& other : chosen) {
+            other = random() % kTasks;
+            awaited.push_back(tasks[other]);
+          }
+          const bool closes_cycle = leads_to(chosen, self);
+          if (!closes_cycle) edges[self] = chosen;
+          expected += closes_cycle ? 1 : 0;
+          // Only a cycle makes this return.
+          EXPECT_TRUE(absl::IsFailedPrecondition(all(awaited).status()) && closes_cycle);
+          ++found;
+          nap();
+        });
+      }
+      sleep(1s);
+      EXPECT_GT(expected, 0);
+      EXPECT_EQ(found, expected);
+      group.cancel();
+    });
+  }
 }
 
 TEST_F(Cycles, WaitThatClosesOneFailsAndNamesItsTasks) {

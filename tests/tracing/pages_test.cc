@@ -68,6 +68,69 @@ TEST_F(TracedPages, RecordSectionsFlushesAndTheLineOfAHole) {
   EXPECT_THAT(text, HasSubstr("held the deferred part 20.0 ms"));
 }
 
+// Pages that start calls to a backend which is down, and read none of them.
+class UnreadFailures : public LoopTest {
+ protected:
+  UnreadFailures() {
+    for (const auto& method : {kA, kPut}) {
+      down_.on(method, [](const Number&) -> Number { throw Error(absl::InternalError("down")); });
+    }
+  }
+
+  int status_of(const std::function<void(Page&)>& ending) {
+    web::Router router;
+    router.get("/", [&](const Request&, Page& page) {
+      const auto plain = down_.async(kA);
+      const auto chained = down_.async(kA).then([](const Number& n) { return n; });
+      const auto in_task = async([&] { down_.async(kA).wait(); });
+      sleep(1ms);
+      ending(page);
+    });
+    return fetch(router, "/").status;
+  }
+
+  FakeService down_;
+};
+
+TEST_F(UnreadFailures, OfAPageThatFailedOrGaveA404AreNoNews) {
+  EXPECT_EQ(status_of([](Page& page) { page.status(404); }), 404);
+  EXPECT_EQ(status_of([](Page&) { throw web::HttpError(404); }), 404);
+  EXPECT_EQ(status_of([&](Page&) { down_.async(kA).wait(); }), 500);
+  EXPECT_EQ(take_diagnostic().kind, Diagnostic::Kind::kFailedRequest);
+}
+
+TEST_F(UnreadFailures, OfWritesAreLoggedHoweverThePageEnds) {
+  const auto write = [&] { (void)down_.async(kPut); };
+  const auto write_in_task = [&] { (void)async([&] { down_.async(kPut).wait(); }); };
+  for (const std::function<void()>& lose : {std::function<void()>(write), {write_in_task}}) {
+    status_of([&](Page& page) {
+      lose();
+      page.status(404);
+    });
+    EXPECT_THAT(take_diagnostic().message, HasSubstr("Store/Put"));
+  }
+}
+
+TEST_F(UnreadFailures, OfAPageThatSucceededAreLogged) {
+  int logged = 0;
+  set_log_hook([&](const Diagnostic& diagnostic) {
+    if (diagnostic.kind == Diagnostic::Kind::kUnreadFailure) ++logged;
+  });
+  EXPECT_EQ(status_of([](Page&) {}), 200);
+  EXPECT_EQ(logged, 3);
+}
+
+TEST_F(TracedPages, ThatHangShowTheirCallInADumpOfCoroutines) {
+  std::string text;
+  run([&] {
+    const auto visitor = async([&] { fetch(router_, "/wait/5000?secret=1"); });
+    sleep(2s);
+    text = coroutines_text();
+  });
+  EXPECT_THAT(text, HasSubstr("1 request in flight for GET /wait/{ms}\n  /wait/5000, 2 s old\n"));
+  EXPECT_THAT(text, ::testing::ContainsRegex("waiting for the call test.Store/A at .*, 28 s left"));
+}
+
 TEST_F(TracedPages, AreOnlyThoseThatASamplerPicks) {
   const auto never = std::make_shared<Exporter>();
   router_.trace(log_, [](const Request& request) { return request.query("trace") == "1"; });

@@ -213,6 +213,35 @@ TEST_F(Tracing, FlagsCallsMadeInTurnWithWhatCouldBeSaved) {
   EXPECT_EQ(path_of(trace), (Names{"A", "B", "C"}));
 }
 
+TEST_F(Tracing, NeverAdvisesMovingAWriteOrAReadThatFollowsOne) {
+  const Trace trace = trace_of([&] {
+    store_.async(kA, number(20)).wait();
+    for (int i = 0; i < 6; ++i) store_.async(kPut, number(20)).wait();
+    store_.async(kB, number(20)).wait();
+  });
+  EXPECT_THAT(findings(trace), IsEmpty());
+}
+
+TEST_F(Tracing, DrawsACallThatWaitsForItsArgumentAsNotSent) {
+  const Trace trace = trace_of([&] {
+    const auto chained = store_.async(kB, store_.async(kA, number(10)));
+    sleep(30ms);
+    chained.wait();
+  });
+  EXPECT_THAT(to_text(trace), ::testing::ContainsRegex("Store/B +(·){10}(░){10} "));
+  EXPECT_THAT(to_text(trace), HasSubstr("· not sent yet"));
+  EXPECT_THAT(to_chrome_json(trace), HasSubstr(R"("not sent yet","ts":0.000,"dur":10000.000)"));
+}
+
+TEST_F(Tracing, NamesATaskThatWaitedAtAnUnknownLineByWhereItStarted) {
+  const Trace trace =
+      trace_of([&] { async([&] { store_.async(kA, number(5)).wait({}); }).wait(); });
+  Trace without_symbols = trace;
+  for (Trace::Wait& wait : without_symbols.waits) wait.code = nullptr;
+  EXPECT_THAT(to_text(without_symbols),
+              ::testing::ContainsRegex("held the task started at trace_test.cc:[0-9]+ for 5.0 ms"));
+}
+
 TEST_F(Tracing, DoesNotFlagACallThatWasGivenTheEarlierOnesProxy) {
   const Trace trace = trace_of([&] {
     auto a = store_.async(kA, number(20));

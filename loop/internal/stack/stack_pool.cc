@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <system_error>
 
@@ -15,6 +16,17 @@ namespace {
 
 // MADV_GUARD_INSTALL, of Linux 6.13. Unlike mprotect it adds no mapping.
 constexpr int kInstallGuard = 102;
+
+// A guard of that kind makes gdb's gcore skip the whole mapping that it lies in. So while stacks
+// are few, and vm.max_map_count is far off, each guard is a mapping of its own.
+constexpr std::size_t kFewStacks = 4096;
+std::atomic<std::size_t> stacks_in_process = 0;
+
+bool install_guard(std::byte* guard) {
+  const auto protect = [&] { return mprotect(guard, StackPool::kGuardBytes, PROT_NONE) == 0; };
+  if (stacks_in_process < kFewStacks && protect()) return true;
+  return madvise(guard, StackPool::kGuardBytes, kInstallGuard) == 0 || protect();
+}
 
 std::size_t whole_pages(std::size_t bytes) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
@@ -35,6 +47,7 @@ StackPool::StackPool(std::size_t stack_bytes) : stack_bytes_(whole_pages(stack_b
 
 StackPool::~StackPool() {
   for (std::byte* slab : slabs_) munmap(slab, slab_bytes());
+  stacks_in_process -= made_;
 }
 
 std::span<std::byte> StackPool::acquire() {
@@ -70,11 +83,9 @@ std::byte* StackPool::make_stack() {
     slabs_.push_back(static_cast<std::byte*>(slab));
   }
   std::byte* guard = slabs_.back() + (made_ % kStacksPerSlab * (kGuardBytes + stack_bytes_));
-  if (madvise(guard, kGuardBytes, kInstallGuard) != 0 &&
-      mprotect(guard, kGuardBytes, PROT_NONE) != 0) {
-    throw_exhausted(made_);
-  }
+  if (!install_guard(guard)) throw_exhausted(made_);
   ++made_;
+  ++stacks_in_process;
   return guard + kGuardBytes;
 }
 
