@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "fanout/proxy/internal/interop/foreign_operation.h"
-#include "fanout/proxy/internal/interop/notice.h"
+#include "fanout/proxy/internal/interop/notifier.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/task.h"
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "fanout/proxy/internal/interop/notice.h"
+#include "fanout/proxy/internal/interop/notifier.h"
 
 namespace fanout::internal {
 

@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/interop/notice.h"
+#include "fanout/proxy/internal/interop/notifier.h"
 
 #include <optional>
 #include <utility>
