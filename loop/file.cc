@@ -11,6 +11,7 @@
 
 #include "fanout/base/text.h"
 #include "fanout/loop/error.h"
+#include "fanout/loop/log.h"
 #include "fanout/loop/offload.h"
 
 namespace fanout {
@@ -67,7 +68,10 @@ File& File::operator=(File other) noexcept {
 }
 
 File::~File() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+  if (descriptor_ < 0 || ::close(descriptor_) == 0 || errno == EINTR) return;
+  const int error = errno;
+  const Error failure(absl::ErrnoToStatus(error, absl::StrCat("cannot close '", path_, "'")));
+  internal::report(Diagnostic::Kind::kUnreadFailure, failure.what());
 }
 
 std::string_view File::read(std::span<char> buffer) {

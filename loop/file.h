@@ -25,7 +25,7 @@ class File {
   File(File&& other) noexcept;
   File& operator=(File other) noexcept;
 
-  // Closes without waiting, and cannot tell of an error.
+  // Closes without waiting. An error goes to the log hook.
   ~File();
 
   // Reads the next bytes into `buffer`, and returns the part that it filled: none at the end.

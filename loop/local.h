@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -7,14 +9,21 @@ namespace fanout {
 
 namespace internal {
 
-const void* find_local(const void* key);
-void set_local(const void* key, std::shared_ptr<const void> value);
+// What tells one Local from all others. Its address would not, since a later one may reuse that.
+class LocalKey {
+ public:
+  const void* find() const;
+  void set(std::shared_ptr<const void> value);
+
+ private:
+  std::atomic<std::uint64_t> id_ = 0;  // Given at the first set(), so that constinit works.
+};
 
 }  // namespace internal
 
 // A variable with one value for each coroutine or ordinary thread, as thread_local has for each
 // thread. Tasks, spawned coroutines and `then` functions start with their starter's value; what
-// they set stays their own. Declare it at namespace scope.
+// they set stays their own.
 template <class T>
 class Local {
  public:
@@ -25,19 +34,20 @@ class Local {
 
   // Valid until the caller next sets this variable.
   const T& get() const {
-    const void* value = internal::find_local(this);
+    const void* value = key_.find();
     return value != nullptr ? *static_cast<const T*>(value) : initial_;
   }
   const T& operator*() const { return get(); }
   const T* operator->() const { return std::addressof(get()); }
 
-  void set(T value) { internal::set_local(this, std::make_shared<const T>(std::move(value))); }
+  void set(T value) { key_.set(std::make_shared<const T>(std::move(value))); }
   Local& operator=(T value) {
     set(std::move(value));
     return *this;
   }
 
  private:
+  internal::LocalKey key_;
   const T initial_{};
 };
 

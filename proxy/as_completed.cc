@@ -5,7 +5,7 @@
 
 namespace fanout::internal {
 
-struct Arrivals::Parts {
+struct CompletionQueue::Impl {
   struct Source {
     ~Source() {
       if (handle) handle->unsubscribe(listener);
@@ -18,38 +18,39 @@ struct Arrivals::Parts {
     Hook listener{Callback::to<&Source::arrive>(this)};
   };
 
-  explicit Parts(std::size_t count) : arrived(count), sources(count), left(count) {}
+  explicit Impl(std::size_t count) : arrived(count), sources(count), left(count) {}
 
   Queue<Source*> arrived;
   std::vector<Source> sources;
   std::size_t left;
 };
 
-Arrivals::Arrivals(std::vector<Handle> sources) : parts_(std::make_unique<Parts>(sources.size())) {
+CompletionQueue::CompletionQueue(std::vector<Handle> sources)
+    : impl_(std::make_unique<Impl>(sources.size())) {
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    Parts::Source& source = parts_->sources[i];
+    Impl::Source& source = impl_->sources[i];
     source.handle = std::move(sources[i]);
     source.handle->note_read();
-    source.arrived = &parts_->arrived;
+    source.arrived = &impl_->arrived;
     if (!source.handle->subscribe(source.listener)) source.arrive();
   }
 }
 
-Arrivals::Arrivals(Arrivals&& other) noexcept = default;
-Arrivals& Arrivals::operator=(Arrivals&& other) noexcept = default;
-Arrivals::~Arrivals() = default;
+CompletionQueue::CompletionQueue(CompletionQueue&& other) noexcept = default;
+CompletionQueue& CompletionQueue::operator=(CompletionQueue&& other) noexcept = default;
+CompletionQueue::~CompletionQueue() = default;
 
-std::pair<Handle, std::size_t> Arrivals::next() {
-  if (!parts_ || parts_->left == 0) return {};
-  std::optional<Parts::Source*> arrival = parts_->arrived.try_pop();
+std::pair<Handle, std::size_t> CompletionQueue::next() {
+  if (!impl_ || impl_->left == 0) return {};
+  std::optional<Impl::Source*> arrival = impl_->arrived.try_pop();
   if (!arrival) {
     const TimePoint start = now();
-    arrival = parts_->arrived.pop();
+    arrival = impl_->arrived.pop();
     record_wait(*arrival.value()->handle, {.start = start});
   }
-  Parts::Source* source = arrival.value();
-  --parts_->left;
-  return {std::move(source->handle), static_cast<std::size_t>(source - parts_->sources.data())};
+  Impl::Source* source = arrival.value();
+  --impl_->left;
+  return {std::move(source->handle), static_cast<std::size_t>(source - impl_->sources.data())};
 }
 
 }  // namespace fanout::internal

@@ -14,20 +14,20 @@ namespace fanout {
 namespace internal {
 
 // Hands out states in the order in which they settle.
-class Arrivals {
+class CompletionQueue {
  public:
-  explicit Arrivals(std::vector<Handle> sources);
-  Arrivals(Arrivals&& other) noexcept;
-  Arrivals& operator=(Arrivals&& other) noexcept;
-  ~Arrivals();
+  explicit CompletionQueue(std::vector<Handle> sources);
+  CompletionQueue(CompletionQueue&& other) noexcept;
+  CompletionQueue& operator=(CompletionQueue&& other) noexcept;
+  ~CompletionQueue();
 
   // Waits for the next, and gives it with its position among the sources. Empty at the end.
   std::pair<Handle, std::size_t> next();
 
  private:
-  struct Parts;
+  struct Impl;
 
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace internal
@@ -59,10 +59,10 @@ class [[nodiscard]] Completions {
   };
 
   explicit Completions(internal::Sources sources)
-      : tasks_(std::move(sources.tasks)), arrivals_(std::move(sources.handles)) {}
+      : tasks_(std::move(sources.tasks)), queue_(std::move(sources.handles)) {}
 
   iterator begin() {
-    auto [handle, index] = arrivals_.next();
+    auto [handle, index] = queue_.next();
     iterator result;
     if (handle) result.range_ = this;
     current_ = {internal::Access::proxy<T>(std::move(handle)), index};
@@ -71,8 +71,8 @@ class [[nodiscard]] Completions {
   std::default_sentinel_t end() const { return {}; }
 
  private:
-  internal::OwnedTasks tasks_;  // Waited for only after arrivals_ has let go, which cancels them.
-  internal::Arrivals arrivals_;
+  internal::OwnedTasks tasks_;  // Waited for only after queue_ has let go, which cancels them.
+  internal::CompletionQueue queue_;
   Completed<T> current_;
 };
 

@@ -91,33 +91,33 @@ struct AsioCanceller {
 
 // Completes an Asio handler with the result of a proxy.
 template <class T, class Handler>
-class AsioNotice final : public Notice {
+class AsioNotifier final : public Notifier {
  public:
   static void begin(Handle source, Handler handler) {
     auto slot = boost::asio::get_associated_cancellation_slot(handler);
-    auto* notice = new AsioNotice(std::move(source), std::move(handler));
-    if (slot.is_connected()) slot.template emplace<Canceller>(*notice);
-    notice->launch();
+    auto* notifier = new AsioNotifier(std::move(source), std::move(handler));
+    if (slot.is_connected()) slot.template emplace<Canceller>(*notifier);
+    notifier->launch();
   }
 
  private:
   struct Canceller {
-    explicit Canceller(State& notice) : keep(notice), target(notice) {}
+    explicit Canceller(State& notifier) : keep(notifier), target(notifier) {}
     void operator()(boost::asio::cancellation_type /*type*/) const { target.cancel(); }
 
     Reference keep;
     State& target;
   };
 
-  AsioNotice(Handle source, Handler handler)
-      : Notice(std::move(source)), pending_({work_for(handler), std::move(handler)}) {}
+  AsioNotifier(Handle source, Handler handler)
+      : Notifier(std::move(source)), pending_({work_for(handler), std::move(handler)}) {}
 
   static auto work_for(const Handler& handler) {
     return boost::asio::prefer(boost::asio::get_associated_executor(handler),
                                boost::asio::execution::outstanding_work.tracked);
   }
 
-  void tell(Handle settled) override {
+  void complete_with(Handle settled) override {
     auto [executor, handler] = std::move(pending_).value();
     pending_.reset();
     boost::asio::post(executor,
@@ -164,7 +164,7 @@ template <class T, class Token>
 auto async_wait(Proxy<T> proxy, Token&& token) {
   return boost::asio::async_initiate<Token, typename internal::AsioSignature<T>::type>(
       [](auto handler, Proxy<T> source) {
-        internal::AsioNotice<T, decltype(handler)>::begin(
+        internal::AsioNotifier<T, decltype(handler)>::begin(
             internal::Access::handle(std::move(source)), std::move(handler));
       },
       token, std::move(proxy));

@@ -38,6 +38,12 @@ class Examples(unittest.TestCase):
     def test_tour_of_proxies_prints_what_its_comments_say(self):
         self.assertEqual(lines_of("proxies"), ["25 18 0", "1 25 625", "15"])
 
+    def test_snippets_of_the_manual_print_what_it_says(self):
+        lines = lines_of("snippets")
+        self.assertEqual(lines[:7], ["too slow", "lijie wants fr", "lijie wants en", "refreshed 3 times",
+                                     "10", "import took 300 ms", "logged: a spawned coroutine failed: oops [UNKNOWN]"])
+        self.assertIn("  waiting for an Event", lines[7:])
+
     def test_server_answers_one_client_while_another_is_half_way(self):
         server = self.enterContext(
             subprocess.Popen([HERE / "length_prefix_server"], stdout=subprocess.PIPE))

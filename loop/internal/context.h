@@ -12,16 +12,10 @@ class Metadata;
 namespace fanout::internal {
 
 class Coroutine;
+struct LocalValue;
 class Recorder;
 class Scheduler;
 class ScopeState;
-
-// The value of one Local, in a list that is shared and never changed.
-struct LocalValue {
-  const void* key;
-  std::shared_ptr<const void> value;
-  std::shared_ptr<const LocalValue> next;
-};
 
 // A span of a trace, which is opaque to the loop, or nothing.
 struct SpanRef {

@@ -200,6 +200,8 @@ Scheduler::Driver::~Driver() {
   scheduler_.lag_probe_.pause();
   scheduler_.reactor_->set_busy(scheduler_.work_ > 0);
   scheduler_.driven_ = false;
+  handler_.reset();
+  wait_for_stderr_log();  // So that its lines come before whatever the program prints next.
 }
 
 void Scheduler::Driver::run_one() const {

@@ -4,16 +4,12 @@
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
+#include "fanout/proxy/internal/cancellation.h"
 
 namespace fanout::internal {
 namespace {
 
 thread_local bool making_a_value = false;
-
-bool was_cancelled_with(const Context& context, const State& source) {
-  return code_of(source.failure()) == absl::StatusCode::kCancelled && context.scope &&
-         context.scope->cancelled();
-}
 
 }  // namespace
 
@@ -31,7 +27,7 @@ void ContinuationCore::input_settled(std::size_t /*index*/) {
   const std::optional<RunOn> run_on = std::exchange(run_on_, std::nullopt);
   if (run_on != outcome && run_on != RunOn::kEither) return settle_as(std::move(source));
   // A read that was cancelled with its reader has not failed, and so gets no fallback.
-  if (run_on == RunOn::kFailure && was_cancelled_with(context, *source)) {
+  if (run_on == RunOn::kFailure && was_cancelled_with(context.scope.get(), source->failure())) {
     return settle_as(std::move(source));
   }
   context.span = span();

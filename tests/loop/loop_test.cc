@@ -2,6 +2,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <thread>
@@ -425,6 +426,15 @@ TEST_F(Surroundings, CoroutineReachesItsIoContextAndItsMetadata) {
     const Scope inner({.metadata = {{"locale", "zh"}}});
     EXPECT_EQ(&current_io_context(), &loop.io_context());
     EXPECT_EQ(current_metadata(), (Metadata{{"user", "lijie"}, {"locale", "zh"}}));
+  });
+}
+
+TEST_F(Surroundings, LocalDoesNotSeeTheValueOfAnEarlierOneAtItsAddress) {
+  run([] {
+    std::optional<Local<int>> local(std::in_place, 1);
+    local->set(2);
+    local.emplace(3);
+    EXPECT_EQ(local->get(), 3);
   });
 }
 

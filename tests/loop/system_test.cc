@@ -220,6 +220,16 @@ TEST_F(System, FileErrorsNameThePathAndTheCause) {
   EXPECT_EQ(read_file(path_), "kept");
 }
 
+TEST_F(System, FileThatCannotBeClosedByItsDestructorIsLogged) {
+  {
+    const int next_descriptor = dup(STDERR_FILENO);
+    close(next_descriptor);
+    const File file = File::create(path_);
+    close(next_descriptor);
+  }
+  EXPECT_TRUE(contains(take_diagnostic().message, "cannot close '" + path_));
+}
+
 TEST_F(System, BlockedFileReadLeavesTheLoopFree) {
   const std::string pipe = path_ + ".fifo";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);

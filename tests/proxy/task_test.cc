@@ -230,6 +230,7 @@ TEST_F(CancelledReaders, GetNoFallbackForAReadThatWasCancelledWithThem) {
     const auto patched = read.or_else([](const absl::Status&) { return 0; });
     const auto inspected =
         all_settled(read).then([](const auto& each) { return std::get<0>(each).value_or(0); });
+    const auto either = any(down, read);
     bool told = false;
     read.on_settled([&](const Proxy<int>& result) { told = !result.ok(); });
     offload([&] { scope.cancel(); });
@@ -244,6 +245,7 @@ TEST_F(CancelledReaders, GetNoFallbackForAReadThatWasCancelledWithThem) {
     EXPECT_THROW(*read, Cancelled);
     EXPECT_THROW(*patched, Cancelled);
     EXPECT_THROW(*inspected, Cancelled);
+    EXPECT_THROW(either.value_or(0), Cancelled);
     EXPECT_TRUE(told);
     EXPECT_EQ(*known + down.value_or(2), 3);
   });

@@ -115,11 +115,15 @@ constinit std::atomic<std::uint32_t> exiting_generation = 0;
 }  // namespace
 
 void log_to_stderr(const Diagnostic& diagnostic) {
-  StderrLog& log = the_log.get();
-  log.add(diagnostic);
+  the_log.get().add(diagnostic);
   // Destructors of statics may report after the last flush.
   if (exiting_generation == fork_generation()) return flush_stderr_log();
-  if (Scheduler::current() == nullptr) log.writer().flush();
+  wait_for_stderr_log();
+}
+
+void wait_for_stderr_log() {
+  StderrLog* log = the_log.find();
+  if (log != nullptr && Scheduler::current() == nullptr) log->writer().flush();
 }
 
 void flush_stderr_log() {

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "fanout/loop/internal/shared_loop.h"
+#include "fanout/proxy/internal/cancellation.h"
 
 namespace fanout::internal {
 
@@ -12,8 +13,9 @@ GatherCore::GatherCore(std::vector<Handle> sources, Goal goal, const std::source
                 origin.line() == 0 && !sources.empty() ? sources[0]->origin() : origin),
       inputs_(sources.size()),
       kind_(goal.kind),
-      missing_(kind_ == Goal::Kind::kSomeSucceed ? goal.count : sources.size()),
-      spare_(sources.size() - missing_) {
+      needed_(kind_ == Goal::Kind::kSomeSucceed ? goal.count : sources.size()),
+      failures_left_(sources.size() - needed_) {
+  if (kind_ == Goal::Kind::kSomeSucceed) scope_ = current_context().scope;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     (void)*sources[i];  // An empty proxy throws here, to the caller.
     inputs_[i].source = std::move(sources[i]);
@@ -21,13 +23,13 @@ GatherCore::GatherCore(std::vector<Handle> sources, Goal goal, const std::source
 }
 
 Handle GatherCore::begin_gathering() {
-  if (missing_ > 0 && missing_ <= inputs_.size()) return launch();
+  if (needed_ > 0 && needed_ <= inputs_.size()) return launch();
   Handle handle(this);
-  if (missing_ == 0) {
+  if (needed_ == 0) {
     reach_goal();
   } else {
     fail(Failure::of(Error(absl::InvalidArgumentError(absl::StrCat(
-                         missing_, " of only ", inputs_.size(), " proxies can never succeed"))),
+                         needed_, " of only ", inputs_.size(), " proxies can never succeed"))),
                      origin()));
   }
   return handle;
@@ -35,7 +37,7 @@ Handle GatherCore::begin_gathering() {
 
 // While it can do without some input, none of them blocks it.
 void GatherCore::list_blockers(std::vector<State*>& blockers) const {
-  if (spare_ == 0) Operation::list_blockers(blockers);
+  if (failures_left_ == 0) Operation::list_blockers(blockers);
 }
 
 void GatherCore::start() { watch(inputs_); }
@@ -43,13 +45,18 @@ void GatherCore::start() { watch(inputs_); }
 void GatherCore::input_settled(std::size_t index) {
   const FailurePtr& failure = inputs_[index].source->failure();
   if (failure && kind_ != Goal::Kind::kAllSettle) {
+    // If the caller's cancellation stopped an input, the goal might have been reached without it.
+    if (first_failure_ && was_cancelled_with(scope_.get(), failure)) {
+      first_failure_->read();
+      first_failure_.reset();
+    }
     if (!first_failure_) first_failure_ = failure;
-    if (spare_ == 0) return fail(std::move(first_failure_));
-    if (--spare_ == 0) blockers_changed();
+    if (failures_left_ == 0) return fail(std::move(first_failure_));
+    if (--failures_left_ == 0) blockers_changed();
     return;
   }
   if (kind_ == Goal::Kind::kSomeSucceed) winners_.push_back(index);
-  if (--missing_ == 0) reach_goal();
+  if (--needed_ == 0) reach_goal();
 }
 
 void GatherCore::reach_goal() {
@@ -73,6 +80,7 @@ void GatherCore::reach_goal() {
 
 void GatherCore::clean_up() {
   inputs_ = std::vector<Input>();
+  scope_.reset();
   first_failure_.reset();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>  // For the concepts of ranges: <ranges> is slow to compile.
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <source_location>
 #include <span>
@@ -50,9 +51,10 @@ class GatherCore : public Operation {
 
   std::vector<Input> inputs_;
   const Goal::Kind kind_;
-  std::size_t missing_;               // How many more inputs must count towards the goal.
-  std::size_t spare_;                 // How many more may fail.
-  std::vector<std::size_t> winners_;  // For kSomeSucceed.
+  std::size_t needed_;                 // How many more inputs must count towards the goal.
+  std::size_t failures_left_;          // How many more may fail.
+  std::vector<std::size_t> winners_;   // For kSomeSucceed.
+  std::shared_ptr<ScopeState> scope_;  // Likewise.
   FailurePtr first_failure_;
 };
 

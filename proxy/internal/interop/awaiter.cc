@@ -6,10 +6,10 @@
 
 namespace fanout::internal {
 
-class AwaiterCore::Resumer final : public Notice {
+class AwaiterCore::Resumer final : public Notifier {
  public:
   Resumer(AwaiterCore& awaiter, std::coroutine_handle<> coroutine)
-      : Notice(std::move(awaiter.source_)), awaiter_(&awaiter), coroutine_(coroutine) {}
+      : Notifier(std::move(awaiter.source_)), awaiter_(&awaiter), coroutine_(coroutine) {}
 
   // The coroutine may be destroyed while it is suspended.
   void forget_awaiter() {
@@ -18,7 +18,7 @@ class AwaiterCore::Resumer final : public Notice {
   }
 
  private:
-  void tell(Handle settled) override {
+  void complete_with(Handle settled) override {
     AwaiterCore* awaiter = awaiter_;
     if (awaiter == nullptr) return;
     awaiter->source_ = std::move(settled);

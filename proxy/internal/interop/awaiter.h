@@ -22,7 +22,10 @@ class AwaiterCore {
 
  protected:
   // The settled state. Throws its failure.
-  const State& success() const { return source_->get(), *source_; }
+  const State& success() const {
+    source_->get();
+    return *source_;
+  }
 
  private:
   class Resumer;

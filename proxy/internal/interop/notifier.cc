@@ -9,14 +9,14 @@
 
 namespace fanout::internal {
 
-Notice::Notice(Handle source) : Operation(nearest_loop(), {}), context_(current_context()) {
+Notifier::Notifier(Handle source) : Operation(nearest_loop(), {}), context_(current_context()) {
   (void)*source;  // An empty proxy throws here, to the caller.
   input_.source = std::move(source);
 }
 
-void Notice::input_settled(std::size_t /*index*/) { finish(std::move(input_.source)); }
+void Notifier::input_settled(std::size_t /*index*/) { finish(std::move(input_.source)); }
 
-void Notice::stop(Stop reason) {
+void Notifier::stop(Stop reason) {
   if (reason == Stop::kAbandoned) return;
   if (input_.source->ready()) return finish(input_.source);
   const Promise<void> stand_in;
@@ -24,16 +24,16 @@ void Notice::stop(Stop reason) {
   finish(Access::handle(stand_in.proxy()));
 }
 
-void Notice::refuse(const Error& cause) { finish(Access::handle(failed<void>(cause.status()))); }
+void Notifier::refuse(const Error& cause) { finish(Access::handle(failed<void>(cause.status()))); }
 
-void Notice::finish(Handle settled) {
+void Notifier::finish(Handle settled) {
   const Reference keep(*this);
   succeed(nullptr);
   Context context = std::move(context_);
-  // A loop that has closed refuses the notice on the launching thread, which is not its own.
+  // A loop that has closed refuses the notifier on the launching thread, which is not its own.
   std::optional<PlainHandler> handler;
   if (Scheduler::current() == &loop()) handler.emplace(loop(), context);
-  tell(std::move(settled));
+  complete_with(std::move(settled));
 }
 
 }  // namespace fanout::internal

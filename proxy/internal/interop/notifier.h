@@ -6,13 +6,13 @@
 namespace fanout::internal {
 
 // Tells foreign code that a proxy has settled. It goes on without handles of its own.
-class Notice : public Operation {
+class Notifier : public Operation {
  protected:
-  explicit Notice(Handle source);
+  explicit Notifier(Handle source);
 
   // Called exactly once, as a `then` function is: with the source, or with a CANCELLED result if
-  // this is cancelled or its loop destroyed first. The notice keeps no other handle to either.
-  virtual void tell(Handle settled) = 0;
+  // this is cancelled or its loop destroyed first. The notifier keeps no other handle to either.
+  virtual void complete_with(Handle settled) = 0;
 
  private:
   void start() final { watch({&input_, 1}); }
