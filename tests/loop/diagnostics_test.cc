@@ -38,9 +38,9 @@
 
 namespace fanout::test {
 
-[[gnu::noinline]] void wait_in_a_named_function(Event& event) {
+[[gnu::noinline]] std::string wait_in_a_named_function(Event& event) {
   event.wait();
-  event.set();  // So that the wait is no tail call.
+  return "a type that puts an ABI tag in the mangled name";
 }
 
 namespace {
@@ -332,8 +332,9 @@ TEST_F(Dump, GroupsLikeCoroutinesWithTheirAgesStacksAndTimeLeft) {
 
     const CoroutineDump::Group& waiting = group_that_waits_for(dump, "an Event");
     EXPECT_EQ(waiting.place.line(), line);
-    EXPECT_THAT(waiting.stack, ::testing::Contains(HasSubstr("wait_in_a_named_function")));
-    EXPECT_THAT(waiting.stack, ::testing::Each(Not(HasSubstr("fanout::internal"))));
+    EXPECT_THAT(waiting.stack, ::testing::Contains(HasSubstr("test::wait_in_a_named_function(")));
+    EXPECT_THAT(waiting.stack,
+                ::testing::Each(Not(::testing::ContainsRegex("^(fanout::internal|_Z)"))));
     EXPECT_THAT(to_text(dump),
                 AllOf(HasSubstr("4 suspended coroutines on "),
                       HasSubstr("1 request in flight for GET /users/{name}\n"
