@@ -38,7 +38,7 @@ Registry& registry() {
   return *registry;
 }
 
-std::string spell(Series::Labels labels, bool as_other) {
+std::string format_labels(Series::Labels labels, bool as_other) {
   std::string text;
   for (const auto& [name, value] : labels) {
     absl::StrAppend(&text, text.empty() ? "" : ",", to_absl(name), "=\"",
@@ -50,16 +50,16 @@ std::string spell(Series::Labels labels, bool as_other) {
   return text;
 }
 
-Series::Total& enrol(Series& series, const Metric& metric, Series::Labels labels) {
-  std::string spelled = spell(labels, /*as_other=*/false);
+Series::Total& register_share(Series& series, const Metric& metric, Series::Labels labels) {
+  std::string formatted = format_labels(labels, /*as_other=*/false);
   const std::lock_guard lock(registry().mutex);
   auto& totals = registry().by_name_and_labels[metric.name];
-  if (!metric.has_bounded_labels && totals.size() >= kMostSeries && !totals.contains(spelled)) {
-    spelled = spell(labels, /*as_other=*/true);
+  if (!metric.has_bounded_labels && totals.size() >= kMostSeries && !totals.contains(formatted)) {
+    formatted = format_labels(labels, /*as_other=*/true);
   }
-  Series::Total& total = totals[spelled];
+  Series::Total& total = totals[formatted];
   total.metric = &metric;
-  total.labels = std::move(spelled);
+  total.labels = std::move(formatted);
   total.live.push_back(series);
   return total;
 }
@@ -94,7 +94,8 @@ void append_series(std::string& out, const Series::Total& total) {
 
 }  // namespace
 
-Series::Series(const Metric& metric, Labels labels) : total_(enrol(*this, metric, labels)) {}
+Series::Series(const Metric& metric, Labels labels)
+    : total_(register_share(*this, metric, labels)) {}
 
 Series::~Series() {
   const std::lock_guard lock(registry().mutex);

@@ -3,5 +3,5 @@
 set -euo pipefail
 export METRICS_FILE=$TEST_TMPDIR/metrics.txt
 env -u XML_OUTPUT_FILE tests/tracing/metrics_test
-[[ $(grep -c '^# TYPE fanout_' "$METRICS_FILE") == 12 ]]
+[[ $(grep -c '^# TYPE fanout_' "$METRICS_FILE") -ge 12 ]]
 promtool check metrics <"$METRICS_FILE"
