@@ -118,7 +118,7 @@ class Value {
 
   // For the library's own use.
   [[nodiscard]] const internal::Shape* shape() const;
-  [[nodiscard]] const void* address() const { return object_; }
+  [[nodiscard]] const google::protobuf::FieldDescriptor* repeated_field() const { return field_; }
   [[nodiscard]] const fanout::internal::Handle& handle() const {
     return *static_cast<const fanout::internal::Handle*>(object_);
   }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "fanout/web/internal/template/lexer.h"
+#include "fanout/web/internal/template/syntax.h"
+
+namespace fanout::web::internal::templates {
+
+Expression parse_expression(Tokens& tokens);
+
+// Stops at an `if`, which after the list of a loop begins its filter.
+Expression parse_expression_before_if(Tokens& tokens);
+
+}  // namespace fanout::web::internal::templates

@@ -1,0 +1,115 @@
+#include "fanout/web/internal/template/plan.h"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "fanout/web/internal/template/function.h"
+
+namespace fanout::web::internal::templates {
+namespace {
+
+using Kind = Node::Kind;
+
+bool is_part(const Node& node) { return node.kind == Kind::kSection || node.kind == Kind::kDefer; }
+
+// Whether `holds` is true of `node` or of any inside it.
+template <class Holds>
+bool any_node(const Node& node, const Holds& holds) {
+  return holds(node) || std::ranges::any_of(node.bodies, [&](const Nodes& body) {
+           return std::ranges::any_of(body,
+                                      [&](const Node& inner) { return any_node(inner, holds); });
+         });
+}
+
+bool makes_call(const Term& term) {
+  return (term.function != nullptr && gives_proxy(*term.function)) ||
+         std::ranges::any_of(term.operands, makes_call);
+}
+
+void refuse_parts(std::span<const Node> nodes, std::string_view reason) {
+  for (const Node& node : nodes) {
+    if (any_node(node, is_part)) node.position.fail(reason);
+  }
+}
+
+void append(Nodes& nodes, Node node) {
+  if (node.kind == Kind::kText && !nodes.empty() && nodes.back().kind == Kind::kText) {
+    nodes.back().text += node.text;
+  } else {
+    nodes.push_back(std::move(node));
+  }
+}
+
+// `nodes` begin and end between tags.
+void gather_tags(Nodes& nodes) {
+  bool in_tag = false;
+  for (Node& node : std::exchange(nodes, {})) {
+    if (!in_tag && node.ends_between_tags) {
+      for (Nodes& body : node.bodies) {
+        if (is_part(node) && &body != node.bodies.data())
+          refuse_parts(body, "a placeholder or fallback cannot hold a section or deferred part");
+        gather_tags(body);
+      }
+      append(nodes, std::move(node));
+      continue;
+    }
+    refuse_parts({&node, 1},
+                 "a branch that holds a section or deferred part must begin and end between tags");
+    if (!in_tag) nodes.push_back({.kind = Kind::kTag, .position = node.position, .bodies = {{}}});
+    in_tag = !node.ends_between_tags;
+    Node& tag = nodes.back();
+    if (node.kind != Kind::kText && tag.bodies[0].size() == 1) tag.position = node.position;
+    for (const std::size_t slot : node.assigned) {
+      if (std::ranges::count(tag.assigned, slot) == 0) tag.assigned.push_back(slot);
+    }
+    append(tag.bodies[0], std::move(node));
+  }
+}
+
+// The output is in order anyway. So if nothing after a pending value could start any work, to wait
+// for it there is as quick as to go on, and saves a coroutine.
+void mark_work(Nodes& nodes, bool work_follows) {
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (node->kind != Kind::kText) node->place = node->position.place();
+    node->starts_work = any_node(*node, [](const Node& inner) {
+      return is_part(inner) || std::ranges::any_of(inner.terms, makes_call);
+    });
+    node->work_follows = work_follows;
+    const bool repeats_work = node->kind == Kind::kFor && node->starts_work;
+    for (Nodes& body : node->bodies)
+      mark_work(body, !is_part(*node) && (work_follows || repeats_work));
+    work_follows |= node->starts_work;
+  }
+}
+
+void note_reads(const Term& term, std::vector<bool>& is_read) {
+  if (term.kind == Term::Kind::kSlot) is_read[term.index] = true;
+  for (const Term& operand : term.operands) note_reads(operand, is_read);
+}
+
+}  // namespace
+
+void plan(Nodes& nodes) {
+  gather_tags(nodes);
+  mark_work(nodes, /*work_follows=*/false);
+}
+
+void drop_what_is_unused(Program& program, std::size_t declarations) {
+  std::vector<bool> is_read(program.slots);
+  for (std::size_t i = program.nodes.size(); i-- > 0;) {
+    Node& node = program.nodes[i];
+    if (i < declarations &&
+        std::ranges::none_of(node.assigned, [&](std::size_t slot) { return is_read[slot]; })) {
+      node = {};
+    }
+    any_node(node, [&](const Node& inner) {
+      for (const Term& term : inner.terms) note_reads(term, is_read);
+      return false;
+    });
+  }
+  std::copy_n(is_read.begin(), program.is_needed.size(), program.is_needed.begin());
+}
+
+}  // namespace fanout::web::internal::templates

@@ -1,0 +1,319 @@
+#include "fanout/web/internal/template/run.h"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fanout/base/spares.h"
+#include "fanout/proxy/promise.h"
+#include "fanout/proxy/task_group.h"
+#include "fanout/web/internal/html/hole_writer.h"
+#include "fanout/web/internal/page/parts.h"
+#include "fanout/web/internal/template/evaluator.h"
+#include "fanout/web/internal/template/list_filters.h"
+#include "fanout/web/internal/template/operations.h"
+
+namespace fanout::web::internal::templates {
+namespace {
+
+using Kind = Node::Kind;
+using Result = Evaluator::Result;
+
+constexpr std::size_t kChunkBytes = std::size_t{32} * 1024;
+
+// What all the coroutines of one render share.
+struct Render {
+  MapIndexes indexes;
+  std::size_t coroutines = 0;
+  TaskGroup parts;  // So that a part can end while the deferred parts inside it go on.
+};
+
+// Where the coroutines that a runner starts belong.
+struct Owner {
+  Render& render;
+  TaskGroup& forks;  // Those of the nearest section or deferred part, or else of the page.
+
+  // The task of the nearest part with a fallback. A failure cancels it, since none of it will show.
+  std::shared_ptr<std::optional<Proxy<void>>> boundary;
+};
+
+// Counts a coroutine of a render, and tells the boundary if it fails.
+template <class Body>
+void run_counted(const Owner& owner, Body body) {
+  ++owner.render.coroutines;
+  try {
+    body();
+  } catch (const std::exception&) {
+    --owner.render.coroutines;
+    if (owner.boundary && *owner.boundary) (*owner.boundary)->cancel();
+    throw;
+  } catch (...) {
+    --owner.render.coroutines;
+    throw;
+  }
+  --owner.render.coroutines;
+}
+
+// Runs nodes on one coroutine. A node that is blocked by a pending value is handed to a new
+// coroutine, which keeps its place in the page, and this one goes on with the next.
+class Runner {
+ public:
+  Runner(Owner owner, Page* page, Evaluator evaluator)
+      : owner_(std::move(owner)), page_(page), evaluator_(std::move(evaluator)) {}
+
+  void run_to_end(const Nodes& nodes) {
+    const fanout::internal::spares::BufferLoan loan(out_);
+    run(nodes);
+    Parts::write(*page_, [&](std::string& page) { page += out_; });
+  }
+
+ private:
+  void run(const Nodes& nodes) {
+    for (const Node& node : nodes) {
+      if (node.kind == Kind::kText) {
+        out_ += node.text;
+      } else if (!attempt(node)) {
+        put_off(node);
+      }
+    }
+  }
+
+  // False if the node is blocked, and then it has written nothing.
+  bool attempt(const Node& node) {
+    switch (node.kind) {
+      case Kind::kOutput:
+        return output(node);
+      case Kind::kSet:
+        return set(node);
+      case Kind::kIf:
+        return branch(node);
+      case Kind::kFor:
+        return loop(node);
+      case Kind::kTag:
+        return tag(node);
+      default:
+        return part(node);
+    }
+  }
+
+  // The calls of a statement are needed until it is done, and a whole tag is one statement.
+  void evaluated() {
+    if (!writes_whole_) evaluator_.end_statement();
+  }
+
+  bool output(const Node& node) {
+    const Result value = evaluator_.value(node.terms[0]);
+    if (!value) return false;
+    Digits digits;
+    std::string_view text =
+        value->kind() == Value::Kind::kString ? value->text() : text_of(*value, digits);
+    if (node.hole.escape == Escape::kJsonNumber && value->kind() <= Value::Kind::kBool) {
+      text = value->kind() == Value::Kind::kNull ? "null" : (value->as_bool() ? "true" : "false");
+    }
+    holes_.write(out_, node.hole, text);
+    evaluated();
+    return true;
+  }
+
+  // A failure is kept in the variable, for whoever uses it.
+  bool set(const Node& node) {
+    Result value;
+    try {
+      value = evaluator_.value_or_proxy(node.terms[0]);
+    } catch (const std::exception&) {
+      const Promise<Value> failed(node.place);
+      failed.set_exception(std::current_exception());
+      value = Value(failed.proxy());
+    }
+    if (!value) return false;
+    evaluator_.slot(node.slot) = std::move(value);
+    evaluated();
+    return true;
+  }
+
+  bool branch(const Node& node) {
+    std::size_t chosen = 0;
+    for (; chosen < node.terms.size(); ++chosen) {
+      const Result condition = evaluator_.value(node.terms[chosen]);
+      if (!condition) return false;
+      if (is_true(*condition)) break;
+    }
+    evaluated();
+    run(node.bodies[chosen]);
+    return true;
+  }
+
+  bool loop(const Node& node) {
+    const Result list = evaluator_.value(node.terms[0]);
+    if (!list) return false;
+    evaluated();
+    const std::size_t size = size_of(*list);
+    evaluator_.slot(node.slot + 2) = Value::view(size);
+    for (std::size_t i = 0; i < size && evaluator_.blockers() < kMaxWaits; ++i) {
+      std::optional<Evaluator::Round> round;
+      if (writes_whole_) round.emplace(evaluator_, &node, i);
+      evaluator_.slot(node.slot) = list->at(i);
+      evaluator_.slot(node.slot + 1) = Value::view(i);
+      run(node.bodies[0]);
+      if (writes_whole_ || out_.size() < kChunkBytes) continue;
+      flush();
+      Parts::keep_pace(*page_);
+    }
+    if (size == 0) run(node.bodies[1]);
+    return true;
+  }
+
+  bool tag(const Node& node) {
+    if (writes_whole_) {
+      run(node.bodies[0]);
+      return true;
+    }
+    std::vector<Result> before;
+    for (const std::size_t slot : node.assigned) before.push_back(evaluator_.slot(slot));
+    if (write_whole(node.bodies[0])) {
+      evaluated();
+      return true;
+    }
+    for (std::size_t i = 0; i < before.size(); ++i) evaluator_.slot(node.assigned[i]) = before[i];
+    return false;
+  }
+
+  // Goes on past what is blocked, to start the other calls, and then takes it all back.
+  bool write_whole(const Nodes& nodes) {
+    const std::size_t size = out_.size();
+    writes_whole_ = true;
+    run(nodes);
+    writes_whole_ = false;
+    if (evaluator_.blockers() == 0) {
+      holes_.finish(out_);
+      return true;
+    }
+    holes_.forget();
+    out_.resize(size);
+    return false;
+  }
+
+  std::optional<PartSpec> spec_of(const Node& node) {
+    PartSpec spec{.deferred = node.kind == Kind::kDefer};
+    for (const Term& term : node.terms) {
+      const Result timeout = evaluator_.value(term);
+      if (!timeout) return std::nullopt;
+      const double milliseconds = to_double(*timeout);
+      if (!(milliseconds > 0 && milliseconds < 1e12))
+        term.position.fail("a timeout must be over 0");
+      spec.timeout =
+          std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(milliseconds));
+    }
+    for (std::size_t i = 1; i < node.bodies.size(); ++i) {
+      const std::size_t size = out_.size();
+      if (!write_whole(node.bodies[i])) return std::nullopt;
+      (i == 1 ? spec.placeholder : spec.fallback.emplace()) = out_.substr(size);
+      out_.resize(size);
+    }
+    return spec;
+  }
+
+  bool part(const Node& node) {
+    std::optional<PartSpec> spec = spec_of(node);
+    if (!spec) return false;
+    evaluated();
+    flush();
+    const bool is_boundary = spec->fallback.has_value();
+    const auto boundary =
+        is_boundary ? std::make_shared<std::optional<Proxy<void>>>() : owner_.boundary;
+    auto body = [&render = owner_.render, &node, boundary,
+                 evaluator = evaluator_.split()](Page& part) mutable {
+      TaskGroup forks;
+      const Owner owner{render, forks, boundary};
+      run_counted(owner,
+                  [&] { Runner(owner, &part, std::move(evaluator)).run_to_end(node.bodies[0]); });
+    };
+    const bool has_room = owner_.render.coroutines < kMaxWaits;
+    Task<void> task = Parts::start(*page_, std::move(*spec), std::move(body), node.place);
+    if (is_boundary) boundary->emplace(static_cast<const Proxy<void>&>(task));
+    // Otherwise the task is waited for here.
+    if (has_room) owner_.render.parts.add(std::move(task));
+    return true;
+  }
+
+  void put_off(const Node& node) {
+    if (writes_whole_) {
+      for (const std::size_t slot : node.assigned) evaluator_.slot(slot).reset();
+    } else if ((node.work_follows || node.kind == Kind::kSet) &&
+               owner_.render.coroutines < kMaxWaits) {
+      fork(node);
+    } else {
+      wait_and_run(node);
+    }
+  }
+
+  void wait_and_run(const Node& node) {
+    do {
+      flush();
+      evaluator_.wait(node);
+    } while (!attempt(node));
+  }
+
+  // The variables that the node sets become proxies here, which the new coroutine settles.
+  void fork(const Node& node) {
+    Evaluator evaluator = evaluator_.split();
+    std::vector<Promise<Value>> promises;
+    for (const std::size_t slot : node.assigned) {
+      evaluator_.slot(slot) = Value(promises.emplace_back(node.place).proxy());
+    }
+    auto body = [owner = owner_, &node, evaluator = std::move(evaluator),
+                 promises = std::move(promises)](Page* part) mutable {
+      run_counted(owner, [&] { Runner(owner, part, std::move(evaluator)).finish(node, promises); });
+    };
+    if (node.kind == Kind::kSet) {
+      // It writes nothing, so it has no place to keep.
+      owner_.forks.async([body = std::move(body)]() mutable { body(nullptr); }, node.place);
+      return;
+    }
+    flush();
+    owner_.forks.add(Parts::start(
+        *page_, {}, [body = std::move(body)](Page& part) mutable { body(&part); }, node.place));
+  }
+
+  void finish(const Node& node, const std::vector<Promise<Value>>& promises) try {
+    wait_and_run(node);
+    flush();
+    for (std::size_t i = 0; i < promises.size(); ++i) {
+      promises[i].set_value(evaluator_.slot(node.assigned[i]).value_or(Value()));
+    }
+  } catch (...) {
+    // The failure is reported once, by the part.
+    for (const Promise<Value>& promise : promises) promise.proxy().cancel();
+    throw;
+  }
+
+  void flush() {
+    if (out_.empty()) return;
+    Parts::write(*page_, [&](std::string& page) { page += out_; });
+    out_.clear();
+  }
+
+  const Owner owner_;
+  Page* const page_;  // Null if it only sets a variable.
+  Evaluator evaluator_;
+  std::string out_;
+  HoleWriter holes_;
+  bool writes_whole_ =
+      false;  // Of a tag, placeholder or fallback, which cannot wait in the middle.
+};
+
+}  // namespace
+
+void run(const Program& program, std::span<const Value> parameters, Page& page) {
+  Render render;
+  Evaluator evaluator(program.slots, render.indexes);
+  for (std::size_t i = 0; i < parameters.size(); ++i) evaluator.slot(i) = parameters[i];
+  TaskGroup forks;
+  Runner({render, forks, nullptr}, &page, std::move(evaluator)).run_to_end(program.nodes);
+}
+
+}  // namespace fanout::web::internal::templates

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "fanout/web/internal/template/program.h"
+#include "fanout/web/page.h"
+
+namespace fanout::web::internal::templates {
+
+// Writes `program` to `page`, with `parameters` in its first slots. Returns when all its parts have
+// ended.
+void run(const Program& program, std::span<const Value> parameters, Page& page);
+
+}  // namespace fanout::web::internal::templates

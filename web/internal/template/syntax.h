@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fanout/web/internal/template/source.h"
+#include "fanout/web/internal/template/type.h"
+#include "fanout/web/value.h"
+
+// A template as it was written.
+namespace fanout::web::internal::templates {
+
+struct Expression {
+  enum class Kind : std::uint8_t {
+    kConstant,
+    kName,
+    kAttribute,  // operands[0].name
+    kList,
+    kCall,      // operands[0] is what is called.
+    kFilter,    // operands[0] | name(the rest)
+    kTest,      // operands[0] is name(the rest)
+    kOperator,  // Also "[]", "[:]", and "if", whose operands are condition, then and else.
+  };
+
+  Kind kind = Kind::kConstant;
+  Position position{};
+  std::string name{};
+  std::vector<Expression> operands{};
+  Value constant{};
+  std::string keyword{};  // If it is an argument that was given by name.
+  int depth = 1;
+};
+
+struct Statement;
+using Body = std::vector<Statement>;
+
+struct Statement {
+  enum class Kind : std::uint8_t {
+    kText,     // `text`
+    kOutput,   // expressions[0]
+    kIf,       // A body for each of `expressions`, and one for else.
+    kFor,      // for `names` in expressions[0] if expressions[1]. The second body is for else.
+    kSet,      // names[0] = expressions[0]
+    kWith,     // Each of `names` = its expression, within the body.
+    kBlock,    // Called `text`.
+    kExtends,  // The file `text`.
+    kInclude,  // The same.
+    kImport,   // The file `text`, as names[0].
+    kFrom,     // From the file `text`. `names` are in pairs: a macro, and its name here.
+    kMacro,    // text(`names`). `expressions` are the defaults of the last names.
+    kSection,  // expressions[0] is the timeout. The bodies are content, placeholder and fallback.
+    kDefer,    // The same.
+  };
+
+  Kind kind = Kind::kText;
+  Position position{};
+  std::string text{};
+  std::vector<std::string> names{};
+  std::vector<Expression> expressions{};
+  std::vector<Body> bodies{};
+  bool sees_variables = false;  // A block that is `scoped`, or an import `with context`.
+};
+
+struct Parameter {
+  std::string name;
+  Type type;
+};
+
+struct Template {
+  Body body;
+  std::optional<std::vector<Parameter>> parameters;  // Only a page has them.
+  Position parameters_position;
+};
+
+// Throws TemplateError. The result points into `source`.
+Template parse(const Source& source);
+
+}  // namespace fanout::web::internal::templates

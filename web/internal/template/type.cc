@@ -1,0 +1,205 @@
+#include "fanout/web/internal/template/type.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "fanout/web/internal/template/source.h"
+
+namespace fanout::web::internal::templates {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using Kind = Type::Kind;
+
+Type type_of_one(const FieldDescriptor& field) {
+  switch (field.cpp_type()) {
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return {Kind::kBool};
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+    case FieldDescriptor::CPPTYPE_FLOAT:
+      return {Kind::kFloat};
+    case FieldDescriptor::CPPTYPE_STRING:
+    case FieldDescriptor::CPPTYPE_ENUM:
+      return {.kind = Kind::kString, .enumeration = field.enum_type()};
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      return {.kind = Kind::kMessage, .message = field.message_type()};
+    default:
+      return {Kind::kInt};
+  }
+}
+
+std::optional<std::string> mismatch_unless_accepted(const Type& given, const Type& wanted) {
+  if (accepts(wanted, given)) return std::nullopt;
+  return " is " + to_string(given) + ", not " + to_string(wanted);
+}
+
+std::optional<std::string> find_mismatch_in_record(const Value& record, const Type& wanted) {
+  for (std::size_t rank = 0; rank < std::max(record.size(), wanted.names.size()); ++rank) {
+    const bool has_more = rank < record.size();
+    const std::string_view name = has_more ? record.name_at(record.index_by_name(rank)) : "";
+    // Both lists are sorted, so the lesser of two names is the one that the other list lacks.
+    if (rank == wanted.names.size() || (has_more && name < wanted.names[rank])) {
+      return " has a field " + in_quotes(name) + " that is not declared";
+    }
+    if (name != wanted.names[rank]) return " lacks the field " + in_quotes(wanted.names[rank]);
+    if (auto inner = find_mismatch(record.at(record.index_by_name(rank)), wanted.parts[rank])) {
+      return '.' + wanted.names[rank] + *inner;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_mismatch_in_elements(const Value& all, const Type& wanted) {
+  if (all.kind() == Value::Kind::kMap) {
+    for (const auto& [key, element] : all.entries()) {
+      if (auto inner = find_mismatch(key, wanted.parts.front())) return "'s key" + *inner;
+      if (auto inner = find_mismatch(element, wanted.element())) return "[...]" + *inner;
+    }
+    return std::nullopt;
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (auto inner = find_mismatch(all.at(i), wanted.element()))
+      return absl::StrCat("[", i, "]", *inner);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Kind kind_of(Value::Kind kind) {
+  switch (kind) {
+    case Value::Kind::kBool:
+      return Kind::kBool;
+    case Value::Kind::kInt:
+    case Value::Kind::kUnsigned:
+      return Kind::kInt;
+    case Value::Kind::kFloat:
+      return Kind::kFloat;
+    case Value::Kind::kString:
+      return Kind::kString;
+    case Value::Kind::kHtml:
+      return Kind::kHtml;
+    case Value::Kind::kUrl:
+      return Kind::kUrl;
+    case Value::Kind::kMessage:
+      return Kind::kMessage;
+    case Value::Kind::kList:
+      return Kind::kList;
+    case Value::Kind::kMap:
+      return Kind::kMap;
+    case Value::Kind::kRecord:
+      return Kind::kRecord;
+    case Value::Kind::kNull:
+      return Kind::kUndefined;
+    default:
+      return Kind::kAny;
+  }
+}
+
+int Type::depth() const {
+  int deepest = 0;
+  for (const Type& part : parts) deepest = std::max(deepest, part.depth());
+  return deepest + 1;
+}
+
+Type list_of(Type element) { return {.kind = Kind::kList, .parts = {std::move(element)}}; }
+
+Type type_of(const FieldDescriptor& field) {
+  if (!field.is_map())
+    return field.is_repeated() ? list_of(type_of_one(field)) : type_of_one(field);
+  const google::protobuf::Descriptor& entry = *field.message_type();
+  return {.kind = Kind::kMap, .parts = {type_of(*entry.map_key()), type_of(*entry.map_value())}};
+}
+
+Type type_of(const Shape& shape) {
+  if (shape.kind == Value::Kind::kProxy) return type_of(*shape.element);
+  Type type{shape.kind == Value::Kind::kNull ? Kind::kAny : kind_of(shape.kind)};
+  if (shape.descriptor != nullptr) type.message = shape.descriptor();
+  if (shape.key != nullptr) type.parts.push_back(type_of(*shape.key));
+  if (shape.element != nullptr) type.parts.push_back(type_of(*shape.element));
+  return type;
+}
+
+std::string to_string(const Type& type) {
+  switch (type.kind) {
+    case Kind::kUndefined:
+      return "undefined";
+    case Kind::kBool:
+      return "bool";
+    case Kind::kInt:
+      return "int";
+    case Kind::kFloat:
+      return "float";
+    case Kind::kString:
+      return type.enumeration != nullptr ? std::string(type.enumeration->full_name()) : "string";
+    case Kind::kUrl:
+      return "url";
+    case Kind::kHtml:
+      return "html";
+    case Kind::kMessage:
+      return type.message != nullptr ? std::string(type.message->full_name()) : "a message";
+    case Kind::kList:
+      return '[' + to_string(type.element()) + ']';
+    case Kind::kMap:
+      return "map<" + to_string(type.parts.front()) + ", " + to_string(type.element()) + '>';
+    case Kind::kRecord: {
+      std::string fields;
+      for (std::size_t i = 0; i < type.names.size(); ++i) {
+        absl::StrAppend(&fields, i > 0 ? ", " : "", type.names[i], ": ", to_string(type.parts[i]));
+      }
+      return fields.empty() ? "a record" : '{' + fields + '}';
+    }
+    default:
+      return "a value of mixed types";
+  }
+}
+
+Type common_type(const Type& a, const Type& b) {
+  if (a == b || b.kind == Kind::kUndefined) return a;
+  if (a.kind == Kind::kUndefined) return b;
+  if (a.is_number() && b.is_number()) return {Kind::kFloat};
+  if (a.is_printable() && b.is_printable()) return {a.kind == b.kind ? a.kind : Kind::kScalar};
+  if (a.kind == Kind::kList && b.kind == Kind::kList) {
+    return list_of(common_type(a.element(), b.element()));
+  }
+  return {Kind::kAny};
+}
+
+bool accepts(const Type& wanted, const Type& given) {
+  if (wanted.kind == Kind::kAny || given.kind == Kind::kUndefined) return true;
+  if (wanted.kind == Kind::kScalar) return given.is_printable();
+  if (wanted.kind == Kind::kFloat) return given.is_number();
+  return wanted.kind == given.kind && wanted.names == given.names &&
+         (wanted.message == nullptr || wanted.message == given.message) &&
+         std::ranges::equal(wanted.parts, given.parts, accepts);
+}
+
+bool is_dynamic(const Shape& shape) {
+  if (shape.element != nullptr) return is_dynamic(*shape.element);
+  return shape.kind == Value::Kind::kNull ||
+         (shape.kind == Value::Kind::kMessage && shape.descriptor == nullptr);
+}
+
+std::optional<std::string> find_mismatch(const Value& value, const Type& wanted) {
+  if (value.kind() == Value::Kind::kNull || wanted.kind == Kind::kAny) return std::nullopt;
+  if (const FieldDescriptor* field = value.repeated_field()) {
+    return mismatch_unless_accepted(type_of(*field), wanted);
+  }
+  const Shape* shape = value.shape();
+  if (shape != nullptr && !is_dynamic(*shape))
+    return mismatch_unless_accepted(type_of(*shape), wanted);
+  if (value.kind() == Value::Kind::kProxy) return std::nullopt;
+
+  Type given{kind_of(value.kind())};
+  if (given.kind == wanted.kind && given.kind == Kind::kRecord) {
+    return find_mismatch_in_record(value, wanted);
+  }
+  if (given.kind == wanted.kind && shape != nullptr)
+    return find_mismatch_in_elements(value, wanted);
+  if (given.kind == Kind::kMessage) given.message = value.message().GetDescriptor();
+  return mismatch_unless_accepted(shape != nullptr ? type_of(*shape) : given, wanted);
+}
+
+}  // namespace fanout::web::internal::templates

@@ -1,0 +1,180 @@
+#include "fanout/web/templates.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <stdexcept>
+
+#include "fanout/loop/log.h"
+#include "fanout/loop/offload.h"
+#include "fanout/web/internal/template/library.h"
+#include "fanout/web/internal/template/run.h"
+
+namespace fanout::web {
+namespace {
+
+using namespace internal::templates;
+
+const CheckedPage& find_page(const Library& library, std::string_view name) {
+  if (const auto found = library.pages.find(name); found != library.pages.end())
+    return found->second;
+  if (library.parsed.contains(name)) {
+    throw TemplateError(std::string(name) + " is not a page: begin it with {% params %}");
+  }
+  throw TemplateError("there is no template " + in_quotes(name) +
+                      suggestion(name, keys_of(library.pages)));
+}
+
+const Program& find_block(const CheckedPage& page, std::string_view name) {
+  const auto found = page.blocks.find(name);
+  if (found == page.blocks.end()) {
+    page.file->parameters_position.fail("this page has no block " + in_quotes(name) +
+                                        suggestion(name, keys_of(page.blocks)));
+  }
+  if (const auto* error = std::get_if<TemplateError>(&found->second)) throw *error;
+  return std::get<Program>(found->second);
+}
+
+using ParameterValues = absl::InlinedVector<Value, 8>;
+
+// `values` in the order of the page's parameters.
+ParameterValues match(const Template& page, const Program& program, std::span<const Field> values) {
+  const std::vector<Parameter>& parameters = page.parameters.value();
+  const Position& position = page.parameters_position;
+  ParameterValues matched(parameters.size());
+  absl::InlinedVector<bool, 16> is_given(parameters.size());
+  for (const Field& field : values) {
+    const std::size_t index =
+        std::ranges::find(parameters, field.name(), &Parameter::name) - parameters.begin();
+    if (index == parameters.size()) {
+      std::vector<std::string> known;
+      for (const Parameter& parameter : parameters) known.push_back(parameter.name);
+      position.fail("render was given " + in_quotes(field.name()) +
+                    ", which is not among the params" + suggestion(field.name(), known));
+    }
+    if (std::exchange(is_given[index], true))
+      position.fail("render was given " + in_quotes(field.name()) + " twice");
+    if (const auto mismatch = find_mismatch(field.value(), parameters[index].type)) {
+      position.fail("as given to render, " + parameters[index].name + *mismatch);
+    }
+    matched[index] = field.value();
+  }
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (program.is_needed[i] && !is_given[i])
+      position.fail("render was not given " + in_quotes(parameters[i].name));
+  }
+  return matched;
+}
+
+void show_mistake(Page& page, const std::string& mistake) {
+  fanout::internal::report(Diagnostic::Kind::kWarning, mistake.substr(0, mistake.find('\n')));
+  try {
+    page.status(500);
+    page.header("Cache-Control", "no-store");
+  } catch (const std::logic_error&) {
+    // The handler has written already, so the mistake can only be shown where the page now stands.
+  }
+  page.html(R"(<!doctype html><meta name="viewport" content="width=device-width, initial-scale=1">)"
+            R"(<title>Template error</title><h1>Template error</h1>)"
+            R"(<pre style="white-space: pre-wrap">{}</pre>)",
+            mistake);
+}
+
+}  // namespace
+
+class Templates::State {
+ public:
+  void add(std::string name, Function function) {
+    const std::lock_guard lock(mutex_);
+    if (current_)
+      throw std::logic_error("Templates::function came after load: add functions first");
+    if (!functions_.emplace(name, std::move(function)).second) {
+      throw std::invalid_argument("templates have a function " + in_quotes(name) + " already");
+    }
+  }
+
+  void load(const std::string& folder, const TemplateOptions& options) {
+    // So that a reload finds it even if the program changes its directory.
+    const std::filesystem::path path = std::filesystem::current_path() / folder;
+    (void)read({path, options.reload, nullptr});
+  }
+
+  void render(Page& page, std::string_view name, std::optional<std::string_view> block,
+              std::span<const Field> values) {
+    // A render keeps its own version alive, whatever is loaded meanwhile.
+    std::shared_ptr<const Version> version = current();
+    if (!version) throw std::logic_error("Templates::render came before load");
+    const Program* program = nullptr;
+    ParameterValues parameters;
+    std::string mistake;
+    try {
+      if (version->reload) version = read(*version);
+      const CheckedPage& checked = find_page(*version->library, name);
+      program = block ? &find_block(checked, *block) : &checked.whole;
+      parameters = match(*checked.file, *program, values);
+    } catch (const TemplateError& error) {
+      if (!version->reload) throw;
+      mistake = error.what();
+    }
+    if (!mistake.empty()) return show_mistake(page, mistake);
+    run(*program, {parameters.data(), parameters.size()}, page);
+  }
+
+ private:
+  struct Version {
+    std::filesystem::path folder;
+    bool reload;
+    std::shared_ptr<const Library> library;
+  };
+
+  std::shared_ptr<const Version> current() {
+    const std::lock_guard lock(mutex_);
+    return current_;
+  }
+
+  // On a worker thread, since reading blocks and checking needs a deep stack. The files' contents
+  // are compared, because two saves can have one size and time.
+  std::shared_ptr<const Version> read(const Version& known) {
+    return offload([&] {
+      Files files = read_folder(known.folder);
+      auto version = std::make_shared<Version>(known);
+      if (known.library && known.library->files == files) return version;
+      std::unique_lock lock(mutex_);
+      Functions functions = functions_;
+      lock.unlock();
+      version->library = std::make_shared<const Library>(std::move(files), std::move(functions));
+      lock.lock();
+      // A reload must not undo a load that has overtaken it.
+      if (!known.library || current_->library == known.library) current_ = version;
+      return version;
+    });
+  }
+
+  std::mutex mutex_;
+  Functions functions_;
+  std::shared_ptr<const Version> current_;
+};
+
+Templates::Templates() : state_(std::make_shared<State>()) {}
+
+void Templates::add(std::string name, Function function) {
+  state_->add(std::move(name), std::move(function));
+}
+
+void Templates::load(const std::string& folder, const TemplateOptions& options) {
+  state_->load(folder, options);
+}
+
+void Templates::render(Page& page, std::string_view name, std::span<const Field> values) const {
+  state_->render(page, name, std::nullopt, values);
+}
+
+void Templates::render_block(Page& page, std::string_view name, std::string_view block,
+                             std::span<const Field> values) const {
+  state_->render(page, name, block, values);
+}
+
+}  // namespace fanout::web

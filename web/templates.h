@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "fanout/web/internal/template/function.h"
+#include "fanout/web/page.h"
+#include "fanout/web/template_error.h"
+#include "fanout/web/value.h"
+
+namespace fanout::web {
+
+struct TemplateOptions {
+  // For development: each render reads the folder again. A mistake then gives the visitor an error
+  // page that shows it.
+  bool reload = false;
+};
+
+// A folder of HTML templates in Jinja's syntax, checked against the messages and functions that
+// they use. Copies share one set of templates. All of it is thread-safe.
+class Templates {
+ public:
+  Templates();
+
+  // Lets templates call `function`, as name(a, b) or as the filter a | name(b). Add all functions
+  // before load(). One that needs a backend returns a proxy, and does not wait for it. Calls are
+  // made early, in any order and on any thread, so a function must not change anything.
+  template <class Callable>
+  void function(std::string name, Callable callable) {
+    static_assert(
+        requires { std::function(callable); },
+        "templates are checked against a function's signature: give each parameter a "
+        "type, not auto");
+    using Signature = decltype(std::function(callable));
+    add(std::move(name),
+        internal::templates::make_function(std::move(callable), static_cast<Signature*>(nullptr)));
+  }
+
+  // Reads the folder and checks every page in it. Throws TemplateError at the first mistake, and
+  // then keeps what was loaded before.
+  void load(const std::string& folder, const TemplateOptions& options = {});
+
+  // Writes the page called `name`, and returns when all of it is written. Throws TemplateError,
+  // before it writes anything, if `values` differ from the page's `params`. A failed proxy fails
+  // the nearest part that has a fallback, or else the page.
+  void render(Page& page, std::string_view name, Fields values = {}) const {
+    render(page, name, std::span(values));
+  }
+  void render(Page& page, std::string_view name, std::span<const Field> values) const;
+
+  // The same for one block of the page, which needs only the values that it uses.
+  void render_block(Page& page, std::string_view name, std::string_view block,
+                    Fields values = {}) const {
+    render_block(page, name, block, std::span(values));
+  }
+  void render_block(Page& page, std::string_view name, std::string_view block,
+                    std::span<const Field> values) const;
+
+ private:
+  class State;
+
+  void add(std::string name, internal::templates::Function function);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace fanout::web
