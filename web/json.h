@@ -1,36 +1,77 @@
 #pragma once
 
 #include <google/protobuf/message.h>
-#include <google/protobuf/util/json_util.h>
 
-#include <stdexcept>
+#include <concepts>
 #include <string>
+#include <string_view>
 
+#include "fanout/web/http_error.h"
 #include "fanout/web/page.h"
+#include "fanout/web/request.h"
+#include "fanout/web/value.h"
 
+// JSON requests and responses. Messages follow Protocol Buffers' JSON mapping.
 namespace fanout::web {
 
-// A message in Protocol Buffers' JSON mapping. Fields that are zero or empty are written too, so
-// that scripts need not guess at them. A named proxy of a message converts, and waits.
-inline std::string to_json(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-#if GOOGLE_PROTOBUF_VERSION >= 5026000
-  options.always_print_fields_with_no_presence = true;
-#else
-  options.always_print_primitive_fields = true;
-#endif
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok()) {
-    throw std::runtime_error("cannot write " + std::string(message.GetTypeName()) +
-                             " as JSON: " + status.ToString());
-  }
-  return json;
-}
+// An argument to write as JSON: a message, a record such as {{"product", product}, {"page", 2}},
+// or anything else that is a Value. Like a std::string_view, it refers to what it is given.
+class JsonArgument {
+ public:
+  JsonArgument(Fields record)
+      : value_(Value::view(record)) {}  // NOLINT(google-explicit-constructor)
 
-// Answers with a message, as application/json.
-inline void send_json(Page& page, const google::protobuf::Message& message) {
-  page.body("application/json", to_json(message));
+  template <class T>
+  JsonArgument(const T& object) {  // NOLINT(google-explicit-constructor)
+    if constexpr (std::convertible_to<const T&, const google::protobuf::Message&>) {
+      const google::protobuf::Message& message = object;
+      value_ = Value::view(message);
+    } else {
+      value_ = Value::view(object);
+    }
+  }
+
+  [[nodiscard]] const Value& value() const { return value_; }
+
+ private:
+  Value value_;
+};
+
+// Waits for the proxies in `data`, and throws their failures. A message's fields that are zero or
+// empty are written too, so that scripts need not guess at them.
+std::string to_json(const JsonArgument& data);
+
+// Answers with to_json(data), as application/json. It writes nothing until it has all of it, so a
+// failure gets the error page and its status.
+void send_json(Page& page, const JsonArgument& data);
+
+// Answers with a line for each entry, as soon as that entry has settled, as application/x-ndjson:
+//
+//   {"name":"product","value":{...}}
+//   {"name":"ads","error":{"status":503,"message":"Service Unavailable"}}
+//
+// A failure is logged, and spoils no other line. Returns when every entry has had its line.
+void stream_json(Page& page, Fields entries);
+
+// For on_error: answers {"error":{"status":404,"message":"Not Found"}}. As on the default error
+// page, the message is that of an HttpError below 500, and otherwise the name of the status.
+void send_json_error(const Request& request, Page& page, const Failure& failure);
+
+struct ReadJsonOptions {
+  // False refuses them, so that a misspelt field is not silently lost.
+  bool ignore_unknown_fields = false;
+};
+
+// The body of a request, as a message. Throws HttpError with the cause: 415 if its Content-Type is
+// not JSON, and 400 if it is malformed or does not fit the message.
+void read_json(const Request& request, google::protobuf::Message& message,
+               const ReadJsonOptions& options = {});
+
+template <std::derived_from<google::protobuf::Message> T>
+T read_json(const Request& request, const ReadJsonOptions& options = {}) {
+  T message;
+  read_json(request, message, options);
+  return message;
 }
 
 }  // namespace fanout::web
