@@ -25,6 +25,11 @@ std::string format_cookie(std::string_view name, std::string_view value,
     refuse("its path and domain cannot hold a ;");
   }
   if (options.same_site == SameSite::kNone && !options.secure) refuse("SameSite=None needs secure");
+  if (ascii::begins_with(name, "__Secure-") && !options.secure) refuse("its name needs secure");
+  if (ascii::begins_with(name, "__Host-") &&
+      (!options.secure || options.path != "/" || !options.domain.empty())) {
+    refuse("its name needs secure, the path / and no domain");
+  }
 
   if (options.max_age) cookie += "; Max-Age=" + std::to_string(options.max_age->count());
   if (!options.path.empty()) cookie += "; Path=" + options.path;

@@ -1,12 +1,16 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <filesystem>
 #include <fstream>
-#include <mutex>
+#include <thread>
 
 #include "fanout/loop/error.h"
 #include "fanout/loop/loop.h"
+#include "fanout/loop/scope.h"
+#include "fanout/proxy/promise.h"
 #include "fanout/web/access_log.h"
 #include "fanout/web/cross_origin.h"
 #include "fanout/web/testing/fetch.h"
@@ -307,6 +311,30 @@ TEST(ClientAddress, BelievesOnlyTrustedProxies) {
   for (const char* bad : {"proxy.example", "10.0.0.0/33", "10.0.0.0/", "::1/-1", ""}) {
     EXPECT_THROW(Router({.trusted_proxies = {bad}}), std::invalid_argument) << bad;
   }
+}
+
+TEST(Handlers, ReachTheirLoopsExecutorAndTheirScope) {
+  test::HttpServer server;
+  server.use([](const Request& request, Page&, Next next) {
+    const Scope scope({.metadata = {{"x-client", request.client_address()}}});
+    next();
+  });
+  const Handler handler = [](const Request&, Page& page) {
+    Promise<std::thread::id> posted;
+    boost::asio::post(current_io_context(), [&] { posted.set_value(std::this_thread::get_id()); });
+    const Proxy<std::thread::id> thread = posted.proxy();
+    page.html("{} {} {}", *thread == std::this_thread::get_id(),
+              current_metadata().get("x-client").value_or(""), current_deadline() > now() + 50min);
+  };
+  server.get("/", handler, {.timeout = 1h});
+  EXPECT_EQ(test::http_get(server.start(), "/").body, "true 127.0.0.1 true");
+}
+
+TEST(Cookies, APrefixThatTheOptionsContradictIsRefused) {
+  using internal::format_cookie;
+  EXPECT_THAT(format_cookie("__Host-a", "", {}), HasSubstr("Secure"));
+  EXPECT_THROW(format_cookie("__Host-a", "", {.path = "/a"}), std::invalid_argument);
+  EXPECT_THROW(format_cookie("__Secure-a", "", {.secure = false}), std::invalid_argument);
 }
 
 class CrossOrigin : public ::testing::Test {
