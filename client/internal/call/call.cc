@@ -288,9 +288,10 @@ void Call::dispatch_ended() {
 }
 
 std::string Call::name_and_peer() const {
-  const std::string& peer =
-      result_.peer.empty() ? binding_.channels->config().backend.target.name : result_.peer;
-  return absl::StrCat(to_absl(spec_.name()), " at ", peer);
+  std::string_view peer = dispatch_.peer();
+  if (peer.empty()) peer = result_.peer;
+  if (peer.empty()) peer = binding_.channels->config().backend.target.name;
+  return absl::StrCat(to_absl(spec_.name()), " at ", to_absl(peer));
 }
 
 Error Call::error() const { return Error(result_.status, name_and_peer(), result_.maybe_executed); }

@@ -198,6 +198,10 @@ std::string Dispatch::progress() const {
 
 Exchange* Dispatch::exchange() const { return latest().exchange_; }
 
+std::string_view Dispatch::peer() const {
+  return exchange() != nullptr ? latest().flight_.endpoint->peer() : std::string_view();
+}
+
 int Dispatch::policy_attempts() const {
   if (plan_.retry != nullptr) return plan_.retry->max_attempts;
   return plan_.hedge != nullptr ? plan_.hedge->max_attempts : 1;

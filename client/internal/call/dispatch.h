@@ -79,6 +79,7 @@ class Dispatch {
 
   // Of the latest attempt, while that is with a transport.
   Exchange* exchange() const;
+  std::string_view peer() const;  // Otherwise empty.
 
  private:
   // One attempt, from asking for a replica to its outcome.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 
 namespace fanout::internal {
@@ -35,7 +36,8 @@ void HeaderEncoder::begin_block() {
 void HeaderEncoder::add(std::string_view name, std::string_view value) {
   // A large one would push out all that does repeat.
   if (entry_bytes(name, value) > table_limit_ / 2) return write_literal(kNotIndexed, name, value);
-  Field& field = recent_.at((absl::Hash<std::string_view>()(value) + name.size()) % recent_.size());
+  Field& field =
+      recent_.at((absl::Hash<absl::string_view>()(to_absl(value)) + name.size()) % recent_.size());
   if (field.value_ != value || field.name_ != name) {
     field.name_ = name;
     field.value_ = value;
