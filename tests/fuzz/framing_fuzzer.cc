@@ -1,14 +1,17 @@
 // Messages come out the same wherever their bytes are cut, and within their limit however they are
-// compressed.
+// compressed. So do the frames that pass the filter of long headers.
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <google/protobuf/wrappers.pb.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "fanout/client/internal/http2/deframer.h"
+#include "fanout/client/internal/http2/frame.h"
+#include "fanout/client/internal/http2/header_filter.h"
 #include "fanout/client/internal/wire/codec.h"
 #include "tests/fuzz/property.h"
 
@@ -93,6 +96,41 @@ void check_compression(const std::string& bytes, std::size_t limit, Compression 
     require(got.value().size() <= limit);
 }
 
+struct Filtered final : internal::HeaderFilter::Listener {
+  bool filtered(std::string_view bytes) override {
+    output += bytes;
+    return true;
+  }
+  void header_too_large(std::int32_t /*stream_id*/, std::size_t /*bytes*/) override {
+    require(false);  // No input is that long.
+  }
+
+  std::string output;
+};
+
+// Nothing if the filter refuses them.
+std::optional<std::string> filter_in_pieces(std::string_view bytes, std::size_t piece_size) {
+  Filtered result;
+  internal::HeaderFilter filter(result);
+  for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
+    const std::string_view part = bytes.substr(at, piece_size);
+    const std::vector<char> piece(part.begin(), part.end());
+    if (!filter.feed({piece.data(), piece.size()}).ok()) return std::nullopt;
+  }
+  return result.output;
+}
+
+void check_header_filter(const std::string& bytes, std::size_t piece_size) {
+  require(filter_in_pieces(bytes, piece_size) == filter_in_pieces(bytes, bytes.size()));
+
+  // As a header block in several frames, valid or not, they are joined and otherwise unchanged.
+  std::string several;
+  std::string one;
+  internal::append_header_frames(bytes, {.stream_id = 1}, piece_size, several);
+  internal::append_header_frames(bytes, {.stream_id = 1}, bytes.size(), one);
+  require(filter_in_pieces(several, piece_size) == one);
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -104,6 +142,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string bytes = input.ConsumeRemainingBytesAsString();
   require(read_in_pieces(bytes, limit, piece_size) == read_whole(bytes, limit));
   if (compression != Compression::kNone) check_compression(bytes, limit, compression);
+  check_header_filter(bytes, piece_size);
   return 0;
 }
 
