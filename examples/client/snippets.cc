@@ -22,10 +22,7 @@ void home(const fanout::Service& service, fanout::web::Page& page) {
 fanout::Service connect_with_mutual_tls(const std::string& target) {
   const fanout::Tls tls{
       .roots_file = "ca.pem", .certificate_file = "front.pem", .key_file = "front.key"};
-  const auto token = [](std::string_view /*method*/) {
-    return fanout::Metadata{{"authorization", "Bearer " + fanout::read_file("token")}};
-  };
-  return fanout::Service(target, {.security = tls, .calls = {.credentials = token}});
+  return fanout::Service(target, {.security = tls});
 }
 
 fanout::Service connect_with_policies(const std::string& target) {
