@@ -165,6 +165,15 @@ void Browser::type(const std::string& selector, const std::string& text) {
   call("Input.insertText", R"("text":)" + quote(text));
 }
 
+void Browser::press(const std::string& key) {
+  // Enter submits a form only if it also types a carriage return.
+  const std::string fields = key == "Enter" ? R"("windowsVirtualKeyCode":13,"text":"\r")"
+                                            : R"("windowsVirtualKeyCode":9)";
+  for (const char* type : {"keyDown", "keyUp"}) {
+    call("Input.dispatchKeyEvent", fields + R"(,"key":)" + quote(key) + R"(,"type":)" + quote(type));
+  }
+}
+
 void Browser::upload(const std::string& selector, const std::string& path) {
   const Struct found = call("Runtime.evaluate", R"("expression":)" + quote(element(selector)));
   const std::string id = member(member(found, "result").struct_value(), "objectId").string_value();

@@ -45,6 +45,9 @@ class Browser {
   void type(const std::string& selector, const std::string& text);
   void upload(const std::string& selector, const std::string& path);
 
+  // Presses "Tab" or "Enter".
+  void press(const std::string& key);
+
   // Makes the window this many CSS pixels wide, as a phone's is.
   void set_width(int pixels);
 
