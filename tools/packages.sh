@@ -16,6 +16,7 @@ declare -A packages=(
              $go_packages"
   [sanitize]="clang-19 libclang-rt-19-dev"
   [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
+  [shop]="nodejs:node npm:npm"
   [clang]="clang-19"
   [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages
            golang-github-klauspost-compress-dev"

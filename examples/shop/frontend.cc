@@ -1,7 +1,11 @@
-// The shop's front end. Run it from the root of the repository; it serves until SIGTERM or SIGINT.
+// The shop's front end. It serves until SIGTERM or SIGINT.
 
 #include <absl/flags/flag.h>
 #include <absl/flags/parse.h>
+#include <fanout/web/access_log.h>
+#include <fanout/web/coroutines_page.h>
+#include <fanout/web/health.h>
+#include <fanout/web/metrics.h>
 #include <fanout/web/server.h>
 #include <fanout/web/trace_log.h>
 
@@ -12,28 +16,56 @@
 
 ABSL_FLAG(std::string, backend, "127.0.0.1:5000", "address of examples/shop/backend");
 ABSL_FLAG(std::string, marketing, "", "address of another, for ads and recommendations");
+ABSL_FLAG(std::string, bank, "http://127.0.0.1:5001", "URL of the exchange rates");
+ABSL_FLAG(std::string, folder, "examples/shop", "the folder of templates/ and static/");
+ABSL_FLAG(std::string, htmx, "", "the folder of htmx.min.js");
+ABSL_FLAG(std::string, access_log, "", "the file to log requests to; by default, standard output");
 ABSL_FLAG(int, port, 8080, "port on 127.0.0.1; 0 picks a free one");
-ABSL_FLAG(bool, debug, false, "trace every request, and show the traces at /debug/traces");
+ABSL_FLAG(bool, debug, false,
+          "reload saved templates, and serve /debug/traces and /debug/coroutines");
 ABSL_FLAG(unsigned, threads, 1, "event loops; 0 is one for each core");
 
-int main(int argc, char** argv) try {
-  absl::ParseCommandLine(argc, argv);
+namespace {
+
+shop::Backends connect_backends() {
   const auto connect = [](const std::string& address) {
     return fanout::Service(address, {.security = fanout::Plaintext{}});
   };
   const fanout::Service core = connect(absl::GetFlag(FLAGS_backend));
   const std::string other = absl::GetFlag(FLAGS_marketing);
   const fanout::Service marketing = other.empty() ? core : connect(other);
-  const shop::Backends backends{core, core, core, core, core, core, core, marketing, marketing};
+  return {.catalog = core,
+          .pricing = core,
+          .inventory = core,
+          .carts = core,
+          .payments = core,
+          .orders = core,
+          .reviews = core,
+          .recommendations = marketing,
+          .ads = marketing,
+          .bank = fanout::HttpService(absl::GetFlag(FLAGS_bank))};
+}
 
+}  // namespace
+
+int main(int argc, char** argv) try {
+  absl::ParseCommandLine(argc, argv);
+  const bool debug = absl::GetFlag(FLAGS_debug);
   fanout::web::Server server(
       {.port = absl::GetFlag(FLAGS_port), .threads = absl::GetFlag(FLAGS_threads)});
-  shop::add_browsing(server, backends);
-  shop::add_buying(server, backends);
-  if (absl::GetFlag(FLAGS_debug)) {
+  shop::add_site(server, connect_backends(),
+                 {.folder = absl::GetFlag(FLAGS_folder),
+                  .htmx_folder = absl::GetFlag(FLAGS_htmx),
+                  .reload = debug});
+
+  server.on_response(fanout::web::access_log({.path = absl::GetFlag(FLAGS_access_log)}));
+  fanout::web::serve_health(server);
+  fanout::web::serve_metrics(server);
+  if (debug) {
     const auto traces = std::make_shared<fanout::web::TraceLog>();
     server.trace(traces);
     fanout::web::serve_traces(server, traces);
+    fanout::web::serve_coroutines(server);
   }
   std::cout << "The shop is open at http://127.0.0.1:" << server.port() << '\n' << std::flush;
   server.run();

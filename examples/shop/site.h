@@ -1,28 +1,36 @@
 #pragma once
 
+#include <fanout/client/http_service.h>
 #include <fanout/client/service.h>
 #include <fanout/web/router.h>
 
+#include <string>
+
 namespace shop {
 
-// One Service for each backend. Several may share an address, and then a connection.
+// One service for each backend. Several may share an address, and then a connection.
 struct Backends {
   fanout::Service catalog;
   fanout::Service pricing;
   fanout::Service inventory;
-  fanout::Service reviews;
   fanout::Service carts;
   fanout::Service payments;
   fanout::Service orders;
-  // The shop sells without these two.
+  // The shop sells without the rest.
+  fanout::Service reviews;
   fanout::Service recommendations;
   fanout::Service ads;
+  fanout::HttpService bank;
 };
 
-// Home and product pages, static files and error pages.
-void add_browsing(fanout::web::Router& router, const Backends& backends);
+struct SiteOptions {
+  std::string folder = "examples/shop";  // Holds templates/ and static/.
+  std::string htmx_folder{};             // Holds htmx.min.js. Every page works without it.
+  bool reload = false;                   // Show saved templates at the next request.
+};
 
-// Cart, checkout and orders.
-void add_buying(fanout::web::Router& router, const Backends& backends);
+// Adds the whole shop to `router`. Throws if a template has a mistake.
+void add_site(fanout::web::Router& router, const Backends& backends,
+              const SiteOptions& options = {});
 
 }  // namespace shop

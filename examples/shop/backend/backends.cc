@@ -1,10 +1,11 @@
 #include "examples/shop/backend/backends.h"
 
+#include <fanout/loop/error.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/method_handler.h>
 
-#include <cstring>
+#include <list>
 #include <mutex>
 #include <stdexcept>
 
@@ -17,39 +18,31 @@ namespace {
 class Services : public grpc::Service {
  public:
   explicit Services(BackendServer::Hook before_call) : before_call_(std::move(before_call)) {
-    add("/shop.Catalog/ListProducts", &Store::list_products);
-    add("/shop.Catalog/GetProduct", &Store::get_product);
-    add("/shop.Pricing/GetPrice", &Store::get_price);
-    add("/shop.Inventory/GetStock", &Store::get_stock);
-    add("/shop.Inventory/Reserve", &Store::reserve);
-    add("/shop.Reviews/GetRating", &Store::get_rating);
-    add("/shop.Recommendations/GetRelated", &Store::get_related);
-    add("/shop.Ads/GetAd", &Store::get_ad);
-    add("/shop.Carts/GetCart", &Store::get_cart);
-    add("/shop.Carts/AddItem", &Store::add_item);
-    add("/shop.Carts/RemoveItem", &Store::remove_item);
-    add("/shop.Carts/EmptyCart", &Store::empty_cart);
-    add("/shop.Payments/Charge", &Store::charge);
-    add("/shop.Orders/PlaceOrder", &Store::place_order);
-    add("/shop.Orders/GetOrder", &Store::get_order);
+    for_each_method([this](const auto& method, auto function) { add(method.path(), function); });
   }
 
  private:
   template <typename Request, typename Reply>
-  void add(const char* path, grpc::Status (Store::*function)(const Request&, Reply&)) {
-    const std::string method = std::strrchr(path, '/') + 1;
+  void add(std::string_view path, Reply (Store::*function)(const Request&)) {
+    const std::string method(path.substr(path.rfind('/') + 1));
     const auto handle = [this, method, function](Services* /*self*/, grpc::ServerContext* /*call*/,
                                                  const Request* request, Reply* reply) {
       before_call_(method);
       const std::lock_guard lock(mutex_);
-      return (store_.*function)(*request, *reply);
+      try {
+        *reply = (store_.*function)(*request);
+        return grpc::Status::OK;
+      } catch (const fanout::Error& error) {
+        return grpc::Status(static_cast<grpc::StatusCode>(error.status().code()), error.what());
+      }
     };
     AddMethod(new grpc::internal::RpcServiceMethod(
-        path, grpc::internal::RpcMethod::NORMAL_RPC,
+        paths_.emplace_back(path).c_str(), grpc::internal::RpcMethod::NORMAL_RPC,
         new grpc::internal::RpcMethodHandler<Services, Request, Reply>(handle, this)));
   }
 
   BackendServer::Hook before_call_;
+  std::list<std::string> paths_;  // grpc++ only refers to them.
   std::mutex mutex_;
   Store store_;
 };

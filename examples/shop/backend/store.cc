@@ -1,6 +1,9 @@
 #include "examples/shop/backend/store.h"
 
+#include <fanout/loop/error.h>
+
 #include <algorithm>
+#include <chrono>
 
 namespace shop {
 namespace {
@@ -36,13 +39,17 @@ constexpr Tea kTeas[] = {
      "Steamed needles that brew bright green, grassy and savoury."},
 };
 
+constexpr auto kHoldTime = std::chrono::minutes(15);
+
 template <typename Message>
-grpc::Status look_up(const std::map<std::string, Message>& table, const Id& id, Message& result) {
-  const auto found = table.find(id.id());
-  if (found == table.end())
-    return {grpc::NOT_FOUND, "no such " + std::string(result.GetTypeName())};
-  result = found->second;
-  return grpc::Status::OK;
+const Message& look_up(const std::map<std::string, Message>& table, const std::string& id) {
+  const auto found = table.find(id);
+  if (found == table.end()) throw fanout::Error(absl::NotFoundError("there is no such id"));
+  return found->second;
+}
+
+[[noreturn]] void refuse(const std::string& why) {
+  throw fanout::Error(absl::FailedPreconditionError(why));
 }
 
 auto find_item(Cart& cart, const std::string& product_id) {
@@ -67,96 +74,142 @@ Store::Store() {
   }
 }
 
-grpc::Status Store::list_products(const Nothing& /*request*/, Products& products) {
+Products Store::list_products(const Nothing& /*request*/) {
+  Products products;
   for (const auto& [id, product] : products_) *products.add_items() = product;
-  return grpc::Status::OK;
+  return products;
 }
 
-grpc::Status Store::get_product(const Id& id, Product& product) {
-  return look_up(products_, id, product);
-}
+Price Store::get_price(const Id& sku) { return look_up(prices_, sku.id()); }
 
-grpc::Status Store::get_price(const Id& sku, Price& price) { return look_up(prices_, sku, price); }
+Rating Store::get_rating(const Id& id) { return look_up(ratings_, id.id()); }
 
-grpc::Status Store::get_stock(const Id& id, Stock& stock) { return look_up(stock_, id, stock); }
-
-grpc::Status Store::reserve(const Cart& cart, Nothing& /*reply*/) {
-  if (reserved_.contains(cart.id())) return grpc::Status::OK;
-  for (const Item& item : cart.items()) {
-    if (stock_[item.product_id()].units() < item.quantity()) {
-      return {grpc::FAILED_PRECONDITION, "too few of " + item.product_id()};
-    }
-  }
-  for (const Item& item : cart.items()) {
-    Stock& stock = stock_[item.product_id()];
-    stock.set_units(stock.units() - item.quantity());
-  }
-  reserved_.insert(cart.id());
-  return grpc::Status::OK;
-}
-
-grpc::Status Store::get_rating(const Id& id, Rating& rating) {
-  return look_up(ratings_, id, rating);
-}
-
-grpc::Status Store::get_related(const Id& id, Ids& related) {
+Ids Store::get_related(const Id& id) {
+  Ids related;
   for (auto next = products_.upper_bound(id.id()); related.ids_size() < 4; ++next) {
     if (next == products_.end()) next = products_.begin();
     related.add_ids(next->first);
   }
-  return grpc::Status::OK;
+  return related;
 }
 
-grpc::Status Store::get_ad(const Nothing& /*request*/, Ad& ad) {
+Ad Store::get_ad(const Nothing& /*request*/) {
+  Ad ad;
   ad.set_text("Just landed: this spring's first Dragon Well");
   ad.set_url("/products/longjing");
-  return grpc::Status::OK;
+  return ad;
 }
 
-grpc::Status Store::get_cart(const Id& session, Cart& cart) {
-  if (carts_.contains(session.id())) cart = carts_[session.id()];
-  return grpc::Status::OK;
+int Store::units_for_sale(const std::string& product_id) const {
+  int units = look_up(stock_, product_id).units();
+  for (const auto& [order_id, hold] : holds_) {
+    if (!is_held(order_id)) continue;
+    for (const Item& item : hold.order.items()) {
+      if (item.product_id() == product_id) units -= item.quantity();
+    }
+  }
+  return units;
 }
 
-Cart& Store::change_cart(const std::string& session) {
-  Cart& cart = carts_[session];
+bool Store::is_held(const std::string& order_id) const {
+  const auto found = holds_.find(order_id);
+  if (found == holds_.end()) return false;
+  return payments_.contains(order_id) || fanout::now() < found->second.until;
+}
+
+Stock Store::get_stock(const Id& id) {
+  Stock stock;
+  stock.set_units(units_for_sale(id.id()));
+  return stock;
+}
+
+Nothing Store::reserve(const Order& order) {
+  if (is_held(order.id())) return {};
+  for (const Item& item : order.items()) {
+    if (units_for_sale(item.product_id()) < item.quantity())
+      refuse("too few of " + item.product_id());
+  }
+  holds_[order.id()] = {order, fanout::now() + kHoldTime};
+  return {};
+}
+
+PaymentState Store::release(const Id& order_id) {
+  PaymentState state;
+  state.set_paid(payments_.contains(order_id.id()));
+  if (!state.paid()) holds_.erase(order_id.id());
+  return state;
+}
+
+Cart Store::get_cart(const Id& session) {
+  const auto found = carts_.find(session.id());
+  return found == carts_.end() ? Cart() : found->second;
+}
+
+Nothing Store::add_item(const CartChange& change) {
+  Cart& cart = carts_[change.session()];
+  const auto found = find_item(cart, change.product_id());
+  CartChange sum = change;
+  if (found != cart.mutable_items()->end()) sum.set_quantity(found->quantity() + change.quantity());
+  return set_quantity(sum);
+}
+
+Nothing Store::set_quantity(const CartChange& change) {
+  look_up(products_, change.product_id());
+  Cart& cart = carts_[change.session()];
   cart.set_id(std::to_string(++last_cart_id_));
-  return cart;
-}
-
-grpc::Status Store::add_item(const CartChange& change, Nothing& /*reply*/) {
-  if (!products_.contains(change.product_id())) return {grpc::NOT_FOUND, "no such product"};
-  Cart& cart = change_cart(change.session());
   const auto found = find_item(cart, change.product_id());
-  Item& item = found == cart.mutable_items()->end() ? *cart.add_items() : *found;
+  const bool is_new = found == cart.mutable_items()->end();
+  if (change.quantity() == 0) {
+    if (!is_new) cart.mutable_items()->erase(found);
+    return {};
+  }
+  Item& item = is_new ? *cart.add_items() : *found;
   item.set_product_id(change.product_id());
-  item.set_quantity(item.quantity() + change.quantity());
-  return grpc::Status::OK;
+  item.set_quantity(change.quantity());
+  return {};
 }
 
-grpc::Status Store::remove_item(const CartChange& change, Nothing& /*reply*/) {
-  Cart& cart = change_cart(change.session());
-  const auto found = find_item(cart, change.product_id());
-  if (found != cart.mutable_items()->end()) cart.mutable_items()->erase(found);
-  return grpc::Status::OK;
+Nothing Store::empty_cart(const CartVersion& version) {
+  if (carts_[version.session()].id() == version.cart_id()) carts_.erase(version.session());
+  return {};
 }
 
-grpc::Status Store::empty_cart(const Id& session, Nothing& /*reply*/) {
-  carts_.erase(session.id());
-  return grpc::Status::OK;
+Nothing Store::charge(const Payment& payment) {
+  if (!is_held(payment.order_id())) refuse("the order's stock is not held");
+  payments_.try_emplace(payment.order_id(), payment.cents());
+  return {};
 }
 
-grpc::Status Store::charge(const Payment& payment, Nothing& /*reply*/) {
-  paid_.insert(payment.order_id());
-  return grpc::Status::OK;
+std::int64_t Store::cents_taken() const {
+  std::int64_t sum = 0;
+  for (const auto& [order_id, cents] : payments_) sum += cents;
+  return sum;
 }
 
-grpc::Status Store::place_order(const Order& order, Nothing& /*reply*/) {
-  if (!paid_.contains(order.id())) return {grpc::FAILED_PRECONDITION, "the order is not paid"};
-  orders_.try_emplace(order.id(), order);
-  return grpc::Status::OK;
+Nothing Store::save_order(const Order& order) {
+  if (!payments_.contains(order.id())) orders_[order.id()] = order;
+  return {};
 }
 
-grpc::Status Store::get_order(const Id& id, Order& order) { return look_up(orders_, id, order); }
+Order Store::get_order(const Id& id) {
+  Order order = look_up(orders_, id.id());
+  order.set_paid(payments_.contains(id.id()));
+  return order;
+}
+
+Rates todays_rates() {
+  Rates rates;
+  const auto add = [&](const char* code, const char* symbol, int decimals, double per_dollar) {
+    Currency& currency = *rates.add_currencies();
+    currency.set_code(code);
+    currency.set_symbol(symbol);
+    currency.set_decimals(decimals);
+    currency.set_per_dollar(per_dollar);
+  };
+  add("EUR", "€", 2, 0.9);
+  add("GBP", "£", 2, 0.8);
+  add("JPY", "¥", 0, 150);
+  return rates;
+}
 
 }  // namespace shop

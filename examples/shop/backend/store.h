@@ -1,38 +1,47 @@
 #pragma once
 
-#include <grpcpp/support/status.h>
+#include <fanout/loop/clock.h>
 
+#include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 
-#include "shop.pb.h"
+#include "shop.fanout.h"
 
 namespace shop {
 
-// The shop's data, with a function for each method of shop.proto. Not thread-safe.
+// The shop's data, with a function for each method of shop.proto. Each fails by throwing
+// fanout::Error. The real backend and the fakes of the tests both serve it. Not thread-safe.
 class Store {
  public:
   Store();
 
-  grpc::Status list_products(const Nothing& request, Products& products);
-  grpc::Status get_product(const Id& id, Product& product);
-  grpc::Status get_price(const Id& sku, Price& price);
-  grpc::Status get_stock(const Id& id, Stock& stock);
-  grpc::Status reserve(const Cart& cart, Nothing& reply);
-  grpc::Status get_rating(const Id& id, Rating& rating);
-  grpc::Status get_related(const Id& id, Ids& related);
-  grpc::Status get_ad(const Nothing& request, Ad& ad);
-  grpc::Status get_cart(const Id& session, Cart& cart);
-  grpc::Status add_item(const CartChange& change, Nothing& reply);
-  grpc::Status remove_item(const CartChange& change, Nothing& reply);
-  grpc::Status empty_cart(const Id& session, Nothing& reply);
-  grpc::Status charge(const Payment& payment, Nothing& reply);
-  grpc::Status place_order(const Order& order, Nothing& reply);
-  grpc::Status get_order(const Id& id, Order& order);
+  Products list_products(const Nothing& request);
+  Price get_price(const Id& sku);
+  Rating get_rating(const Id& id);
+  Ids get_related(const Id& id);
+  Ad get_ad(const Nothing& request);
+  Stock get_stock(const Id& id);
+  Nothing reserve(const Order& order);
+  PaymentState release(const Id& order_id);
+  Cart get_cart(const Id& session);
+  Nothing add_item(const CartChange& change);
+  Nothing set_quantity(const CartChange& change);
+  Nothing empty_cart(const CartVersion& version);
+  Nothing charge(const Payment& payment);
+  Nothing save_order(const Order& order);
+  Order get_order(const Id& id);
+
+  [[nodiscard]] int units_for_sale(const std::string& product_id) const;
+  [[nodiscard]] std::int64_t cents_taken() const;
 
  private:
-  Cart& change_cart(const std::string& session);
+  struct Hold {
+    Order order;
+    fanout::TimePoint until;
+  };
+
+  [[nodiscard]] bool is_held(const std::string& order_id) const;
 
   std::map<std::string, Product> products_;
   std::map<std::string, Price> prices_;
@@ -40,9 +49,32 @@ class Store {
   std::map<std::string, Rating> ratings_;
   std::map<std::string, Cart> carts_;
   std::map<std::string, Order> orders_;
-  std::set<std::string> reserved_;
-  std::set<std::string> paid_;
+  std::map<std::string, Hold> holds_;
+  std::map<std::string, std::int64_t> payments_;
   int last_cart_id_ = 1000;
 };
+
+// Calls `visit(method, function)` for each method of shop.proto and the function that serves it.
+template <class Visit>
+void for_each_method(Visit visit) {
+  visit(catalog_rpc::list_products, &Store::list_products);
+  visit(pricing_rpc::get_price, &Store::get_price);
+  visit(reviews_rpc::get_rating, &Store::get_rating);
+  visit(recommendations_rpc::get_related, &Store::get_related);
+  visit(ads_rpc::get_ad, &Store::get_ad);
+  visit(inventory_rpc::get_stock, &Store::get_stock);
+  visit(inventory_rpc::reserve, &Store::reserve);
+  visit(inventory_rpc::release, &Store::release);
+  visit(carts_rpc::get_cart, &Store::get_cart);
+  visit(carts_rpc::add_item, &Store::add_item);
+  visit(carts_rpc::set_quantity, &Store::set_quantity);
+  visit(carts_rpc::empty_cart, &Store::empty_cart);
+  visit(payments_rpc::charge, &Store::charge);
+  visit(orders_rpc::save_order, &Store::save_order);
+  visit(orders_rpc::get_order, &Store::get_order);
+}
+
+// What the bank answers.
+Rates todays_rates();
 
 }  // namespace shop

@@ -167,10 +167,11 @@ void Browser::type(const std::string& selector, const std::string& text) {
 
 void Browser::press(const std::string& key) {
   // Enter submits a form only if it also types a carriage return.
-  const std::string fields = key == "Enter" ? R"("windowsVirtualKeyCode":13,"text":"\r")"
-                                            : R"("windowsVirtualKeyCode":9)";
+  const std::string fields =
+      key == "Enter" ? R"("windowsVirtualKeyCode":13,"text":"\r")" : R"("windowsVirtualKeyCode":9)";
   for (const char* type : {"keyDown", "keyUp"}) {
-    call("Input.dispatchKeyEvent", fields + R"(,"key":)" + quote(key) + R"(,"type":)" + quote(type));
+    call("Input.dispatchKeyEvent",
+         fields + R"(,"key":)" + quote(key) + R"(,"type":)" + quote(type));
   }
 }
 

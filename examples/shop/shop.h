@@ -1,0 +1,66 @@
+#pragma once
+
+#include <fanout/proxy/cache.h>
+#include <fanout/web/templates.h>
+
+#include <string>
+#include <string_view>
+
+#include "examples/shop/site.h"
+#include "shop.fanout.h"
+#include "views.pb.h"
+
+namespace shop {
+
+// What all handlers share. It does not change once it is made, so every loop may use it.
+class Shop {
+ public:
+  Shop(const Backends& backends, const SiteOptions& options);
+  Shop(const Shop&) = delete;
+  Shop& operator=(const Shop&) = delete;
+
+  [[nodiscard]] const Backends& backends() const { return backends_; }
+  [[nodiscard]] const fanout::web::Templates& templates() const { return templates_; }
+
+  // None of these waits.
+  fanout::Proxy<Products> catalogue() const { return catalogue_.get(); }
+  fanout::Proxy<Product> product(const std::string& id) const;  // Or NOT_FOUND.
+  fanout::Proxy<Cart> cart() const;                             // The current visitor's.
+  // Dollars if the bank does not know `code`, or does not answer.
+  fanout::Proxy<Currency> currency(const std::string& code) const;
+
+  // Waits for the prices.
+  [[nodiscard]] Bill bill(const Cart& cart) const;
+
+ private:
+  void add_template_functions();
+
+  const Backends backends_;
+  const fanout::Cached<Products> catalogue_;
+  const fanout::Cached<Rates> rates_;
+  fanout::web::Templates templates_;
+};
+
+// Handlers, in browse.cc, cart.cc and checkout.cc.
+using fanout::web::Page;
+using fanout::web::Request;
+
+void home_page(const Shop& shop, const Request& request, Page& page);
+void product_page(const Shop& shop, const Request& request, Page& page);
+void cart_page(const Shop& shop, const Request& request, Page& page);
+void add_to_cart(const Shop& shop, const Request& request, Page& page);
+void change_quantity(const Shop& shop, const Request& request, Page& page);
+void checkout_page(const Shop& shop, const Request& request, Page& page);
+void place_order(const Shop& shop, const Request& request, Page& page);
+void order_page(const Shop& shop, const Request& request, Page& page);
+
+// The product page of `form`, which shows that form as it stands.
+void render_product(const Shop& shop, const Request& request, Page& page, const QuantityForm& form);
+
+// Renders a page. For htmx it renders only `block`, and the count of the cart in the header.
+void render_for(const Shop& shop, const Request& request, Page& page, std::string_view name,
+                std::string_view block, fanout::web::Fields values);
+
+inline bool is_from_htmx(const Request& request) { return !request.header("HX-Request").empty(); }
+
+}  // namespace shop
