@@ -1,6 +1,7 @@
 // The pages of docs/tour.md, from the backend of examples/profile.
 
 #include <fanout/fanout.h>
+#include <fanout/web/templates.h>
 
 #include <functional>
 #include <iostream>
@@ -16,6 +17,7 @@ using namespace demo::profile_rpc;
 using fanout::Service;
 using fanout::web::Page;
 using fanout::web::Request;
+using fanout::web::Templates;
 
 void sequential(const Service& service, const Request& request, Page& page) {
   auto user = service.async(get_user_info, request.param("name"));
@@ -24,18 +26,14 @@ void sequential(const Service& service, const Request& request, Page& page) {
   page.html("<p>{} points</p>\n", score->points());
 }
 
-void streamed(const Service& service, const Request& request, Page& page) {
+void profile(const Service& service, const Templates& templates, const Request& request,
+             Page& page) {
   auto user = service.async(get_user_info, request.param("name"));
   auto score = service.with({.timeout = 200ms}).async(get_score, request.param("name"));
   auto mails = service.async(get_mails, request.param("name"));
 
   if (absl::IsNotFound(user.status())) throw fanout::web::HttpError(404);
-  page.html("<h1>{}</h1>\n", user->name());
-  if (score.ok()) page.html("<p>{} points</p>\n", score->points());
-  auto inbox = page.defer(
-      {.placeholder = "<p>Fetching mail</p>", .timeout = 5s, .fallback = "<p>No mail just now</p>"},
-      [&](Page& part) { part.html("<p>{} unread</p>", mails->unread()); });
-  page.html("<footer>Bye</footer>\n");
+  templates.render(page, "profile.html", {{"user", user}, {"score", score}, {"mails", mails}});
 }
 
 }  // namespace
@@ -45,7 +43,10 @@ int main(int argc, char** argv) try {
   const Service service(flags.backend, {.security = fanout::Plaintext{}});
   fanout::web::Server server({.port = flags.port});
   server.get("/sequential/{name}", std::bind_front(sequential, service));
-  server.get("/streamed/{name}", std::bind_front(streamed, service));
+
+  Templates templates;
+  templates.load("examples/tour/templates", {.reload = true});
+  server.get("/users/{name}", std::bind_front(profile, service, templates));
 
   const auto traces = std::make_shared<fanout::web::TraceLog>();
   server.trace(traces);
