@@ -5,8 +5,8 @@
 
 #include "fanout/web/cookie.h"
 #include "fanout/web/http_error.h"
-#include "fanout/web/internal/gzip.h"
-#include "fanout/web/internal/page/script_policy.h"
+#include "fanout/web/internal/page/content_coding.h"
+#include "fanout/web/internal/page/deferral.h"
 #include "fanout/web/internal/server/request_parser.h"
 
 namespace fanout::web {
@@ -97,7 +97,15 @@ TEST(ScriptPolicy, FindsTheNonceOrThatNoInlineScriptWillRun) {
   const auto under = [](const char* policy) {
     Headers headers;
     headers.add("content-security-policy", policy);
-    return std::string(internal::inline_script_nonce(headers).value_or("blocked"));
+    auto fills = internal::choose_fills(Request(), headers);
+    if (!fills) return std::string("blocked");
+    std::string script;
+    fills->append_fill(script, 1, "");
+    constexpr std::string_view kStart = "<script nonce=\"";
+    const std::size_t at = script.find(kStart);
+    if (at == std::string::npos) return std::string();
+    script.erase(0, at + kStart.size());
+    return script.substr(0, script.find('"'));
   };
   EXPECT_EQ(under("default-src 'none'; script-src 'self' 'nonce-ab+c='"), "ab+c=");
   EXPECT_EQ(under("style-src 'nonce-a'; frame-ancestors 'none'"), "");
