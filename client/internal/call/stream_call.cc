@@ -12,6 +12,7 @@
 #include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
+#include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
 namespace {
@@ -123,6 +124,7 @@ class StreamCall final : public Call {
   }
 
   Wake wait_traced(Waiter& waiter) const {
+    const DescribedWait described(*this, waiter);
     const TracedWait traced(*this);
     return wait_on(waiter);
   }

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -117,6 +118,7 @@ class AuthenticatedAttempt final : public Attempt, public Exchange {
   // As the transport sees it.
   const Head& head() const override { return head_; }
   int previous_attempts() const override { return attempt_.previous_attempts(); }
+  std::span<const std::byte> footprint() const override { return attempt_.footprint(); }
   Outgoing next_outgoing() override { return attempt_.next_outgoing(); }
 
   bool refresh_credentials() override {

@@ -11,8 +11,10 @@
 
 #include "fanout/client/internal/http2/header_filter.h"
 #include "fanout/client/reply.h"
+#include "fanout/loop/coroutine_dump.h"
 #include "fanout/loop/event.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/task.h"
 #include "tests/client/http2/fixture.h"
 
 namespace fanout::test {
@@ -543,6 +545,20 @@ TEST_F(WaitingCallTest, FinishedClientStreamGetsTheDefaultDeadlineWhateverItsEff
     connect();
     expect_deadline(kUpload.no_side_effects());
     expect_deadline(kUpload);
+  });
+}
+
+TEST_F(WaitingCallTest, DumpOfTheCoroutinesNamesTheCallAndItsReplica) {
+  with({}, [&] {
+    connect();
+    auto stream = service_->stream(kWatch, text(""));
+    const auto reader = async([&] { EXPECT_THROW(stream.read(), Error); });
+    const auto caller = async([&] { EXPECT_FALSE(start("a").ok()); });
+    settle();
+    const std::string dump = coroutines_text();
+    EXPECT_TRUE(contains(dump, "the call test.Peer/Watch at " + peer_->target()));
+    EXPECT_TRUE(contains(dump, "the call test.Peer/Echo at " + peer_->target()));
+    stream.cancel();
   });
 }
 
