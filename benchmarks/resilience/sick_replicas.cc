@@ -37,8 +37,9 @@ constexpr auto kTooSlow = 2s;
 // Outlier detection is tuned to these small fleets: with its defaults it would eject nobody here.
 constexpr char kPeerConfig[] = R"({
   "loadBalancingConfig": [{"outlier_detection_experimental": {
-    "interval": "0.250s", "baseEjectionTime": "5s", "maxEjectionPercent": 30,
-    "failurePercentageEjection": {"threshold": 25, "minimumHosts": 2, "requestVolume": 5},
+    "interval": "0.250s", "baseEjectionTime": "5s", "maxEjectionPercent": 50,
+    "failurePercentageEjection": {
+      "threshold": 25, "enforcementPercentage": 100, "minimumHosts": 2, "requestVolume": 5},
     "childPolicy": [{"round_robin": {}}]}}],
   "retryThrottling": {"maxTokens": 10, "tokenRatio": 0.1},
   "methodConfig": [{"name": [{"service": "resilience.Store"}], "retryPolicy": {
