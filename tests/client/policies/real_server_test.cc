@@ -3,11 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <atomic>
+#include <csignal>
 #include <set>
 
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/loader.h"
 #include "fanout/client/scatter.h"
+#include "fanout/loop/scope.h"
 #include "tests/client/server/test_server.h"
 #include "tests/loop/fixture.h"
 
@@ -112,6 +115,51 @@ TEST_F(RealServers, AFailingReplicaIsEjected) {
   for (int i = 0; i < 10; ++i) EXPECT_FALSE(a_.service().async(rpc::write, request).ok());
   for (int i = 0; i < 20; ++i) (void)service.async(rpc::write, request).ok();
   EXPECT_EQ(b_.count(STARTED, "eject"), 2);
+}
+
+TEST_F(RealServers, ReadsStuckOnAStoppedProcessAreRescuedAndItIsTakenBackLater) {
+  const Service service = replicas({.calls = {.timeout = 1min}});
+  b_.signal(SIGSTOP);
+  std::vector<Proxy<probe::Reply>> reads(40);
+  for (auto& call : reads) call = service.async(rpc::read);
+  for (const auto& call : reads) EXPECT_EQ(call->port(), a_.port());
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(service.async(rpc::write).wait().port(), a_.port());
+  b_.signal(SIGCONT);
+  const Scope scope({.timeout = 1min});
+  while (service.async(rpc::read).wait().port() != b_.port()) sleep(5ms);
+}
+
+TEST_F(RealServers, AfterAGoawayNoWriteGoesToTheAddressThatTheNameHasLeft) {
+  struct Directory : Resolver {
+    std::vector<std::string> resolve(const std::string& /*name*/) override {
+      return {"127.0.0.1:" + std::to_string(port)};
+    }
+    std::atomic<int> port = 0;
+  };
+  // It goes on listening, as would another server that had taken over its address.
+  const TestServer leaving({"--max_age_ms=200"});
+  const auto directory = std::make_shared<Directory>();
+  directory->port = leaving.port();
+  const Service service("probe",
+                        {.security = Plaintext{}, .resolver = directory, .resolve_interval = 1h});
+  service.connect().wait();
+  directory->port = a_.port();
+  std::set<std::string> old_connections;
+  const Scope scope({.timeout = 1min});
+  for (probe::Reply reply; (reply = *service.async(rpc::write)).port() != a_.port(); sleep(1ms)) {
+    old_connections.insert(reply.peer());
+  }
+  EXPECT_LE(old_connections.size(), 1U);
+}
+
+TEST_F(RealServers, PickFirstTurnsToTheStandbyOnlyWhenThePrimaryIsGone) {
+  const Service service("ipv4:" + a_.target() + "," + b_.target(),
+                        {.security = Plaintext{}, .balancing = Balancing::kPickFirst});
+  // On a busy machine the standby may win the race to connect, as it may in gRPC.
+  const int first = service.async(rpc::write).wait().port();
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(service.async(rpc::write).wait().port(), first);
+  (first == a_.port() ? a_ : b_).stop();
+  EXPECT_NE(service.async(rpc::read).wait().port(), first);
 }
 
 TEST_F(RealServers, AKeyGoesToOneReplicaFromTheFirstCallOn) {

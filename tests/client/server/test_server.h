@@ -40,6 +40,9 @@ class TestServer {
   void stop() { process_.reset(); }
   void start();
 
+  // Such as SIGSTOP and SIGCONT.
+  void signal(int number) const { kill(process_.value().pid(), number); }
+
  private:
   std::vector<std::string> flags_;
   int port_ = 0;
