@@ -14,8 +14,14 @@ using State = Standing::State;
 
 constexpr int kProbesAtOnce = 2;  // To one replica.
 
+// In a smaller fleet so few replicas can be bad that waiting for a pattern in their failures costs
+// little, and retries hide most of that.
+constexpr std::size_t kLargeFleet = 8;
+
 // How soon to try again what the budget has held back.
 constexpr auto kBudgetPause = std::chrono::milliseconds(100);
+
+constexpr Duration kHurriedPause = std::chrono::milliseconds(100);
 
 bool is_ready(const Endpoint& endpoint) {
   return !endpoint.retired() && endpoint.state() == ConnectionState::kReady;
@@ -49,11 +55,14 @@ void OutlierDetector::forget(Endpoint& endpoint) {
 void OutlierDetector::attempt_ended(Flight& flight, Verdict verdict) {
   Endpoint& endpoint = *flight.endpoint;
   endpoint.attempt_ended();
+  const bool left_from_outage = OverdueWatch::is_left_from_outage(flight);
   if (flight.pace != nullptr) OverdueWatch::remove(flight);
   if (flight.overdue) --endpoint.overdue_attempts;
   if (!active_) return;
   if (verdict == Verdict::kAnswered) return record_answer(flight);
   if (flight.overdue) return;  // It has been counted.
+  // Such calls go on timing out for a whole deadline after their replica has recovered.
+  if (left_from_outage && endpoint.last_answer > flight.begun + kTicksPerSecond) return;
   if (verdict == Verdict::kFailed) return record_failure(flight);
   if (verdict != Verdict::kAbandoned || flight.pace == nullptr) return;
 
@@ -101,19 +110,20 @@ void OutlierDetector::record_failure(const Flight& flight) {
   if (flight.kind == Flight::Kind::kProbe) return judge_probe(endpoint, /*good=*/false);
   if (!endpoint.standing.in_service()) return;
   latest_failures_ = static_cast<std::uint8_t>((latest_failures_ << 1) | 1);
-  const bool worth_probing = flight.kind == Flight::Kind::kRead && sparse && !failing_together() &&
+  const bool worth_probing = flight.kind == Flight::Kind::kRead && sparse &&
+                             ready_.size() >= kLargeFleet && !failing_together() &&
                              budget_.has_spare_failovers();
   judge(endpoint, worth_probing ? Cause::kFailure : Cause::kPattern);
 }
 
 void OutlierDetector::record_overdue(std::span<Flight* const> flights) {
   // Judging may cancel probes, whose flights are among these, so what it needs is copied first.
-  struct Finding {
+  struct Evidence {
     Endpoint& endpoint;
     bool is_probe;
     Cause cause;
   };
-  std::vector<Finding> findings;
+  std::vector<Evidence> findings;
   findings.reserve(flights.size());
   const Ticks ticks = watch_.ticks();
   for (const Flight* flight : flights) {
@@ -126,7 +136,7 @@ void OutlierDetector::record_overdue(std::span<Flight* const> flights) {
     endpoint.record.add_bad(ticks);
     if (tracks_latency_) endpoint.latency.add_failure(now() - flight->started, now());
   }
-  for (const Finding& finding : findings) {
+  for (const Evidence& finding : findings) {
     if (finding.is_probe) {
       judge_probe(finding.endpoint, /*good=*/false);
     } else {
@@ -140,8 +150,13 @@ void OutlierDetector::record_overdue(std::span<Flight* const> flights) {
 
 void OutlierDetector::judge(Endpoint& endpoint, Cause cause) {
   if (!policy_ || endpoint.standing.ejected()) return;
-  const Comparison comparison(endpoint, in_service_, watch_.ticks());
   const bool suspect = !endpoint.standing.in_service();
+  if (!suspect && in_service_.size() == 1 && in_service_.front() == &endpoint) {
+    // The last in service has no peer to be compared with.
+    if (endpoint.record.bad_among(16, watch_.ticks()) >= 3) cut_pauses_short();
+    return;
+  }
+  const Comparison comparison(endpoint, in_service_, watch_.ticks());
   if (comparison.is_outlier(policy_->failures)) {
     if (suspect || may_take_out(endpoint)) eject(endpoint);
   } else if (cause != Cause::kPattern && !suspect && comparison.peers_are_clean() &&
@@ -165,20 +180,26 @@ void OutlierDetector::judge_probe(Endpoint& endpoint, bool good) {
   }
 }
 
-// At least half of the ready replicas stay in service. Those that are out may well have recovered,
-// so when they stand in the way their pauses are cut short.
+// At least half of the ready replicas stay in service.
 bool OutlierDetector::may_take_out(const Endpoint& endpoint) {
   const std::size_t leaving = is_ready(endpoint) ? 1 : 0;
   if (2 * in_service_.size() >= ready_.size() + (2 * leaving)) return true;
-  if (now() < hurried_until_) return false;
-  hurried_until_ = after(now(), policy_->pause);
-  for (Endpoint* other : out_of_service_) {
-    const Standing& standing = other->standing;
-    if (standing.takes_probes() || now() - standing.since() < policy_->pause) continue;
-    other->standing.begin_probation();
+  cut_pauses_short();
+  return false;
+}
+
+// For when a replica must stay in service because so many are out, which may well have recovered.
+void OutlierDetector::cut_pauses_short() {
+  if (now() < hurried_until_) return;
+  // Probes cost no page, so with reads to copy they can come sooner than trials may.
+  const Duration shortest = has_reads_ ? kHurriedPause : policy_->pause;
+  hurried_until_ = after(now(), shortest);
+  for (Endpoint* endpoint : out_of_service_) {
+    Standing& standing = endpoint->standing;
+    if (!standing.takes_probes() && now() - standing.since() >= shortest)
+      standing.begin_probation();
   }
   plan_probes();
-  return false;
 }
 
 void OutlierDetector::eject(Endpoint& endpoint) {

@@ -78,6 +78,7 @@ class OutlierDetector final : Probe::Owner {
   void judge(Endpoint& endpoint, Cause cause);
   void judge_probe(Endpoint& endpoint, bool good);
   bool may_take_out(const Endpoint& endpoint);
+  void cut_pauses_short();
   void eject(Endpoint& endpoint);
   void readmit(Endpoint& endpoint);
   void standing_changed(Endpoint& endpoint);
@@ -105,7 +106,7 @@ class OutlierDetector final : Probe::Owner {
   std::vector<std::unique_ptr<Probe>> probes_;
   Endpoint* next_to_probe_ = nullptr;
   TimePoint last_read_offered_;
-  TimePoint hurried_until_;  // Pauses are cut short at most once in each BreakerPolicy::pause.
+  TimePoint hurried_until_;  // Limits how often pauses are cut short.
   TimePoint review_at_;
   Timer review_timer_{Callback::to<&OutlierDetector::review>(this)};
 };

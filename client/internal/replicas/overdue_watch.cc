@@ -17,6 +17,8 @@ constexpr Ticks kGrace = std::chrono::milliseconds(200) / kTick;
 constexpr double kTailStepUp = 1.25;
 constexpr double kTailStepDown = 0.995;
 
+constexpr std::uint64_t kManyAttempts = 50;
+
 }  // namespace
 
 OverdueWatch::OverdueWatch(Scheduler& loop, Listener listener)
@@ -57,28 +59,23 @@ bool OverdueWatch::was_lagging(const Flight& flight) const {
          static_cast<double>(ticks_ - flight.begun) > 1.5 * flight.pace->tail_;
 }
 
-// In ticks.
-double OverdueWatch::patience(const MethodPace& pace) {
+OverdueWatch::Finding OverdueWatch::examine(const Flight& oldest) const {
+  MethodPace& pace = *oldest.pace;
   const double usual =
       std::max({pace.tail_, (2 * pace.typical_) - 1, static_cast<double>(pace.newest_took_)});
-  return kGrace + (2 * usual);
-}
+  const double patience = kGrace + (2 * usual);
+  const auto age = static_cast<double>(ticks_ - oldest.begun);
+  if (age < patience) return Finding::kInTime;
+  const bool overtaken = pace.newest_answered_ > oldest.number;
+  if (overtaken && oldest.number <= pace.last_in_outage_) return Finding::kLeftFromOutage;
 
-bool OverdueWatch::is_overdue(const Flight& oldest) const {
-  const MethodPace& pace = *oldest.pace;
-  if (static_cast<double>(ticks_ - oldest.begun) < patience(pace)) return false;
   // If half the replicas are well, more than a quarter of the later attempts have ended by now.
   const std::uint64_t later = pace.begun_ - oldest.number;
   const std::uint64_t later_ended = later - (pace.awaited_count_ - 1);
-  return pace.newest_answered_ > oldest.number && later_ended * 4 >= later;
-}
-
-// With many later attempts to overtake it, it can only have gone unnoticed for so long if hardly
-// any was answered. That is no evidence against the replica that it happens to be with.
-bool OverdueWatch::is_left_from_outage(const Flight& overdue) const {
-  constexpr std::uint64_t kMany = 50;
-  return overdue.pace->begun_ - overdue.number > kMany &&
-         static_cast<double>(ticks_ - overdue.begun) > 4 * patience(*overdue.pace);
+  if (later_ended * 4 >= later) return overtaken ? Finding::kOverdue : Finding::kInTime;
+  // A burst looks the same for a moment, so it is an outage only if it lasts.
+  if (later > kManyAttempts && age > 2 * patience) pace.last_in_outage_ = pace.begun_;
+  return Finding::kInTime;
 }
 
 // A tick counts as one however late it is, so a stall of this loop makes no replica look slow.
@@ -88,10 +85,12 @@ void OverdueWatch::tick() {
   found_.clear();
   for (MethodPace* next = active_.front(); next != nullptr;) {
     MethodPace& pace = *std::exchange(next, active_.next(*next));
-    while (!pace.awaited_.empty() && is_overdue(*pace.awaited_.front())) {
+    while (!pace.awaited_.empty()) {
       Flight& flight = *pace.awaited_.front();
+      const Finding finding = examine(flight);
+      if (finding == Finding::kInTime) break;
       remove(flight);
-      if (is_left_from_outage(flight)) continue;
+      if (finding == Finding::kLeftFromOutage) continue;
       flight.overdue = true;
       found_.push_back(&flight);
     }

@@ -42,6 +42,7 @@ class MethodPace : public Link {
   std::uint64_t awaited_count_ = 0;
   std::uint64_t begun_ = 0;
   std::uint64_t newest_answered_ = 0;  // A Flight::number.
+  std::uint64_t last_in_outage_ = 0;   // Likewise: the latest to begin while few were answered.
   Ticks newest_took_ = 0;
   double typical_ = 1;  // In ticks: a geometric mean, which follows a change within a few answers.
   double tail_ = 1;     // About the 98th percentile, which takes dozens.
@@ -69,6 +70,11 @@ class OverdueWatch {
     ++pace.awaited_count_;
   }
 
+  // Whether it is no longer watched because it began in an outage that all replicas shared.
+  static bool is_left_from_outage(const Flight& flight) {
+    return flight.pace != nullptr && !flight.linked() && !flight.overdue;
+  }
+
   // The next three take only a flight that was added.
   static void remove(Flight& flight) {
     if (!flight.linked()) return;
@@ -83,11 +89,15 @@ class OverdueWatch {
   bool was_lagging(const Flight& flight) const;
 
  private:
+  enum class Finding : std::uint8_t {
+    kInTime,
+    kOverdue,
+    kLeftFromOutage,  // No evidence against the replica that it happens to be with.
+  };
+
   void activate(MethodPace& pace);
   void tick();
-  static double patience(const MethodPace& pace);
-  bool is_overdue(const Flight& oldest) const;
-  bool is_left_from_outage(const Flight& overdue) const;
+  Finding examine(const Flight& oldest) const;
 
   Scheduler& loop_;
   const Listener listener_;

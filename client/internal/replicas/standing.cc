@@ -5,9 +5,11 @@
 namespace fanout::internal {
 namespace {
 
-// A replica that fails half its calls passes this many in a row one time in sixteen.
-constexpr int kGoodProbes = 4;
-constexpr int kMostRelapses = 7;
+// Good probes in a row. A replica that fails half its calls passes four one time in sixteen, and
+// eight one time in 256. The second number doubles with each relapse.
+constexpr int kProbesToClear = 4;
+constexpr int kProbesToReadmit = 8;
+constexpr int kMostRelapses = 3;
 
 // A suspect that nothing has been proved against by then is given the benefit of the doubt.
 constexpr auto kLongestSuspicion = std::chrono::seconds(2);
@@ -23,7 +25,7 @@ void Standing::enter(State state, Duration length) {
 
 void Standing::suspect(const BreakerPolicy& policy) {
   enter(State::kSuspect, kLongestSuspicion);
-  good_probes_needed_ = kGoodProbes;
+  good_probes_needed_ = kProbesToClear;
   bad_probes_left_ = std::max(policy.failures / 2, 1);
 }
 
@@ -49,7 +51,7 @@ void Standing::begin_trial(const BreakerPolicy& policy) {
 
 void Standing::begin_probation() {
   enter(State::kProbation, Duration::max());
-  good_probes_needed_ = kGoodProbes * (relapses_ + 1);
+  good_probes_needed_ = kProbesToReadmit << relapses_;
   bad_probes_left_ = 1;
 }
 

@@ -45,6 +45,7 @@ class Fleet::Stream final : public internal::Exchange, public internal::Link {
   // The connection has closed.
   void cut_off(bool gracefully) {
     if (gracefully && arrived_) return;
+    if (!gracefully) ++fleet_.attempts_cut_off;
     ending_ = Outcome{absl::UnavailableError("the connection closed"),
                       gracefully ? Reach::kPassedOver : Reach::kMaybeExecuted};
     ending_->connection_lost = !gracefully;

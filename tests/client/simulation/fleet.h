@@ -67,6 +67,7 @@ class Fleet {
   Duration lookup_time = std::chrono::milliseconds(2);
 
   std::int64_t attempts = 0;
+  std::int64_t attempts_cut_off = 0;  // By kill().
   int lookups = 0;
   int calls_to_other_servers = 0;
   std::map<std::int64_t, int> runs_of_write;

@@ -194,13 +194,16 @@ TEST_F(Outliers, AtMostHalfAreEjected) {
 }
 
 TEST_F(Outliers, AReplicaThatHasRecoveredMakesRoomForTheNextToBeEjected) {
-  with(3, {}, [&](Fleet& fleet) {
-    fleet.set_fault(0, {kFrozen});
-    serve(20s);
-    fleet.set_fault(0, {});
-    fleet.set_fault(1, {kFrozen});
-    EXPECT_EQ(spoiled_share(serve(5s)), 0);
-  });
+  for (const int replicas : {2, 3}) {
+    with(replicas, {}, [&](Fleet& fleet) {
+      fleet.set_fault(0, {kFrozen});
+      serve(20s);
+      fleet.set_fault(0, {});
+      fleet.set_fault(1, {replicas == 2 ? kFails : kFrozen});
+      // With two, the reads that fail before the other is back have nowhere to go.
+      EXPECT_LE(spoiled_share(serve(5s)), replicas == 2 ? 3 : 0);
+    });
+  }
 }
 
 TEST_F(Outliers, AReplicaThatFailsHalfItsReadsSpoilsAlmostNoPage) {

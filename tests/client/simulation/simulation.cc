@@ -88,6 +88,7 @@ class Saboteur {
   struct Outage {
     TimePoint began;
     TimePoint ended;
+    TimePoint drained;  // Slow calls go on being answered for a while.
     std::int64_t attempts;
   };
 
@@ -111,11 +112,13 @@ class Saboteur {
     using enum Fault::Kind;
     const Fault::Kind kind = one_of(random(), {kFails, kFails, kFrozen, kHangs, kSlow});
     absl::StrAppend(&setting_.description, "; outage of kind ", static_cast<int>(kind));
-    const Outage before{now(), now(), fleet_.attempts};
+    const TimePoint began = now();
+    const std::int64_t attempts_before = fleet_.attempts;
     fleet_.set_all({kind});
     sleep(length);
     fleet_.set_all({});
-    outages.push_back({before.began, now(), fleet_.attempts - before.attempts});
+    const TimePoint drained = now() + (kind == kSlow ? Fault().delay : 0s);
+    outages.push_back({began, now(), drained, fleet_.attempts - attempts_before});
   }
 
   void harm_minority(Duration length) {
@@ -225,13 +228,14 @@ void simulate_faults(Protocol& protocol, std::uint64_t seed) {
   for (const Saboteur::Outage& outage : saboteur.outages) {
     EXPECT_LE(outage.attempts, allowed(outage.began, outage.ended));
   }
-  // Failovers start with a store of their own.
-  EXPECT_LE(fleet.attempts, allowed(pages.front().began, kNever) + (50 * budget.max_tokens));
+  // Failovers start with a store of their own, and what a killed replica had is retried as one.
+  EXPECT_LE(fleet.attempts - fleet.attempts_cut_off,
+            allowed(pages.front().began, kNever) + (50 * budget.max_tokens));
 
   if (setting.traffic.pages_per_second < 50) return;
   std::erase_if(pages, [&](const PageResult& page) {
     return page.wrote || std::ranges::any_of(saboteur.outages, [&](const auto& outage) {
-             return page.began <= outage.ended && page.began + page.took >= outage.began;
+             return page.began <= outage.drained && page.began + page.took >= outage.began;
            });
   });
   EXPECT_LT(spoiled_share(pages), 2);
