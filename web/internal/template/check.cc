@@ -190,7 +190,9 @@ void Checker::output(const Statement& statement, const Scope& scope, char next) 
     statement.position.fail(explain_for_template(HtmlRefusal::kInName));
   if (html_.refusal() != HtmlRefusal::kNone)
     statement.position.fail(explain_for_template(html_.refusal()));
-  if (term.type.kind > Type::Kind::kHtml) {
+  if (node.hole.escape == Escape::kJsonString && !term.type.is_printable()) {
+    node.kind = Node::Kind::kJson;
+  } else if (term.type.kind > Type::Kind::kHtml) {
     const bool has_fields =
         term.type.kind == Type::Kind::kMessage || term.type.kind == Type::Kind::kRecord;
     const char* const advice = has_fields ? "pick one of its fields" : "use a loop, or | join";

@@ -33,7 +33,11 @@ std::string describe(std::string_view builtin) {
   if (name == "|safe") {
     position.fail("there is no filter safe: pass a TrustedHtml from C++, declared as html");
   }
-  if (is_one_of(name, {"|e", "|escape", "|forceescape", "|urlencode", "|tojson"})) {
+  if (name == "|tojson") {
+    position.fail(
+        "the filter tojson is not needed: in <script type=application/json> a value is JSON");
+  }
+  if (is_one_of(name, {"|e", "|escape", "|forceescape", "|urlencode"})) {
     position.fail(describe(name) + " is not needed: each value is escaped for its place");
   }
   if (name == "is none") position.fail("the test none is not supported: write `is not defined`");

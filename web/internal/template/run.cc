@@ -16,6 +16,7 @@
 #include "fanout/web/internal/template/evaluator.h"
 #include "fanout/web/internal/template/list_filters.h"
 #include "fanout/web/internal/template/operations.h"
+#include "fanout/web/json.h"
 
 namespace fanout::web::internal::templates {
 namespace {
@@ -87,6 +88,8 @@ class Runner {
     switch (node.kind) {
       case Kind::kOutput:
         return output(node);
+      case Kind::kJson:
+        return json(node);
       case Kind::kSet:
         return set(node);
       case Kind::kIf:
@@ -115,6 +118,14 @@ class Runner {
       text = value->kind() == Value::Kind::kNull ? "null" : (value->as_bool() ? "true" : "false");
     }
     holes_.write(out_, node.hole, text);
+    evaluated();
+    return true;
+  }
+
+  bool json(const Node& node) {
+    const Result value = evaluator_.value(node.terms[0]);
+    if (!value) return false;
+    append_script_json(out_, to_json(*value));
     evaluated();
     return true;
   }
