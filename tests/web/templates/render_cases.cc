@@ -1,0 +1,61 @@
+// For jinja_test.py: renders FOLDER/page.html with FOLDER/data.json into FOLDER/out.txt, for each
+// folder on the command line.
+
+#include <google/protobuf/util/json_util.h>
+
+#include <chrono>
+#include <fstream>
+#include <iterator>
+#include <random>
+#include <string>
+
+#include "fanout/loop/loop.h"
+#include "fanout/web/templates.h"
+#include "fanout/web/testing/fetch.h"
+#include "store.pb.h"
+
+namespace {
+
+namespace web = fanout::web;
+
+// Gives its argument back after a while, so that replies come in any order.
+template <class T>
+fanout::Task<T> later(const T& value) {
+  static std::mt19937 random(1);
+  return fanout::async([value] {
+    fanout::sleep(std::chrono::milliseconds(1 + (random() % 20)));
+    return value;
+  });
+}
+
+std::string render(const std::string& folder) {
+  std::ifstream file(folder + "/data.json");
+  store::Product product;
+  const std::string json(std::istreambuf_iterator<char>(file), {});
+  if (!google::protobuf::util::JsonStringToMessage(json, &product).ok()) return "unreadable data";
+
+  web::Templates templates;
+  templates.function("late_int", later<std::int64_t>);
+  templates.function("late_string", later<std::string>);
+  templates.function("late_product", later<store::Product>);
+  templates.load(folder);
+  web::Router router;
+  router.get("/", [&](const web::Request&, web::Page& page) {
+    templates.render(page, "page.html",
+                     {{"p", product}, {"q", later(product)}, {"n", product.stock()}});
+  });
+  return web::testing::fetch(router, "/").html();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (int i = 1; i < argc; ++i) {
+    std::ofstream out(std::string(argv[i]) + "/out.txt");
+    try {
+      out << render(argv[i]);
+    } catch (const web::TemplateError& error) {
+      out << error.what();
+    }
+  }
+}
