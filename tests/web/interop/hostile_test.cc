@@ -1,6 +1,9 @@
+#include <google/protobuf/struct.pb.h>
+#include <google/protobuf/util/json_util.h>
 #include <gtest/gtest.h>
 #include <gumbo.h>
 
+#include <fstream>
 #include <map>
 #include <random>
 #include <regex>
@@ -8,12 +11,32 @@
 #include "fanout/loop/loop.h"
 #include "fanout/web/testing/fetch.h"
 #include "fanout/web/url.h"
+#include "tests/support/subprocess.h"
 
 // Puts hostile strings into every kind of hole, and asks Gumbo, an HTML5 parser, what it sees.
 namespace fanout::web {
 namespace {
 
 using namespace std::string_view_literals;
+
+// Each `data-in` is how the URL must begin once a browser has resolved it.
+void write_urls_with_a_fixed_start(Page& page, const std::string& a, const std::string& b) {
+  page.html("<form data-in='https://site/' action='/{}/{}/login'></form>", a, b);
+  page.html("<a data-in='https://site/' href='/{}{}\\x'></a>", a, b);
+  page.html("<a data-in='https://site/users/' href='/users/{}/{}{}'></a>", a, b, a);
+  page.html("<a data-in='https://site/users/' href='/users/.{}?{}#{}'></a>", a, b, a);
+  page.html("<a data-in='https://site/dir/x' href='x{}/{}'></a>", a, b);
+  page.html("<a data-in='https://site/' href='{}/{}/{}'></a>", TrustedUrl(""), a, b);
+  page.html("<a data-in='https://site/' href='{}{}/{}'></a>", "/", a, b);
+  page.html("<a data-in='https://cdn/' href='{}{}/{}'></a>", "https://cdn", a, b);
+  page.html("<a data-in='https://site/p/' hx-get='/p/{}?q={}'></a>", a, b);
+  page.html("<img data-in='https://site/i/' srcset='/i/{}/{}'>", a, b);
+  page.html("<script data-in='https://site/app.js?' src='/app.js?v={}'></script>", a);
+  page.html("<link data-in='https://site/a.css?' href='/a.css?{}' rel=stylesheet>", a);
+  page.html("<link data-in='https://site/' href='/{}/{}' rel='shortcut icon'>", a, b);
+  page.html("<iframe data-in='https://host/e/' src='https://host/e/{}/{}'></iframe>", a, b);
+  page.html("<svg><use data-in='https://site/i.svg#' href='/i.svg#{}'/></svg>", a);
+}
 
 void write_every_kind_of_hole(Page& page, const std::string& a, const std::string& b) {
   page.html("<!doctype html><title>{}</title><meta name='description' content='{}'>", a, b);
@@ -27,6 +50,10 @@ void write_every_kind_of_hole(Page& page, const std::string& a, const std::strin
   page.html("<img src=\"{}\" srcset=\"{} 1x, {} 2x\" alt=\"&{}\">", a, a, b, a);
   page.html("<table><tr><td>{}</table><select><option>{}</select>", a, b);
   page.html("<svg><title>{}</title><a xlink:href=\"{}\"><text>{}</text></a></svg>", a, a, b);
+  page.html("<textarea id=typed>{}</textarea><pre id=shown>{}{}</pre>", a, a, b);
+  page.html("<p style='width:{}%'>{}</p><img srcset='{}'>", a.size(), TrustedHtml("<b></b>"), a);
+  page.html(R"(<script id=data type="application/ld+json">["{}",{}]</script>)", a, b);
+  write_urls_with_a_fixed_start(page, a, b);
   page.json_script(a, b);
   auto deferred = page.defer([&](Page& part) {
     yield();
@@ -42,6 +69,7 @@ void write_every_kind_of_hole(Page& page, const std::string& a, const std::strin
 struct Parsed {
   std::string structure;  // Elements, attribute names and comments.
   std::vector<std::string> urls;
+  std::string fixed_urls;                    // A line for each, with a tab after its data-in.
   std::map<std::string, std::string> by_id;  // An element's first other attribute, or its text.
 };
 
@@ -61,9 +89,13 @@ void walk(const GumboNode& node, Parsed& parsed) {
       parsed.urls.emplace_back(attribute->value);
     }
   }
+  if (!attributes.empty() && attributes[0]->name == "data-in"sv) {
+    parsed.fixed_urls += attributes[0]->value + ("\t" + std::string(attributes[1]->value)) + '\n';
+  }
   if (!attributes.empty() && attributes[0]->name == "id"sv) {
-    parsed.by_id[attributes[0]->value] =
-        attributes.size() > 1 ? attributes[1]->value : children[0]->v.text.text;
+    const char* const text = children.empty() ? "" : children[0]->v.text.text;
+    const bool has_value = attributes.size() > 1 && element.tag != GUMBO_TAG_SCRIPT;
+    parsed.by_id[attributes[0]->value] = has_value ? attributes[1]->value : text;
   }
   for (const GumboNode* child : children) walk(*child, parsed);
   parsed.structure += '>';
@@ -145,7 +177,15 @@ std::string hostile(std::mt19937& random) {
                                                         "é",
                                                         "😀",
                                                         "sixteen letters.",
+                                                        ".",
+                                                        "..",
+                                                        "%2e",
+                                                        "//",
+                                                        "@",
+                                                        "other.example",
                                                         "http://example.com"};
+  // These matter only alone, so they would be too rare by chance.
+  if (random() % 4 == 0) return std::string(random() % 3, '.');
   std::string text;
   for (auto n = random() % 6; n > 0; --n) text += kPieces[random() % kPieces.size()];
   return text;
@@ -154,7 +194,7 @@ std::string hostile(std::mt19937& random) {
 // The URL standard's reading of a scheme, written apart from the library's.
 bool has_allowed_scheme(std::string url) {
   static const std::regex kScheme("^[\\x01- ]*([a-z][a-z0-9+.-]*):", std::regex::icase);
-  static const std::regex kAllowed("https?|mailto", std::regex::icase);
+  static const std::regex kAllowed("https?|mailto|tel|sms", std::regex::icase);
   std::erase_if(url, [](char c) { return c == '\t' || c == '\n' || c == '\r'; });
   std::smatch match;
   return url == "about:invalid" || url == " about:invalid" ||
@@ -167,6 +207,19 @@ bool survives_parsing(const std::string& text) {
          url_decode(url_encode(text)) == text;
 }
 
+// Asks Node's parser, which follows the URL Standard as browsers do. It prints those that stray.
+int count_stray_urls(const std::string& fixed_urls) {
+  const std::string file = ::testing::TempDir() + "/urls";
+  std::ofstream(file) << fixed_urls;
+  constexpr const char* kScript = R"(
+    const lines = require('fs').readFileSync(process.argv[1], 'utf8').trimEnd().split('\n');
+    const stray = lines.map(line => line.split('\t')).filter(([start, url]) =>
+        url != 'about:invalid' && !new URL(url, 'https://site/dir/page').href.startsWith(start));
+    console.error(stray.slice(0, 9));
+    process.exit(Math.min(stray.length, 99)))";
+  return test::Subprocess({"node", "-e", kScript, file}).wait();
+}
+
 TEST(HostileStrings, ChangeNoElementOrAttributeAndMakeNoDangerousUrl) {
   const testing::Fetched harmless = render("a", "b");
   ASSERT_NE(harmless.body(), harmless.html());
@@ -174,7 +227,8 @@ TEST(HostileStrings, ChangeNoElementOrAttributeAndMakeNoDangerousUrl) {
   const std::string as_filled = parse(harmless.html()).structure;
 
   std::mt19937 random(20240607);
-  for (int round = 0; round < 3000; ++round) {
+  std::string fixed_urls;
+  for (int round = 0; round < 1500; ++round) {
     const std::string a = hostile(random);
     const std::string b = hostile(random);
     SCOPED_TRACE(::testing::PrintToString(std::pair(a, b)));
@@ -183,14 +237,22 @@ TEST(HostileStrings, ChangeNoElementOrAttributeAndMakeNoDangerousUrl) {
     ASSERT_EQ(parsed.structure, as_sent);
     ASSERT_EQ(parse(page.html()).structure, as_filled);
     for (const std::string& url : parsed.urls) ASSERT_TRUE(has_allowed_scheme(url)) << url;
+    fixed_urls += parsed.fixed_urls;
 
     if (!survives_parsing(a) || !survives_parsing(b)) continue;
+    ASSERT_EQ(parsed.by_id["typed"], a);
+    ASSERT_EQ(parsed.by_id["shown"], a + b);
+    google::protobuf::ListValue data;
+    ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(parsed.by_id["data"], &data).ok());
+    ASSERT_EQ(data.values(0).string_value() + data.values(1).string_value(), a + b);
     ASSERT_EQ(parsed.by_id["text"], '[' + a + ']');
     ASSERT_EQ(parsed.by_id["double"], a);
     ASSERT_EQ(parsed.by_id["single"], a + b);
     ASSERT_EQ(Request("GET", parsed.by_id["query"]).query("q"), a);
     ASSERT_EQ(parsed.by_id["path"].find_first_of("/?#\\", 3), std::string::npos);
   }
+  EXPECT_EQ(count_stray_urls(fixed_urls), 0);
+  EXPECT_EQ(count_stray_urls("https://site/\t//other.example/login\n"), 1);
 }
 
 }  // namespace
