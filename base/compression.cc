@@ -20,6 +20,11 @@ namespace {
 // Both libraries count in 32 bits, so longer input is given in steps.
 constexpr std::size_t kStepBytes = std::size_t{1} << 30;
 
+// Deflate's fixed code needs no table in the stream. Under the first size it is about as good as
+// any, and under the second it beats ISA-L's ready-made one.
+constexpr std::size_t kShortText = 1024;
+constexpr std::size_t kWorthATable = 4096;
+
 constexpr char kCompressorTag = 0;
 
 using ZlibGuard = std::unique_ptr<z_stream, int (*)(z_stream*)>;
@@ -107,21 +112,23 @@ class GzipStream::Compressor : public spares::Object {
  public:
   Compressor() { bytes_held = sizeof(Compressor); }
 
-  // Begins a series of deflate blocks that refer to nothing before them. Deflate's fixed Huffman
-  // code saves the time to build one, which is most of the work for a short text.
-  void reset(bool fixed_code) {
+  // Begins a series of deflate blocks that refer to nothing before them. With `own_codes`, each
+  // gets a Huffman code made for it, which takes some microseconds.
+  void reset(bool own_codes) {
     isal_deflate_init(&stream_);
-    if (fixed_code) {
-      isal_deflate_set_hufftables(&stream_, nullptr, IGZIP_HUFFTABLE_STATIC);
-    } else {
-      stream_.level = 1;
-      stream_.level_buf = level_buffer_.data();
-      stream_.level_buf_size = level_buffer_.size();
-    }
+    if (!own_codes) return;
+    stream_.level = 1;
+    stream_.level_buf = level_buffer_.data();
+    stream_.level_buf_size = level_buffer_.size();
   }
 
   // Compresses all of `bytes`, and ends on a byte boundary.
   void compress(std::string_view bytes, bool last, std::string& out) {
+    if (stream_.level == 0) {
+      const int code =
+          bytes.size() < kWorthATable ? IGZIP_HUFFTABLE_STATIC : IGZIP_HUFFTABLE_DEFAULT;
+      isal_deflate_set_hufftables(&stream_, nullptr, code);
+    }
     do {
       // ISA-L only reads its input, but does not say so.
       stream_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(bytes.data()));
@@ -148,14 +155,13 @@ class GzipStream::Compressor : public spares::Object {
   std::array<std::uint8_t, std::size_t{16} << 10> output_{};
 };
 
-GzipStream::GzipStream() = default;
+GzipStream::GzipStream(Text text) : text_(text) {}
 
 GzipStream::~GzipStream() { release_compressor(); }
 
 void GzipStream::compress(std::string_view bytes, bool last, std::string& out) {
   // The magic number, deflate, no flags or time, the fastest method, Unix.
   constexpr std::string_view kHeader("\x1f\x8b\x08\0\0\0\0\0\x04\x03", 10);
-  constexpr std::size_t kShortText = 1024;
   if (bytes.empty() && !last) return;
   const bool is_first = pieces_++ == 0;
   if (is_first) out += kHeader;
@@ -166,7 +172,9 @@ void GzipStream::compress(std::string_view bytes, bool last, std::string& out) {
   if (!compressor_) {
     compressor_ = spares::take<Compressor>({&kCompressorTag});
     if (!compressor_) compressor_ = std::make_unique<Compressor>();
-    compressor_->reset(/*fixed_code=*/(is_first || last) && bytes.size() < kShortText);
+    const bool is_short = (is_first || last) && bytes.size() < kShortText;
+    const bool is_long_html = text_ == Text::kHtml && bytes.size() >= kWorthATable;
+    compressor_->reset(/*own_codes=*/!is_short && !is_long_html);
   }
   compressor_->compress(bytes, last, out);
   if (is_first || last) release_compressor();

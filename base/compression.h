@@ -28,7 +28,11 @@ absl::StatusOr<std::string> inflate(std::string_view bytes, std::size_t max_byte
 // One gzip stream, compressed piece by piece for speed.
 class GzipStream {
  public:
-  GzipStream();
+  // ISA-L has a ready-made Huffman code, with which it is a third quicker. That costs HTML 10 to
+  // 20% more bytes, but JSON up to 80%, so only HTML gets it.
+  enum class Text : std::uint8_t { kHtml, kOther };
+
+  explicit GzipStream(Text text);
   GzipStream(const GzipStream&) = delete;
   GzipStream& operator=(const GzipStream&) = delete;
   ~GzipStream();
@@ -43,6 +47,7 @@ class GzipStream {
   void release_compressor();
 
   std::unique_ptr<Compressor> compressor_;
+  Text text_;
   std::size_t pieces_ = 0;
   std::uint32_t checksum_ = 0;
   std::uint32_t size_ = 0;  // Modulo 2^32, as gzip records it.

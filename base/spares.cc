@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t kSmallestBuffer = std::size_t{4} << 10;
 constexpr std::size_t kLargestLoan = std::size_t{64} << 10;
+constexpr std::size_t kLargestBriefLoan = std::size_t{1} << 20;
 constexpr std::size_t kGrain = 32;
 
 // ASan must see each block freed.
@@ -58,7 +59,7 @@ struct Shelves {
 
   std::array<BlockHeader*, (kLargestBlock / kGrain) + 1> blocks{};
   std::array<std::vector<std::string>, 65> buffers;  // By the bit width of their capacity.
-  std::vector<std::string> loans;
+  std::array<std::vector<std::string>, 2> loans;     // For each BufferLoan::Term.
   absl::flat_hash_map<std::pair<const void*, std::uint32_t>, ObjectShelf> objects;
   decltype(objects)::value_type* latest = nullptr;  // Set anew whenever the map may have grown.
   std::size_t bytes = 0;
@@ -133,17 +134,20 @@ void give_back(std::string buffer) {
   }
 }
 
-BufferLoan::BufferLoan(std::string& borrower) : borrower_(borrower) {
-  if (shelves == nullptr || shelves->loans.empty()) return;
-  shelves->bytes -= shelves->loans.back().capacity();
-  borrower_ = pop(shelves->loans);
+BufferLoan::BufferLoan(std::string& borrower, Term term) : borrower_(borrower), term_(term) {
+  if (shelves == nullptr) return;
+  std::vector<std::string>& loans = shelves->loans[static_cast<std::size_t>(term)];
+  if (loans.empty()) return;
+  shelves->bytes -= loans.back().capacity();
+  borrower_ = pop(loans);
 }
 
 BufferLoan::~BufferLoan() {
   const std::size_t capacity = borrower_.capacity();
-  if (shelves == nullptr || capacity > kLargestLoan || !shelves->admit(capacity)) return;
+  const std::size_t largest = term_ == Term::kBrief ? kLargestBriefLoan : kLargestLoan;
+  if (shelves == nullptr || capacity > largest || !shelves->admit(capacity)) return;
   borrower_.clear();
-  shelves->loans.push_back(std::move(borrower_));
+  shelves->loans[static_cast<std::size_t>(term_)].push_back(std::move(borrower_));
 }
 
 std::unique_ptr<Object> take_object(Kind kind) {

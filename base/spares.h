@@ -56,13 +56,18 @@ void give_back(std::string buffer);
 // borrower grew, and takes it back at the end.
 class BufferLoan {
  public:
-  explicit BufferLoan(std::string& borrower);
+  // Brief loans, which do not last through a wait, share a few buffers of their own. Those can be
+  // larger, and are still in the processor's cache when they are lent again.
+  enum class Term : std::uint8_t { kLong, kBrief };
+
+  explicit BufferLoan(std::string& borrower, Term term = Term::kLong);
   BufferLoan(const BufferLoan&) = delete;
   BufferLoan& operator=(const BufferLoan&) = delete;
   ~BufferLoan();
 
  private:
   std::string& borrower_;
+  Term term_;
 };
 
 // A base for objects that cost more to set up than to reuse, such as a compressor.

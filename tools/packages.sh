@@ -11,14 +11,14 @@ declare -A packages=(
            libboost-context1.81-dev libgrpc++-dev libisal-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
            libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
            libgmock-dev libgtest-dev"
-  [test]="chromium:chromium firefox-esr:firefox-esr $web_libraries grpc-proto openssl:openssl"
+  [test]="chromium:chromium curl:curl gdb:gdb firefox-esr:firefox-esr $web_libraries grpc-proto openssl:openssl"
   [interop]="chromium:chromium grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"
   [sanitize]="clang-19 libclang-rt-19-dev"
   [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
   [shop]="nodejs:node npm:npm"
   [clang]="clang-19"
-  [bench]="libboost-fiber1.81-dev wrk:wrk openssl:openssl $go_packages
+  [bench]="libboost-fiber1.81-dev nginx-light:nginx wrk:wrk openssl:openssl $go_packages
            golang-github-klauspost-compress-dev"
   [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )

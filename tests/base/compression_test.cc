@@ -26,9 +26,9 @@ std::string random_text(std::mt19937& random, std::size_t size) {
 }
 
 TEST(GzipStream, ZlibDecodesAllThatWasGivenAfterEachPieceOfARandomPage) {
-  for (unsigned seed = 1; seed <= 200; ++seed) {
+  for (unsigned seed = 1; seed <= 400; ++seed) {
     std::mt19937 random(seed);
-    GzipStream stream;
+    GzipStream stream(seed % 2 == 0 ? GzipStream::Text::kHtml : GzipStream::Text::kOther);
     std::string plain;
     std::string sent;
     for (unsigned left = random() % 6 + 1; left > 0; --left) {
@@ -43,7 +43,7 @@ TEST(GzipStream, ZlibDecodesAllThatWasGivenAfterEachPieceOfARandomPage) {
 
 TEST(GzipStream, SmallPiecesReferToEachOther) {
   const std::string row = "<tr class=\"order\"><td>Assam, second flush</td><td>in stock</td></tr>";
-  GzipStream stream;
+  GzipStream stream(GzipStream::Text::kHtml);
   std::string sent;
   for (int i = 0; i < 100; ++i) stream.compress(row + std::to_string(i), /*last=*/false, sent);
   EXPECT_LT(sent.size(), 100 * row.size() / 3);

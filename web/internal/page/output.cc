@@ -36,7 +36,8 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
   const bool is_sniffing_set = !headers.get("X-Content-Type-Options").empty();
   const bool is_cacheable =
       !headers.get("Cache-Control").empty() || !headers.get("Expires").empty();
-  const bool may_have_fills = !whole && !head.in_order && content_type.starts_with("text/html");
+  const bool is_html = content_type.starts_with("text/html");
+  const bool may_have_fills = !whole && !head.in_order && is_html;
   const std::string_view chosen_type = headers.get("Content-Type");
   const bool compressible = may_gzip_ && !is_encoded && head.status != 206 &&
                             (!whole || size >= kWorthCompressing) &&
@@ -51,7 +52,8 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
   if (may_have_fills && is_cacheable) headers.add("Vary", "HX-Request, Sec-Fetch-Dest");
   if (!compressible || !may_compress(request_)) return;
   headers.add("Content-Encoding", "gzip");
-  gzip_.emplace();
+  using Text = fanout::internal::GzipStream::Text;
+  gzip_.emplace(is_html ? Text::kHtml : Text::kOther);
 }
 
 }  // namespace fanout::web::internal
