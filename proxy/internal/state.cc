@@ -150,6 +150,7 @@ FailurePtr State::wait_slowly(std::source_location place, const void* code) {
   if (ready()) return failure_for_reader();
   Waiter waiter;
   refuse_if_stranded();
+  TaskCore::note_wait_for(*this);
   const WaitEdge edge(*this, waiter);
   if (edge.cycle()) return edge.cycle();
   if (!subscribe(waiter)) return failure_for_reader();

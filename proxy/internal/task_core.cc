@@ -104,11 +104,18 @@ void TaskCore::join_slowly() noexcept {
     return;
   }
   const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
-  const TaskCore* const joiner = current();
-  if (!unwinding && joiner != nullptr && joiner->on_join_ != nullptr) joiner->on_join_->run();
+  if (!unwinding) note_wait_for(*this);
   if (!unwinding && wait_for_end(/*interruptible=*/true)) return;
   cancel();
   wait_for_end(/*interruptible=*/false);
+}
+
+void TaskCore::note_wait_for(const State& awaited) {
+  const TaskCore* const waiting = current();
+  if (waiting == nullptr || waiting->on_join_ == nullptr || awaited.home() != waiting->home())
+    return;
+  const auto* const task = dynamic_cast<const TaskCore*>(&awaited);
+  if (task != nullptr && task->on_join_ != nullptr) waiting->on_join_->run();
 }
 
 bool TaskCore::wait_for_end(bool interruptible) {

@@ -44,9 +44,12 @@ class TaskCore : public State {
   // count as waiting for the task. On its loop only.
   void on_end(const Hook* hook) { on_end_ = hook; }
 
-  // Has `hook` run, on this task's stack, whenever it is about to wait in ~Task or ~TaskGroup for
-  // another task, unless it is unwinding.
+  // Has `hook` run, on this task's stack, whenever it is about to wait for another task of its loop
+  // that has such a hook. This is how a part of a page learns that it waits for another.
   void on_join(const Hook* hook) { on_join_ = hook; }
+
+  // The caller is about to wait for `awaited`.
+  static void note_wait_for(const State& awaited);
 
   void set_edge(const WaitEdge* edge) { edge_ = edge; }
   void list_blockers(std::vector<State*>& blockers) const final;

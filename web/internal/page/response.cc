@@ -1,6 +1,5 @@
 #include "fanout/web/internal/page/response.h"
 
-#include <chrono>
 #include <stdexcept>
 #include <utility>
 
@@ -8,9 +7,10 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
-#include "fanout/web/draining.h"
 #include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/page/deferral.h"
+#include "fanout/web/internal/page/event_stream.h"
+#include "fanout/web/internal/page/failure_notice.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -19,18 +19,6 @@ using fanout::internal::Scheduler;
 using fanout::internal::Wake;
 
 constexpr std::string_view kHtmlType = "text/html; charset=utf-8";
-
-// Proxies cut a quiet response, some after 30 s and nginx after 60 s.
-constexpr std::chrono::seconds kHeartbeatInterval{15};
-
-// The page may have stopped inside an element that would hide the notice. An end tag that matches
-// nothing is ignored.
-constexpr std::string_view kBeforeNotice = "</select></svg></table></details></dialog>";
-constexpr std::chrono::seconds kTimeToShowNotice{1};
-constexpr std::string_view kDefaultNotice =
-    "<p role=\"alert\" style=\"position:fixed;inset:auto 0 0;z-index:2147483647;margin:0;"
-    "padding:1em;background:#b00020;color:#fff;font:1rem sans-serif\">"
-    "Something went wrong, and this page is incomplete.</p>";
 
 Scheduler& loop_of_caller() {
   if (fanout::internal::this_thread().coroutine == nullptr) {
@@ -71,7 +59,7 @@ std::exception_ptr Response::run(absl::FunctionRef<void(Page&)> handler, Duratio
   } else {
     send(/*last=*/true);
   }
-  heartbeat_.cancel();
+  events_.reset();
   return failure_;
 }
 
@@ -110,8 +98,7 @@ bool Response::is_expected_end(const std::exception_ptr& failure) const {
   } catch (const Cancelled&) {
     return ended_early_;
   } catch (const Error& error) {
-    return is_event_stream(body_type_) && output_.started() &&
-           absl::IsDeadlineExceeded(error.status());
+    return events_ && output_.started() && absl::IsDeadlineExceeded(error.status());
   } catch (...) {
     return false;
   }
@@ -141,7 +128,7 @@ void Response::write_body(Part& part, std::string_view content_type, std::string
   } else if (content_ == Content::kHtml || content_type != body_type_) {
     throw std::logic_error("Page::body came after HTML, or after a body of another type");
   }
-  wrote(Document::write(part, [&](std::string& out) { out += bytes; }));
+  write(part, [&](std::string& out) { out += bytes; });
 }
 
 void Response::begin_body(std::string_view content_type) {
@@ -156,7 +143,9 @@ void Response::begin_body(std::string_view content_type) {
   head_.in_order = true;
   fills_.reset();
   if (is_event_stream(content_type)) {
-    on_shutdown_.emplace(shutdown_token(), Callback::to<&Response::end_early>(this));
+    events_ =
+        std::make_unique<EventStream>(scheduler_, Callback::to<&Response::send_heartbeat>(this),
+                                      Callback::to<&Response::end_early>(this));
   }
 }
 
@@ -248,47 +237,32 @@ void Response::flush() {
 }
 
 void Response::send(bool last) {
-  outgoing_.clear();
-  document_.take(outgoing_, fills_ ? &*fills_ : nullptr);
-  if (last && fills_) document_.append_copies(outgoing_, *fills_);
+  std::string outgoing;
+  const BufferLoan loan(outgoing, BufferLoan::Term::kBrief);
+  document_.take(outgoing, fills_ ? &*fills_ : nullptr);
+  if (document_.root().segment->text.empty()) text_loan_.reset();
+  if (last && fills_) document_.append_copies(outgoing, *fills_);
   // An empty body() is how an event stream sends its head before the first event.
   const bool opens_body = content_ == Content::kBody && !output_.started();
-  if (!outgoing_.empty() || last || opens_body) send_outgoing(last);
+  if (!outgoing.empty() || last || opens_body) send_bytes(outgoing, last);
 }
 
-void Response::send_outgoing(bool last) {
+void Response::send_bytes(std::string_view bytes, bool last) {
   if (content_ == Content::kUndecided) content_ = Content::kHtml;
-  if (span_) span_.recorder->add(Trace::Flush{now(), outgoing_.size()});
-  output_.send(head_, content_ == Content::kHtml ? kHtmlType : body_type_, outgoing_, last);
-  if (!on_shutdown_) return;
-  // A heartbeat may stand only between events, and body() can write half of one.
-  heartbeat_.cancel();
-  if (outgoing_.empty() || outgoing_.ends_with("\n\n") || outgoing_.ends_with("\r\n\r\n")) {
-    scheduler_.set_timer(heartbeat_, fanout::internal::after(now(), kHeartbeatInterval));
-  }
+  if (span_) span_.recorder->add(Trace::Flush{now(), bytes.size()});
+  output_.send(head_, content_ == Content::kHtml ? kHtmlType : body_type_, bytes, last);
+  if (events_) events_->note_sent(bytes);
 }
 
-void Response::send_heartbeat() {
-  outgoing_ = ":\n\n";  // A comment, which raises no event in the browser.
-  send_outgoing(/*last=*/false);
-}
+void Response::send_heartbeat() { send_bytes(EventStream::kHeartbeat, /*last=*/false); }
 
-// A browser shows a page that was cut short as if it were whole, so say that it is not.
 void Response::send_failure_notice() {
   if (!output_.started() || content_ != Content::kHtml || sink_.peer_has_left()) return;
-  const std::string_view notice = failure_notice_ ? *failure_notice_ : kDefaultNotice;
-  outgoing_.clear();
-  if (!notice.empty()) outgoing_.append(kBeforeNotice).append(notice);
-  if (fills_) document_.append_copies(outgoing_, *fills_);
-  send_outgoing(/*last=*/false);
-  if (!request_.header("User-Agent").starts_with("Mozilla/")) return;
-
-  // When a connection is cut, Chromium drops all that it has not parsed yet, so give it time.
-  const Scope after_cancellation({.shield = true});
-  fanout::internal::Waiter waiter("the browser to show a failure notice");
-  sink_.on_peer_left([&waiter] { waiter.signal(); });
-  (void)waiter.wait(fanout::internal::after(now(), kTimeToShowNotice));
-  sink_.on_peer_left(nullptr);
+  std::string html;
+  append_failure_notice(html, failure_notice_);
+  if (fills_) document_.append_copies(html, *fills_);
+  send_bytes(html, /*last=*/false);
+  if (!sink_.peer_has_left()) let_browser_show_notice(request_, sink_);
 }
 
 }  // namespace fanout::web::internal

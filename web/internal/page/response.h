@@ -5,15 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <string_view>
 
 #include "fanout/base/hook.h"
 #include "fanout/base/spares.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/timer.h"
 #include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
@@ -25,6 +24,8 @@
 // to a Part of the Document, which knows in what order text may leave. At the end of each turn of
 // the loop, Response takes what may go, and Output compresses it and gives it to the Sink.
 namespace fanout::web::internal {
+
+class EventStream;
 
 // One attempt at answering a request: the state behind a Page and its parts. It lives on the stack
 // of the request's coroutine.
@@ -67,7 +68,7 @@ class Response {
   template <class Append>
   void write_html(Part& part, Append append) {
     if (content_ != Content::kHtml) begin_html();
-    wrote(Document::write(part, append));
+    write(part, append);
   }
 
   void write_body(Part& part, std::string_view content_type, std::string_view bytes);
@@ -90,6 +91,7 @@ class Response {
 
  private:
   using Callback = fanout::internal::Callback;
+  using BufferLoan = fanout::internal::spares::BufferLoan;
   using Hook = fanout::internal::Hook;
 
   enum class Content : std::uint8_t {
@@ -113,6 +115,12 @@ class Response {
   void begin_body(std::string_view content_type);
   void note_part_begun();
   void wait_for_parts();
+
+  template <class Append>
+  void write(Part& part, Append append) {
+    if (!text_loan_) text_loan_.emplace(document_.root().segment->text, BufferLoan::Term::kBrief);
+    wrote(Document::write(part, append));
+  }
   void wrote(std::size_t bytes) {
     if (head_.held) return;
     unpaced_bytes_ += bytes;
@@ -126,7 +134,7 @@ class Response {
 
   void flush();
   void send(bool last);
-  void send_outgoing(bool last);
+  void send_bytes(std::string_view bytes, bool last);
   void send_heartbeat();
   void send_failure_notice();
 
@@ -145,10 +153,8 @@ class Response {
   Content content_ = Content::kNone;
   std::string body_type_;
   std::optional<std::string> failure_notice_;
-  std::optional<FillWriter> fills_;  // Set once a part has been deferred.
-  std::string outgoing_;
-  fanout::internal::spares::BufferLoan outgoing_loan_{outgoing_};
-  fanout::internal::spares::BufferLoan text_loan_{document_.root().segment->text};
+  std::optional<FillWriter> fills_;      // Set once a part has been deferred.
+  std::optional<BufferLoan> text_loan_;  // The handler's buffer, from a write to the next flush.
   std::size_t unpaced_bytes_ = 0;
   Hook flush_{Callback::to<&Response::flush>(this)};
   fanout::internal::List<PausedWriter> paused_;
@@ -159,10 +165,7 @@ class Response {
   bool a_part_was_cancelled_ = false;
   std::size_t open_parts_ = 0;
   fanout::internal::WaitList waiting_for_parts_;
-
-  // Only for an event stream.
-  fanout::internal::Timer heartbeat_{Callback::to<&Response::send_heartbeat>(this)};
-  std::optional<std::stop_callback<Callback>> on_shutdown_;
+  std::unique_ptr<EventStream> events_;  // Null for any other content.
 };
 
 }  // namespace fanout::web::internal
