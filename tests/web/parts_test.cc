@@ -75,6 +75,27 @@ TEST_F(Parts, SectionsRenderAtOnceAndKeepTheirOrder) {
   EXPECT_EQ(page.body(), "[abc]");
 }
 
+const char* fetch_price() { return sleep(10ms), "$4"; }
+const char* fetch_reviews() { return sleep(50ms), "Malty"; }
+
+void product_page(Page& page) {
+  page.html("<h1>Assam</h1>");
+  auto price = page.section([](Page& part) { part.html("<p>{}</p>", fetch_price()); });
+  auto reviews = page.defer({.placeholder = "<p>Loading reviews</p>",
+                             .timeout = 2s,
+                             .fallback = "<p>Reviews are unavailable.</p>"},
+                            [](Page& part) { part.html("<p>{}</p>", fetch_reviews()); });
+  page.html("<footer>The Tea Shop</footer>");
+}
+
+TEST_F(Parts, WhatFollowsWaitsForASectionButNotForADeferredPart) {
+  EXPECT_THAT(
+      frames(render(product_page)),
+      ElementsAre("0:<h1>Assam</h1>",
+                  "10:<h1>Assam</h1><p>$4</p><p>Loading reviews</p><footer>The Tea Shop</footer>",
+                  "50:<h1>Assam</h1><p>$4</p><p>Malty</p><footer>The Tea Shop</footer>"));
+}
+
 void three_deferred(Page& page) {
   page.html("[");
   auto a = page.defer({.placeholder = "?"}, after(30ms, "a"));
@@ -294,9 +315,7 @@ Render outer_part(const char* top, const Render& rest) {
   return [=](Page& page) {
     auto outer = page.defer({.placeholder = "?", .fallback = "sorry"}, [&](Page& page) {
       page.unsafe_raw(top);
-      {
-        auto inner = page.defer({.placeholder = "!"}, after(10ms, "inner"));
-      }
+      page.defer({.placeholder = "!"}, after(10ms, "inner")).wait();
       rest(page);
     });
   };

@@ -113,8 +113,11 @@ TEST_F(Responses, APageThatFailsLateEndsWithANotice) {
 
   Request zipped;
   zipped.add_header("Accept-Encoding", "gzip");
-  const auto worded = [](Page& page) { page.failure_notice("<p>Oh no</p>"), fails_late(page); };
-  EXPECT_THAT(test::gunzip(render(worded, zipped).body()), EndsWith("<p>Oh no</p>"));
+  const auto worded = [](Page& page) {
+    page.failure_notice("<p class='alert'>Sorry, part of this page is missing.</p>");
+    fails_late(page);
+  };
+  EXPECT_THAT(test::gunzip(render(worded, zipped).body()), EndsWith("page is missing.</p>"));
   EXPECT_EQ(render([](Page& page) { page.failure_notice(""), fails_late(page); }).body(),
             "<h1>Cart</h1>");
 
