@@ -13,7 +13,7 @@ from statistics import median
 
 ROOT = Path(__file__).resolve().parent.parent
 RECORD = ROOT / "benchmarks/results.jsonl"
-OURS = "fanout"
+OURS = "fanout"  # "fanout, ..." is another way to use it, and so is no peer.
 FLOOR = "floor"  # A contender that leaves out work, and so is no peer.
 
 
@@ -52,7 +52,8 @@ class Result:
         return middle(self.samples[contender]) if contender in self.samples else None
 
     def best_peer(self):
-        return min(self.samples.keys() - {OURS, FLOOR}, key=self.cpu, default=None)
+        peers = (name for name in self.samples if name.split(",")[0] not in (OURS, FLOOR))
+        return min(peers, key=self.cpu, default=None)
 
     def ratios(self):
         rounds = zip(self.samples.get(self.best_peer(), []), self.samples.get(OURS, []))

@@ -1,25 +1,36 @@
 // The cheapest gRPC server that we could write, so that the client sets the pace. It answers every
 // request with a reply serialised beforehand, into which it copies the request's id.
 
+#include <absl/flags/flag.h>
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <nghttp2/nghttp2.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <iostream>
+#include <iterator>
+#include <map>
 #include <memory>
+#include <random>
 #include <string_view>
 #include <thread>
 
 #include "benchmarks/calls/workload.h"
 
+ABSL_FLAG(std::string, replies, "", "a file of framed replies, of which a request's id picks one");
+ABSL_FLAG(int, max_delay_ms, 0, "if not 0, each reply waits for a random time from 1 ms to this");
+
 namespace bench {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kPrefixSize = 5;
 constexpr std::size_t kIdSize = 5;
@@ -40,6 +51,21 @@ std::string framed(Reply reply) {
   return '\0' + std::string(reinterpret_cast<const char*>(&size), 4) + reply.SerializeAsString();
 }
 
+std::vector<std::string> load_replies(const Workload& workload) {
+  const std::string path = absl::GetFlag(FLAGS_replies);
+  if (path.empty()) return {framed(workload.reply())};
+  std::ifstream file(path);
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
+  std::vector<std::string> replies;
+  for (std::size_t at = 0; at < bytes.size(); at += replies.back().size()) {
+    std::uint32_t size = 0;
+    std::memcpy(&size, &bytes[at + 1], sizeof size);
+    replies.push_back(bytes.substr(at, kPrefixSize + ntohl(size)));
+  }
+  if (replies.empty()) fail("no replies in " + path);
+  return replies;
+}
+
 struct Call {
   std::array<char, kPrefixSize + kIdSize> start{};  // Of the request.
   std::size_t received = 0;
@@ -50,9 +76,10 @@ struct Call {
 class Connection {
  public:
   Connection(int socket, SSL_CTX* tls, const Workload& workload)
-      : io_(BIO_new_socket(socket, BIO_CLOSE), BIO_free_all),
-        reply_(framed(workload.reply())),
-        body_size_(reply_.size() * std::max(workload.messages, 1)) {
+      : socket_(socket),
+        io_(BIO_new_socket(socket, BIO_CLOSE), BIO_free_all),
+        replies_(load_replies(workload)),
+        messages_(std::max(workload.messages, 1)) {
     if (tls != nullptr) {
       io_.reset(BIO_push(BIO_new_ssl(tls, /*client=*/0), io_.release()));
       BIO_get_ssl(io_.get(), &ssl_);
@@ -73,11 +100,24 @@ class Connection {
   }
 
   void serve() {
-    while (send() && receive()) {
+    while (send() && (answer_what_is_due() || receive())) {
     }
   }
 
  private:
+  // Waits for input or for the next delayed reply, and returns true if it was the reply.
+  bool answer_what_is_due() {
+    if (delayed_.empty()) return false;
+    const auto [due, stream] = *delayed_.begin();
+    const std::int64_t nanos = std::chrono::nanoseconds(due - Clock::now()).count();
+    const timespec wait{nanos / 1'000'000'000, nanos % 1'000'000'000};
+    pollfd input{.fd = socket_, .events = POLLIN, .revents = 0};
+    if (nanos > 0 && ppoll(&input, 1, &wait, nullptr) > 0) return false;
+    delayed_.erase(delayed_.begin());
+    if (call_of(session_.get(), stream) != nullptr) answer(session_.get(), stream);
+    return true;
+  }
+
   bool receive() {
     do {
       const int size = BIO_read(io_.get(), input_.data(), kBatchSize);
@@ -124,13 +164,20 @@ class Connection {
     return 0;
   }
 
-  static int on_frame(nghttp2_session* session, const nghttp2_frame* frame, void* /*self*/) {
+  static int on_frame(nghttp2_session* session, const nghttp2_frame* frame, void* user) {
     if (frame->hd.type != NGHTTP2_DATA || (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) == 0)
       return 0;
+    auto& self = *static_cast<Connection*>(user);
+    if (self.max_delay_us_ == 0) return answer(session, frame->hd.stream_id);
+    const int delay = std::uniform_int_distribution(1000, self.max_delay_us_)(self.random_);
+    self.delayed_.emplace(Clock::now() + std::chrono::microseconds(delay), frame->hd.stream_id);
+    return 0;
+  }
+
+  static int answer(nghttp2_session* session, std::int32_t stream) {
     const std::array headers{header(":status", "200"), header("content-type", "application/grpc")};
-    const nghttp2_data_provider body{{.ptr = call_of(session, frame->hd.stream_id)}, fill_body};
-    return nghttp2_submit_response(session, frame->hd.stream_id, headers.data(), headers.size(),
-                                   &body);
+    const nghttp2_data_provider body{{.ptr = call_of(session, stream)}, fill_body};
+    return nghttp2_submit_response(session, stream, headers.data(), headers.size(), &body);
   }
 
   static ssize_t fill_body(nghttp2_session* session, std::int32_t stream, std::uint8_t* out,
@@ -138,14 +185,18 @@ class Connection {
                            void* user) {
     auto& self = *static_cast<Connection*>(user);
     Call& call = *static_cast<Call*>(source->ptr);
-    std::memcpy(&self.reply_[kPrefixSize], &call.start[kPrefixSize], kIdSize);
-    const std::size_t size = std::min(room, self.body_size_ - call.sent);
+    std::uint32_t id = 0;
+    std::memcpy(&id, &call.start[kPrefixSize + 1], sizeof id);
+    std::string& reply = self.replies_[id % self.replies_.size()];
+    const std::size_t body_size = reply.size() * self.messages_;
+    std::memcpy(&reply[kPrefixSize], &call.start[kPrefixSize], kIdSize);
+    const std::size_t size = std::min(room, body_size - call.sent);
     for (std::size_t done = 0; done < size;) {
-      done += self.reply_.copy(reinterpret_cast<char*>(out) + done, size - done,
-                               (call.sent + done) % self.reply_.size());
+      done += reply.copy(reinterpret_cast<char*>(out) + done, size - done,
+                         (call.sent + done) % reply.size());
     }
     call.sent += size;
-    if (call.sent == self.body_size_) {
+    if (call.sent == body_size) {
       *flags = NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
       const nghttp2_nv ok = header("grpc-status", "0");
       nghttp2_submit_trailer(session, stream, &ok, 1);
@@ -153,12 +204,16 @@ class Connection {
     return static_cast<ssize_t>(size);
   }
 
+  int socket_;  // Owned by io_.
   std::unique_ptr<BIO, void (*)(BIO*)> io_;
   SSL* ssl_ = nullptr;  // Owned by io_.
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_{nullptr,
                                                                         nghttp2_session_del};
-  std::string reply_;
-  std::size_t body_size_;
+  std::vector<std::string> replies_;
+  std::size_t messages_;
+  int max_delay_us_ = 1000 * absl::GetFlag(FLAGS_max_delay_ms);
+  std::minstd_rand random_{std::random_device()()};
+  std::multimap<Clock::time_point, std::int32_t> delayed_;  // The streams that wait for a reply.
   std::vector<std::uint8_t> input_ = std::vector<std::uint8_t>(kBatchSize);
   std::vector<std::uint8_t> output_;
 };

@@ -1,4 +1,4 @@
-// The benchmark's pages from fanout, with default options.
+// The small profile page and the table from fanout, with default options.
 
 #include <absl/flags/parse.h>
 
@@ -63,8 +63,8 @@ class Site {
   }
 
  private:
-  fanout::Service service_{absl::GetFlag(FLAGS_backend), {.security = fanout::Plaintext{}}};
-  std::string shell_ = read_shell();
+  fanout::Service service_{absl::GetFlag(FLAGS_backends).at(0), {.security = fanout::Plaintext{}}};
+  std::string shell_ = read_file(absl::GetFlag(FLAGS_shell));
   unsigned calls_ = absl::GetFlag(FLAGS_calls);
   unsigned deferred_ = absl::GetFlag(FLAGS_deferred);
   bool stream_ = absl::GetFlag(FLAGS_stream);

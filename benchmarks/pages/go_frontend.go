@@ -5,7 +5,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"flag"
 	"fmt"
@@ -21,11 +20,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	"google.golang.org/grpc"
 )
 
 var (
-	backend   = flag.String("backend", "", "the responder's address")
+	backend   = flag.String("backends", "", "the responder's address")
 	shellFile = flag.String("shell", "", "a file with the top of the page")
 	calls     = flag.Int("calls", 5, "calls in a page")
 	stream    = flag.Bool("stream", true, "send the top of the page before the replies have come")
