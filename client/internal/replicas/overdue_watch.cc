@@ -45,6 +45,8 @@ void OverdueWatch::learn(const Flight& flight, std::uint64_t replica) const {
   const double sample = std::max(static_cast<double>(took), 1.0);
   pace.typical_ *= std::sqrt(std::sqrt(sample / pace.typical_));
   if (pace.typical_ < 1.01) pace.typical_ = 1;
+  // The tail is slow to come down again, so the backlog of an outage must not raise it.
+  if (flight.number <= pace.last_in_outage_) return;
   if (sample <= pace.tail_) {
     pace.tail_ = std::max(pace.tail_ * kTailStepDown, 1.0);
     return;

@@ -180,6 +180,18 @@ TEST_F(Outliers, LoadIsEvenSoonAfterAnOutageThatAllShared) {
   }
 }
 
+TEST_F(Outliers, TheBacklogOfASharedFreezeDoesNotHideTheNextFrozenReplica) {
+  with(3, {}, [&](Fleet& fleet) {
+    auto earlier = async([&] { return serve(22s); });
+    fleet.set_all({kFrozen});
+    sleep(20s);
+    fleet.set_all({});
+    earlier.wait();
+    fleet.set_fault(0, {kFrozen});
+    EXPECT_EQ(spoiled_share(serve(5s)), 0);
+  });
+}
+
 TEST_F(Outliers, AtMostHalfAreEjected) {
   with(10, {}, [&](Fleet& fleet) {
     for (int replica = 0; replica < 8; ++replica) {

@@ -228,9 +228,11 @@ void simulate_faults(Protocol& protocol, std::uint64_t seed) {
   for (const Saboteur::Outage& outage : saboteur.outages) {
     EXPECT_LE(outage.attempts, allowed(outage.began, outage.ended));
   }
-  // Failovers start with a store of their own, and what a killed replica had is retried as one.
+  // Retries and failovers are each earned by successes, and failovers start with some in hand. What
+  // a killed replica had is retried for one token.
+  const double calls = calls_between(pages, pages.front().began, kNever);
   EXPECT_LE(fleet.attempts - fleet.attempts_cut_off,
-            allowed(pages.front().began, kNever) + (50 * budget.max_tokens));
+            (calls * (1 + (2 * budget.token_ratio))) + (50 * budget.max_tokens));
 
   if (setting.traffic.pages_per_second < 50) return;
   std::erase_if(pages, [&](const PageResult& page) {
@@ -264,7 +266,8 @@ void simulate_healthy_fleet(Protocol& protocol, std::uint64_t seed) {
   SCOPED_TRACE(setting.description);
   check_writes(pages, fleet);
   EXPECT_EQ(Fleet::ejections_so_far(), ejections_before);
-  EXPECT_LE(fleet.attempts, (calls_between(pages, pages.front().began, kNever) * 1.02) + 20);
+  // Until a method's pace is known, a slow call may draw a few probes.
+  EXPECT_LE(fleet.attempts, (calls_between(pages, pages.front().began, kNever) * 1.02) + 50);
 }
 
 }  // namespace fanout::test
