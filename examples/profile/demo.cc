@@ -105,7 +105,8 @@ int main(int argc, char** argv) try {
   Subprocess backend({"examples/profile/backend/backend"});
   Subprocess frontend({"examples/profile/frontend",
                        "--backend=127.0.0.1:" + std::to_string(backend.read_port()),
-                       "--port=" + std::to_string(absl::GetFlag(FLAGS_port))});
+                       "--port=" + std::to_string(absl::GetFlag(FLAGS_port)),
+                       absl::GetFlag(FLAGS_serve) ? "--reload" : "--noreload"});
   const int port = frontend.read_port();
 
   const Timeline sequential = typical_fetch(port, "/sequential/lijie");
@@ -125,7 +126,8 @@ int main(int argc, char** argv) try {
     save_picture(site + trace_of("users"), file);
   if (!absl::GetFlag(FLAGS_serve)) return frontend.stop(SIGINT);
   std::cout << "\nServing until Ctrl-C.\n  The page:       " << site
-            << "/users/lijie\n  Its waterfall:  " << site << trace_of("users") << '\n'
+            << "/users/lijie\n  Its waterfall:  " << site << trace_of("users")
+            << "\nEdit examples/profile/templates/profile.html, save it, and reload the page.\n"
             << std::flush;
   return frontend.wait();
 } catch (const std::exception& error) {

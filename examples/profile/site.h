@@ -5,7 +5,8 @@
 
 namespace demo {
 
-// The profile site. The same routes run in fanout's Server and in the servers of examples/hosts.
+// The profile site. The same routes run in fanout's Server and in the servers of examples/hosts. It
+// reads examples/profile/templates, so start it from the top of the repository.
 void add_routes(fanout::web::Router& router, const fanout::Service& service);
 
 }  // namespace demo
