@@ -54,7 +54,7 @@ struct FileOptions {
   // the disk for each request.
   std::size_t max_cache_bytes = std::size_t{64} << 20;
 
-  // Those of the route, such as a longer timeout for large downloads.
+  // Those of the route, such as a limit on downloads at once.
   RouteOptions route{};
 };
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 
@@ -204,6 +205,22 @@ TEST_F(Folder, AGuardHoldsAndTextIsSentCompressedOrPlain) {
       EXPECT_TRUE(reply.complete && reply.body == css) << path;
     }
   }
+}
+
+TEST_F(Folder, ADownloadMayOutlastTheRequestsDeadline) {
+  constexpr auto kTimeout = std::chrono::seconds(1);
+  const std::string bytes(8'000'000, 'x');  // More than the kernel's buffers take.
+  write("film.bin", bytes);
+  test::HttpServer server({.request_timeout = kTimeout});
+  server.files("/", top_, {.max_cache_bytes = 1000});
+  test::HttpClient client(server.start());
+  client.limit_receive_buffer(256 * 1024);
+  client.get("/film.bin", "Connection: close\r\n");
+  client.read_until("x");
+  sleep(kTimeout);
+  const std::string rest = client.read_rest();
+  EXPECT_GT(rest.size(), bytes.size());
+  EXPECT_TRUE(rest.ends_with("\r\n0\r\n\r\n"));
 }
 
 TEST_F(Folder, TheLoopRunsWhileAFileIsRead) {

@@ -1,6 +1,7 @@
 #include "fanout/web/internal/routing/static_files.h"
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <stdexcept>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include "fanout/base/ascii.h"
 #include "fanout/loop/file.h"
 #include "fanout/loop/offload.h"
+#include "fanout/loop/scope.h"
 #include "fanout/web/http_error.h"
 #include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/routing/file_cache.h"
@@ -18,6 +20,8 @@ namespace {
 
 // A larger file is written in pieces, so that a slow reader does not hold a copy of all of it.
 constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+
+constexpr Duration kDiskTimeout = std::chrono::seconds(30);
 
 // Rules out ".." and ".git" alike, an absolute path, and a name that the system would cut short.
 bool is_plain(std::string_view path) {
@@ -41,16 +45,24 @@ void send_from_memory(std::string_view bytes, std::string_view type, Page& page)
   } while (!bytes.empty());
 }
 
+// A download takes as long as its client needs, which may be far past the request's deadline. So
+// each step on the disk has a time limit of its own. Writing to the page notices a cancellation.
+template <class Step>
+auto offload_past_deadline(Step step) {
+  const Scope own_limit({.timeout = kDiskTimeout, .shield = true});
+  return offload(step);
+}
+
 void send_from_disk(const FileVersion& version, std::string_view type, Page& page) {
-  File file = File::open(version.real_path);
+  File file = offload_past_deadline([&] { return File::open(version.real_path); });
   std::string buffer(kBlockBytes, '\0');
   std::string_view block;
   do {
-    block = file.read(buffer);
+    block = offload_past_deadline([&] { return file.read(buffer); });
     page.body(type, block);
   } while (!block.empty());
   // What was sent may be a mixture of two versions, so the response must not look complete.
-  if (offload([&] { return stamp_of(version.real_path); }) != version.stamp) {
+  if (offload_past_deadline([&] { return stamp_of(version.real_path); }) != version.stamp) {
     throw std::runtime_error(version.real_path + " changed while it was being sent");
   }
 }
