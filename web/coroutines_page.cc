@@ -19,6 +19,10 @@ using fanout::internal::to_string;
 
 constexpr std::size_t kMostRequests = 25;
 
+// The route is exempt from the server's limits, yet each dump takes a thread and visits every
+// coroutine.
+constexpr std::size_t kMostDumpsAtOnce = 8;
+
 std::string rounded(Duration length) {
   return to_string(std::chrono::round<std::chrono::milliseconds>(length));
 }
@@ -75,7 +79,8 @@ void answer(const Request& request, Page& page) {
 }  // namespace
 
 void serve_coroutines(RouteGroup& routes, std::string_view path) {
-  routes.get(path, answer, {.traced = false, .sheddable = false});
+  routes.get(path, answer,
+             {.traced = false, .max_requests_in_flight = kMostDumpsAtOnce, .sheddable = false});
 }
 
 }  // namespace fanout::web
