@@ -423,6 +423,34 @@ TEST_F(Operating, BoundsTheBytesOfUnfinishedUploads) {
   for (int tries = 0; upload() != "999999"; ++tries, sleep(200ms)) ASSERT_LT(tries, 50);
 }
 
+TEST_F(Operating, UploadsToAHungRouteLeaveRoomForThoseToOthers) {
+  make({.max_buffered_bytes = 1'000'000}).post("/held", held());
+  const int port = server_->start();
+  const std::string body(100'000, 'x');
+  const auto upload = [&](const std::string& target, const std::string& end) {
+    HttpClient& client = clients_.emplace_back(port);
+    client.post(target, body);
+    return client.read_until(end).status;
+  };
+  EXPECT_EQ(upload("/held", "s"), 200);
+  for (int i = 0; i < 20; ++i) upload("/held", "s");
+  EXPECT_EQ(upload("/held", "s"), 503);
+  EXPECT_EQ(upload("/", "100000"), 200);
+  gate_.set();
+  clients_.front().read_reply();
+  EXPECT_EQ(status_of("/"), 200);
+  EXPECT_EQ(upload("/held", "s"), 200);
+}
+
+TEST_F(Operating, APathCountsAtItsLengthInNormalForm) {
+  const int port = make({.max_buffered_bytes = 100'000}).start();
+  // Each of these bytes becomes %EF%BF%BD.
+  const std::string head = "POST /" + std::string(7000, '\xff') + " HTTP/1.1\r\nHost: x\r\n";
+  for (int i = 0; i < 10; ++i) clients_.emplace_back(port).send(head + "Content-Length: 1\r\n\r\n");
+  while (responses_with(503).size() < 7) sleep(1ms);
+  EXPECT_EQ(status_of("/"), 200);
+}
+
 TEST_F(Operating, ARouteSetsItsOwnLimitOnTheBody) {
   const Handler size = [](const Request& request, Page& page) {
     page.html("{}", request.body().size());

@@ -128,6 +128,31 @@ TEST_F(Serving, AFailureAfterTheFirstByteCutsTheResponseVisibly) {
   EXPECT_THAT(log_.lines(), ElementsAre(HasSubstr("secret"), HasSubstr("secret")));
 }
 
+// Such a body ends where its connection does, so only a reset says that it was cut.
+TEST_F(Serving, AShutdownCutsAnHttp10ResponseVisibly) {
+  HttpClient client(start());
+  client.send("GET /gated HTTP/1.0\r\n\r\n");
+  client.read_until("shell");
+  server_->shutdown(0s);
+  client.read_rest();
+  EXPECT_TRUE(client.was_reset());
+}
+
+TEST_F(Serving, AWriteTimeoutCutsAnHttp10ResponseVisibly) {
+  HttpClient client(start({.write_timeout = 100ms}, [&](const Request&, Page& page) {
+    const std::string row(100'000, 'x');
+    try {
+      while (true) page.html("{}", row);
+    } catch (const Cancelled&) {
+      ending_.set_value("cancelled");
+    }
+  }));
+  client.send("GET /other HTTP/1.0\r\n\r\n");
+  EXPECT_EQ(*ending_.proxy(), "cancelled");
+  client.read_rest();
+  EXPECT_TRUE(client.was_reset());
+}
+
 TEST_F(Serving, AGetIsCancelledWhenTheBrowserLeavesAndThatIsNoFailure) {
   HttpClient client(start());
   client.get("/gated");

@@ -81,7 +81,7 @@ void Connection::on_timeout() {
 
 void Connection::await_request() {
   // A Request keeps its buffers for the next, which is too much for an idle connection to hold.
-  if (request_.target().size() + request_.headers().lines().size() > kUncountedBytes / 2) {
+  if (parser_.head_bytes() > kUncountedBytes / 2) {
     request_ = Request();
     request_.set_peer_address(peer_address_);
   }
@@ -193,7 +193,8 @@ bool Connection::admit(Duration waited) {
     close();
     return false;
   }
-  const std::optional<Refusal> refusal = dispatcher_.start_request(route_, waited);
+  admitted_bytes_ = counted_bytes_;
+  const std::optional<Refusal> refusal = dispatcher_.start_request(route_, admitted_bytes_, waited);
   if (refusal) refuse(*refusal);
   return !refusal;
 }
@@ -222,7 +223,7 @@ void Connection::serve() {
 
 void Connection::end_request() {
   sink_.reset();
-  dispatcher_.end_request(*this, route_);
+  dispatcher_.end_request(*this, route_, admitted_bytes_);
 }
 
 void Connection::end_response(bool keep_alive) {
@@ -300,6 +301,7 @@ void Connection::close() {
   if (phase_ == Phase::kClosed) return;
   phase_ = Phase::kClosed;
   timer_.cancel();
+  if (sink_) sink_->cut();
   error_code ignored;
   socket_.close(ignored);
   if (sink_) sink_->peer_left();

@@ -87,7 +87,8 @@ class Connection final : public RequestQueue::Entry,
   enum class Input : std::uint8_t { kPaused, kPending, kEnded };
   Input input_ = Input::kPaused;
   InputBuffer buffer_;
-  std::size_t counted_bytes_ = 0;  // Towards max_buffered_bytes.
+  std::size_t counted_bytes_ = 0;   // Towards max_buffered_bytes.
+  std::size_t admitted_bytes_ = 0;  // Towards its route's share of that, while it is served.
 
   Request request_;
   RequestParser parser_;

@@ -106,15 +106,17 @@ void Dispatcher::enqueue(Connection& connection, const RouteInfo* route, TimePoi
   request_round();
 }
 
-std::optional<Refusal> Dispatcher::start_request(const RouteInfo* route, Duration waited) {
-  if (const auto refusal = server_.limits.start_request(route)) return refusal;
+std::optional<Refusal> Dispatcher::start_request(const RouteInfo* route, std::size_t bytes,
+                                                 Duration waited) {
+  if (const auto refusal = server_.limits.start_request(route, bytes)) return refusal;
   requests_in_flight_.add();
   if (fanout::internal::counts_metrics()) queue_wait_.observe(waited);
   return std::nullopt;
 }
 
-void Dispatcher::end_request(const Connection& connection, const RouteInfo* route) {
-  server_.limits.end_request(route);
+void Dispatcher::end_request(const Connection& connection, const RouteInfo* route,
+                             std::size_t bytes) {
+  server_.limits.end_request(route, bytes);
   requests_in_flight_.add(-1);
   queue_.finished(connection);
   if (round_timer_.armed()) request_round();  // The pacer may have room again.

@@ -43,8 +43,9 @@ class Dispatcher {
   bool make_room_for_bytes(const Connection& asker, std::size_t bytes);
 
   void enqueue(Connection& connection, const RouteInfo* route, TimePoint arrived);
-  [[nodiscard]] std::optional<Refusal> start_request(const RouteInfo* route, Duration waited);
-  void end_request(const Connection& connection, const RouteInfo* route);
+  [[nodiscard]] std::optional<Refusal> start_request(const RouteInfo* route, std::size_t bytes,
+                                                     Duration waited);
+  void end_request(const Connection& connection, const RouteInfo* route, std::size_t bytes);
 
  private:
   using Callback = fanout::internal::Callback;

@@ -27,8 +27,13 @@ void Http1Sink::write(std::string_view bytes, bool last) {
 
 void Http1Sink::abort() {
   framer_.close_after();
+  is_aborted_ = true;
+}
+
+void Http1Sink::cut() {
   // A body with neither length nor chunks looks whole after an ordinary close.
-  needs_reset_ = framer_.ends_by_closing();
+  if (framer_.ends_by_closing()) reset_on_close(descriptor());
+  close();
 }
 
 void Http1Sink::drain() {
@@ -40,8 +45,7 @@ void Http1Sink::drain() {
 
 bool Http1Sink::finish() {
   drain();
-  if (needs_reset_) reset_on_close(descriptor());
-  if (needs_reset_ || state_ == State::kSending) close();
+  if ((is_aborted_ && framer_.ends_by_closing()) || state_ == State::kSending) cut();
   if (state_ == State::kSending) {
     // The loop is shutting down. The pending write still refers to this object.
     Waiter waiter("a write to be cancelled");
@@ -90,7 +94,7 @@ void Http1Sink::check_progress() {
   const std::size_t unacknowledged = unacknowledged_bytes(descriptor());
   checks_without_progress_ = unacknowledged == unacknowledged_ ? checks_without_progress_ + 1 : 0;
   unacknowledged_ = unacknowledged;
-  if (checks_without_progress_ == kChecksPerTimeout) return close();
+  if (checks_without_progress_ == kChecksPerTimeout) return cut();
   watch_progress();
 }
 

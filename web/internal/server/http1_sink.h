@@ -32,6 +32,9 @@ class Http1Sink : public Sink {
   void abort() final;
   void drain() final;
 
+  // Closes the socket in the middle of the response, in such a way that the client can tell.
+  void cut();
+
   // Suspends until all has been sent. True if the connection can carry another request.
   bool finish();
 
@@ -58,7 +61,7 @@ class Http1Sink : public Sink {
   Http1Framer framer_;
   Duration write_timeout_;
   State state_ = State::kIdle;
-  bool needs_reset_ = false;
+  bool is_aborted_ = false;
 
   std::string sending_;  // Must not move while a write is pending.
   std::size_t sent_ = 0;

@@ -30,15 +30,13 @@ Limits::Limits(const ServerOptions& options, std::size_t routes)
       // Each request has a connection, so a route's share must leave some of those free as well.
       max_requests_(std::min(options.max_requests_in_flight, max_connections_)),
       max_buffered_bytes_(options.max_buffered_bytes),
-      requests_by_route_(routes + 1) {}
+      by_route_(routes + 1) {}
 
-std::atomic<std::size_t>& Limits::requests_of(const RouteInfo* route) {
-  return requests_by_route_.at(slot_of(route));
-}
-
-std::optional<Refusal> Limits::start_request(const RouteInfo* route) {
+std::optional<Refusal> Limits::start_request(const RouteInfo* route, std::size_t bytes) {
+  RouteUse& use = by_route_.at(slot_of(route));
   // Counting first and asking after keeps two loops from both taking the last place.
-  const std::size_t of_route = requests_of(route)++;
+  const std::size_t of_route = use.requests++;
+  const std::size_t bytes_of_route = bytes > 0 ? use.bytes.fetch_add(bytes) : 0;
   const std::size_t of_server = is_sheddable(route) ? requests_++ : 0;
   const std::optional<std::size_t> route_limit =
       route != nullptr ? route->options.max_requests_in_flight : std::nullopt;
@@ -52,13 +50,20 @@ std::optional<Refusal> Limits::start_request(const RouteInfo* route) {
     refusal = Refusal::kRequestLimit;
   } else if (!route_limit && of_route / kHeldForEachFree >= max_requests_ - of_server) {
     refusal = Refusal::kRouteShare;
+  } else if (bytes_of_route > 0 && bytes_of_route + bytes > max_buffered_bytes_ /
+                                                                (kHeldForEachFree + 1) *
+                                                                kHeldForEachFree) {
+    // Bodies that pile up behind a hung backend must leave room for the uploads of other routes.
+    refusal = Refusal::kBufferLimit;
   }
-  if (refusal) end_request(route);
+  if (refusal) end_request(route, bytes);
   return refusal;
 }
 
-void Limits::end_request(const RouteInfo* route) {
-  --requests_of(route);
+void Limits::end_request(const RouteInfo* route, std::size_t bytes) {
+  RouteUse& use = by_route_.at(slot_of(route));
+  --use.requests;
+  if (bytes > 0) use.bytes -= bytes;
   if (is_sheddable(route)) --requests_;
 }
 

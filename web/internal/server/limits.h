@@ -15,9 +15,10 @@ class Limits {
  public:
   Limits(const ServerOptions& options, std::size_t routes);
 
-  // Counts a request as in flight, or says why it may not be. `route` is null if it has none.
-  [[nodiscard]] std::optional<Refusal> start_request(const RouteInfo* route);
-  void end_request(const RouteInfo* route);
+  // Counts a request as in flight, or says why it may not be. `route` is null if it has none, and
+  // `bytes` is what it holds of max_buffered_bytes.
+  [[nodiscard]] std::optional<Refusal> start_request(const RouteInfo* route, std::size_t bytes);
+  void end_request(const RouteInfo* route, std::size_t bytes);
 
   void add_connection() { ++connections_; }
   void remove_connection() { --connections_; }
@@ -33,7 +34,11 @@ class Limits {
   }
 
  private:
-  std::atomic<std::size_t>& requests_of(const RouteInfo* route);
+  // What the running requests of one route hold.
+  struct RouteUse {
+    std::atomic<std::size_t> requests = 0;
+    std::atomic<std::size_t> bytes = 0;
+  };
 
   const std::size_t max_connections_;
   const std::size_t max_requests_;
@@ -41,7 +46,7 @@ class Limits {
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> requests_ = 0;
   std::atomic<std::size_t> buffered_bytes_ = 0;
-  std::vector<std::atomic<std::size_t>> requests_by_route_;
+  std::vector<RouteUse> by_route_;
 };
 
 // Numbers the routes from 1, leaving 0 for the requests that have none.

@@ -36,8 +36,10 @@ class RequestParser {
 
   [[nodiscard]] State state() const { return state_; }
 
-  // How much of the input has gone into the Request.
-  [[nodiscard]] std::size_t request_bytes() const { return head_bytes_ + request_.body().size(); }
+  // About how much memory the Request holds, for its head and in all. The path counts twice, since
+  // it is also kept in normal form, which can be nine times as long as what was sent.
+  [[nodiscard]] std::size_t head_bytes() const { return head_bytes_ + request_.path().size(); }
+  [[nodiscard]] std::size_t request_bytes() const { return head_bytes() + request_.body().size(); }
 
   // In kRefused: the status to answer with, and why.
   [[nodiscard]] int refusal_status() const { return refusal_status_; }
