@@ -55,7 +55,9 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
     buffers_.clear();
     for (const std::string_view piece : pieces) buffers_.push_back(asio::buffer(piece));
     error_code error;
-    const std::size_t taken = socket_.write_some(buffers_, error);
+    // For one buffer Asio calls send(), which costs the kernel less than sendmsg().
+    const std::size_t taken = buffers_.size() == 1 ? socket_.write_some(buffers_.front(), error)
+                                                   : socket_.write_some(buffers_, error);
     // After any other error the read fails too, once it has passed on what the peer said last.
     if (taken < asio::buffer_size(buffers_) && (!error || error == asio::error::would_block)) {
       await([&](auto handler) { socket_.async_wait(socket_.wait_write, std::move(handler)); },
