@@ -53,6 +53,7 @@ int port_of(const std::string& server, bool tls) {
                "client_max_body_size 8m; proxy_http_version 1.1;"
                "proxy_set_header X-Version $server_protocol;"
                "location = /v1/hints { return 200 '\"after hints\"'; }"  // It cannot pass them on.
+               "location /v1/once/ { keepalive_timeout 0; return 200 '\"$uri\"'; }"
                "location = /v1/down { return 502; }"
                "location / { proxy_pass " +
                    backend + "; }"};
@@ -163,6 +164,18 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(HttpInterop, ErrorPageOfAProxyIsNamed) {
   const HttpService service(url_of("nginx", false));
   EXPECT_TRUE(throws("HTTP status 502 with an HTML page", [&] { *service.get<Struct>("/down"); }));
+}
+
+TEST(HttpInterop, WritesSurviveAServerThatKeepsNoConnection) {
+  const HttpService service(url_of("nginx", false),
+                            {.calls = {.timeout = 60s}, .max_connections = 4});
+  std::vector<Proxy<StringValue>> calls(100);
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    calls[i] = service.post<StringValue>(StringValue(), "/once/{}", i);
+  }
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    EXPECT_EQ(calls[i]->value(), "/v1/once/" + std::to_string(i));
+  }
 }
 
 TEST(HttpInterop, CertificateIsVerified) {

@@ -3,10 +3,14 @@
 #include <google/protobuf/struct.pb.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "fanout/base/compression.h"
 #include "fanout/client/bearer_token.h"
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/http_service.h"
@@ -25,7 +29,6 @@ namespace {
 using namespace std::chrono_literals;
 using Box = parsed::All;
 using Code = absl::StatusCode;
-using fanout::testing::FakeCall;
 using fanout::testing::FakeHttpService;
 using fanout::testing::FakeService;
 
@@ -211,6 +214,35 @@ TEST_F(HttpServiceTest, HedgesAndMethodOptionsApply) {
     EXPECT_EQ(elapsed(), 21);
     EXPECT_NE(fake.calls().at(0).replica, fake.calls().at(1).replica);
   });
+}
+
+TEST_F(HttpServiceTest, InterceptorsAndCompressionApply) {
+  struct Signer : Interceptor {
+    void before(std::string_view method, Metadata& metadata) override {
+      metadata.add("x-signed", std::string(method));
+    }
+    void after(const CallSummary& call) noexcept override {
+      status = call.headers.get(":status").value_or("");
+    }
+    std::string status;
+  };
+  run([&] {
+    const auto signer = std::make_shared<Signer>();
+    const FakeHttpService fake(
+        {.calls = {.compression = Compression::kGzip}, .interceptors = {signer}});
+    EXPECT_FALSE(fake.put(box("tea"), "/boxes/{}", 1).ok());
+    EXPECT_EQ(signer->status, "404");
+    const HttpRequest request = fake.requests().at(0);
+    EXPECT_EQ(request.headers.get("x-signed"), "PUT /boxes/{}");
+    EXPECT_EQ(request.headers.get("content-encoding"), "gzip");
+    EXPECT_EQ(internal::inflate(request.body, 100).value(), R"({"s":"tea"})");
+  });
+}
+
+TEST_F(HttpServiceTest, OptionsThatAreOnlyForGrpcAreRefused) {
+  EXPECT_TRUE(throws("health_check", [] { HttpService("http://a", {.health_check = ""}); }));
+  EXPECT_TRUE(
+      throws("GET /a/{}", [] { HttpService("http://a", {.methods = {{"pkg.Boxes", {}}}}); }));
 }
 
 TEST_F(HttpServiceTest, OnlyIdenticalReadsAreShared) {
