@@ -3,10 +3,13 @@
 // All of fanout but the headers that bring in Asio, grpc++ or Beast, web/json.h, and the fakes for
 // tests.
 // IWYU pragma: begin_exports
+#include "fanout/client/bearer_token.h"
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/dynamic_method.h"
+#include "fanout/client/http_message.h"
+#include "fanout/client/http_service.h"
 #include "fanout/client/interceptor.h"
 #include "fanout/client/loader.h"
 #include "fanout/client/method.h"

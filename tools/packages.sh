@@ -18,7 +18,7 @@ declare -A packages=(
   [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
   [shop]="nodejs:node npm:npm"
   [clang]="clang-19"
-  [bench]="libboost-fiber1.81-dev nginx-light:nginx wrk:wrk openssl:openssl $go_packages
+  [bench]="libboost-fiber1.81-dev libcurl4-openssl-dev nginx-light:nginx wrk:wrk openssl:openssl $go_packages
            golang-github-klauspost-compress-dev"
   [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )
