@@ -13,6 +13,8 @@ constexpr std::size_t kDefaultIdleConnections = 10'000;
 // leaves a tenth of them to the rest, a second a tenth of that, and so on.
 constexpr std::size_t kHeldForEachFree = 9;
 
+std::size_t route_share_of(std::size_t limit) { return limit - (limit / (kHeldForEachFree + 1)); }
+
 std::size_t connection_limit(const ServerOptions& options) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -50,9 +52,7 @@ std::optional<Refusal> Limits::start_request(const RouteInfo* route, std::size_t
     refusal = Refusal::kRequestLimit;
   } else if (!route_limit && of_route / kHeldForEachFree >= max_requests_ - of_server) {
     refusal = Refusal::kRouteShare;
-  } else if (bytes_of_route > 0 && bytes_of_route + bytes > max_buffered_bytes_ /
-                                                                (kHeldForEachFree + 1) *
-                                                                kHeldForEachFree) {
+  } else if (bytes_of_route > 0 && bytes_of_route + bytes > route_share_of(max_buffered_bytes_)) {
     // Bodies that pile up behind a hung backend must leave room for the uploads of other routes.
     refusal = Refusal::kBufferLimit;
   }
