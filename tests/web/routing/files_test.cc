@@ -234,6 +234,25 @@ TEST_F(Folder, TheLoopRunsWhileAFileIsRead) {
   });
 }
 
+TEST_F(Folder, RequestsThatShareALookAtTheDiskOutliveTheFirst) {
+  write("a.txt", "a");
+  write("b.txt", "b");
+  Router router;
+  router.files("/", top_);
+  Loop().run([&] {
+    const auto start = [&](const char* path) {
+      return async([&router, path] { return fetch(router, path).body(); });
+    };
+    const test::LogLines log;
+    Task<std::string> first = start("/a.txt");
+    const Task<std::string> second = start("/a.txt");
+    const Task<std::string> other = start("/b.txt");
+    const Task<std::string> joined = start("/b.txt");
+    first.cancel();
+    EXPECT_EQ(*second + *other + *joined, "abb");
+  });
+}
+
 TEST_F(Folder, ALinkToTheFolderCanBeMovedToANewRelease) {
   write("1/a.txt", "one");
   write("2/a.txt", "two");

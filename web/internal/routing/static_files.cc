@@ -1,13 +1,20 @@
 #include "fanout/web/internal/routing/static_files.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
+#include <utility>
 
 #include "fanout/base/ascii.h"
+#include "fanout/loop/event.h"
 #include "fanout/loop/file.h"
+#include "fanout/loop/loop.h"
 #include "fanout/loop/offload.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/http_error.h"
@@ -31,6 +38,37 @@ bool is_plain(std::string_view path) {
     if (name.empty() || (name.starts_with('.') && name != ".well-known")) return false;
   }
   return true;
+}
+
+// A look at the disk that has not begun, so that its answer will hold for any request that joins
+// it.
+struct SharedLookup {
+  Event ended;
+  std::optional<std::shared_ptr<const FileVersion>> answer;  // Nothing if it failed.
+};
+
+// The trip to a worker thread costs as much as the rest of a response, so the requests for one file
+// that a loop starts in the same turn make it together.
+std::shared_ptr<const FileVersion> look_up(FileCache& cache, const std::string& path) {
+  using Key = std::pair<const FileCache*, std::string>;
+  thread_local absl::flat_hash_map<Key, std::shared_ptr<SharedLookup>> joinable;
+  const auto ask_worker = [&] { return offload([&] { return cache.get(path); }); };
+
+  const Key key(&cache, path);
+  if (const auto found = joinable.find(key); found != joinable.end()) {
+    const std::shared_ptr<SharedLookup> lookup = found->second;
+    lookup->ended.wait();
+    // The first request may have been cancelled, which is no reason to fail this one.
+    return lookup->answer ? *lookup->answer : ask_worker();
+  }
+  const auto lookup = std::make_shared<SharedLookup>();
+  const absl::Cleanup wake_the_others = [&] { lookup->ended.set(); };
+  {
+    joinable.emplace(key, lookup);
+    const absl::Cleanup close = [&] { joinable.erase(key); };
+    yield();
+  }
+  return lookup->answer.emplace(ask_worker());
 }
 
 bool client_has(const FileVersion& file, const Request& request) {
@@ -85,12 +123,9 @@ void StaticFiles::operator()(const Request& request, Page& page) const {
   if (names_a_folder) path += "index.html";
   if (!is_plain(path)) throw HttpError(404);
 
-  const auto find = [&](const std::string& name) {
-    return offload([&] { return cache_->get(name); });
-  };
-  const std::shared_ptr<const FileVersion> file = find(path);
+  const std::shared_ptr<const FileVersion> file = look_up(*cache_, path);
   if (!file) {
-    if (names_a_folder || !find(path + "/index.html")) throw HttpError(404);
+    if (names_a_folder || !look_up(*cache_, path + "/index.html")) throw HttpError(404);
     return redirect_to_folder(request, page);
   }
 
