@@ -1,11 +1,11 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "fanout/base/text.h"
 #include "fanout/web/internal/routing/path.h"
@@ -18,7 +18,7 @@ namespace fanout::web::internal {
 template <class Entry>
 class PatternTree {
  public:
-  using Entries = std::vector<const Entry*>;
+  using Entries = absl::InlinedVector<const Entry*, 2>;
 
   // The entries of all patterns that match the same paths as `pattern`, to read or add to.
   Entries& at(const RoutePattern& pattern) {

@@ -70,6 +70,15 @@ void RouteMetrics::count_status(int status) const {
 
 void RouteMetrics::observe_duration(Duration duration) const { series().latency.observe(duration); }
 
+void RouteMetrics::prefetch() const {
+  const AllSeries* counts = series_.find();
+  if (counts == nullptr) return;
+  // A series' count comes right after its Link.
+  for (const Series* series : {&counts->started, &counts->answered.front()}) {
+    __builtin_prefetch(reinterpret_cast<const char*>(series) + sizeof(fanout::internal::Link));
+  }
+}
+
 void RouteMetrics::add_to(Router::Stats& stats) const {
   const AllSeries* counts = series_.find();
   if (counts == nullptr) return;

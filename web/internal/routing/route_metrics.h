@@ -21,6 +21,9 @@ class RouteMetrics {
   void count_status(int status) const;
   void observe_duration(Duration duration) const;
 
+  // Asks for the memory that a successful request will count in.
+  void prefetch() const;
+
   void add_to(Router::Stats& stats) const;
 
  private:

@@ -21,6 +21,23 @@ std::string under(const Group& group, std::string_view pattern) {
   return group.prefix + std::string(pattern);
 }
 
+// In a site of thousands, a route is seldom in the processor's cache. Asking for all of it at once
+// costs about one wait for memory, where reading it piece by piece costs one for each piece.
+void prefetch(const Route& route) {
+  const auto fetch = [](const void* start, std::size_t bytes) {
+    constexpr std::size_t kCacheLineBytes = 64;
+    for (std::size_t at = 0; at < bytes; at += kCacheLineBytes) {
+      __builtin_prefetch(static_cast<const char*>(start) + at);
+    }
+  };
+  fetch(&route, sizeof route);
+  const auto& segments = route.pattern.segments();
+  fetch(segments.data(), segments.size() * sizeof(RoutePattern::Segment));
+  fetch(route.info.name.data(), route.info.name.size());
+  fetch(route.info.pattern.data(), route.info.pattern.size());
+  route.metrics.prefetch();
+}
+
 }  // namespace
 
 RouteTable::RouteTable(const RouterOptions& options)
@@ -100,8 +117,10 @@ bool RouteTable::reaches(const Route& route, std::string_view path) const {
 }
 
 const Route* RouteTable::find(std::string_view method, std::string_view path) const {
-  const Route* found = route_tree_.find(
-      path, [&](const Route& route) { return route.method == method && reaches(route, path); });
+  const Route* found = route_tree_.find(path, [&](const Route& route) {
+    prefetch(route);
+    return route.method == method && reaches(route, path);
+  });
   return found == nullptr && method == "HEAD" ? find("GET", path) : found;
 }
 
