@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
-#include <memory>
+#include <deque>
 #include <string>
 #include <string_view>
 
@@ -33,26 +33,40 @@ class PatternTree {
   // literal where the other has {name}, or either where the other has {name...}, is more specific.
   template <class Accept>
   const Entry* find(std::string_view path, const Accept& accept) const {
-    return path.starts_with('/') ? search(root_, path, accept) : nullptr;
+    return path.starts_with('/') ? search(nodes_.front(), path, accept) : nullptr;
   }
 
  private:
   struct Node {
-    absl::flat_hash_map<std::string, std::unique_ptr<Node>> literals;
-    std::unique_ptr<Node> param;
+    [[nodiscard]] Node* literal(std::string_view segment) const {
+      if (segment == first_segment) return first_literal;
+      const auto found = other_literals.find(fanout::internal::to_absl(segment));
+      return found != other_literals.end() ? found->second : nullptr;
+    }
+
+    // Most nodes have one literal at most, and a table for it would cost a cache miss.
+    std::string first_segment;
+    Node* first_literal = nullptr;
+    Node* param = nullptr;
     Entries here;
     Entries below;
+    absl::flat_hash_map<std::string, Node*> other_literals;
   };
 
   Node& node_of(const RoutePattern& pattern) {
-    Node* node = &root_;
+    Node* node = &nodes_.front();
     for (const auto& [kind, text] : pattern.segments()) {
       if (kind == RoutePattern::Kind::kRest) break;
-      auto& child = kind == RoutePattern::Kind::kParam ? node->param : node->literals[text];
-      if (!child) child = std::make_unique<Node>();
-      node = child.get();
+      Node*& child = kind == RoutePattern::Kind::kParam ? node->param : literal_slot(*node, text);
+      if (child == nullptr) child = &nodes_.emplace_back();
+      node = child;
     }
     return *node;
+  }
+
+  static Node*& literal_slot(Node& node, const std::string& segment) {
+    if (node.first_literal == nullptr) node.first_segment = segment;
+    return segment == node.first_segment ? node.first_literal : node.other_literals[segment];
   }
 
   // It recurses no deeper than the longest pattern, and visits no node twice.
@@ -60,11 +74,10 @@ class PatternTree {
   static const Entry* search(const Node& node, std::string_view path, const Accept& accept) {
     if (path.empty()) return first_of(node.here, accept);
     const std::string_view segment = take_segment(path);
-    const auto literal = node.literals.find(fanout::internal::to_absl(segment));
-    if (literal != node.literals.end()) {
-      if (const Entry* found = search(*literal->second, path, accept)) return found;
+    if (const Node* literal = node.literal(segment)) {
+      if (const Entry* found = search(*literal, path, accept)) return found;
     }
-    if (node.param && !segment.empty()) {
+    if (node.param != nullptr && !segment.empty()) {
       if (const Entry* found = search(*node.param, path, accept)) return found;
     }
     return first_of(node.below, accept);
@@ -78,7 +91,8 @@ class PatternTree {
     return nullptr;
   }
 
-  Node root_;
+  // The root first. The nodes of one pattern lie side by side.
+  std::deque<Node> nodes_ = std::deque<Node>(1);
 };
 
 }  // namespace fanout::web::internal
