@@ -17,11 +17,14 @@ void Coroutine::start(Scheduler& scheduler, Callback body, Context context,
   const std::size_t usable = ((stack.size() - sizeof(Coroutine)) / kLine * kLine) - stagger;
   auto* coroutine =
       new (&stack[usable]) Coroutine(scheduler, stack, usable, body, std::move(context), role);
+  ThreadState& thread = this_thread();
+  if (thread.coroutine != nullptr) coroutine->inherit_from(*thread.coroutine);
   const TimePoint time = coarse_now();
   coroutine->place = origin;
   coroutine->started = scheduler.options().virtual_time ? scheduler.now() : time;
   scheduler.coroutines().add(*coroutine);
-  coroutine->run_slice(time);
+  if (!coroutine->is_background()) scheduler.add_work();
+  coroutine->run_slice(thread, time);
 }
 
 Coroutine::Coroutine(Scheduler& scheduler, std::span<std::byte> stack, std::size_t usable_bytes,
@@ -33,11 +36,12 @@ Coroutine::Coroutine(Scheduler& scheduler, std::span<std::byte> stack, std::size
       role_(role),
       fiber_(stack.first(usable_bytes), Callback::to<&Coroutine::run>(this)) {
   suspended_at = &fiber_.suspended_at();
-  if (const Coroutine* parent = this_thread().coroutine) {
-    depth_ = parent->depth_ + 1;
-    role_ = parent->role_;
-    route = parent->route;
-  }
+}
+
+void Coroutine::inherit_from(const Coroutine& parent) {
+  depth_ = parent.depth_ + 1;
+  role_ = parent.role_;
+  if (parent.has_route()) route = parent.route;
 }
 
 void Coroutine::wake() { (void)scheduler_.schedule(resume_); }
@@ -53,10 +57,9 @@ void Coroutine::run() {
   context_.locals.reset();
 }
 
-void Coroutine::resume() { run_slice(coarse_now()); }
+void Coroutine::resume() { run_slice(this_thread(), coarse_now()); }
 
-void Coroutine::run_slice(TimePoint time) {
-  ThreadState& thread = this_thread();
+void Coroutine::run_slice(ThreadState& thread, TimePoint time) {
   const ThreadState resumer = thread;
   const StallDetector::Slice slice = scheduler_.stall_detector().begin(place, time);
   thread = {&scheduler_, this, &context_};
@@ -68,6 +71,7 @@ void Coroutine::run_slice(TimePoint time) {
   CoroutineSet& set = scheduler_.coroutines();
   const std::span<std::byte> memory = stack_;
   set.remove(*this);
+  if (!is_background()) scheduler_.remove_work();
   this->~Coroutine();
   set.release_stack(memory);
 }

@@ -78,7 +78,8 @@ class Coroutine : public CoroutineInfo {
 
   void run();
   void resume();
-  void run_slice(TimePoint time);
+  [[gnu::always_inline]] inline void run_slice(ThreadState& thread, TimePoint time);
+  void inherit_from(const Coroutine& parent);
 
   Scheduler& scheduler_;
   const std::span<std::byte> stack_;

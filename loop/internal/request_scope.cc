@@ -19,7 +19,13 @@ class RequestState : public ScopeState {
  public:
   explicit RequestState(const Context& outer)
       : ScopeState(outer.scope, outer.deadline(), outer.metadata()) {
-    request_ = this;
+    is_request_ = true;
+  }
+
+  // The nearest at or above `scope`, if any.
+  static RequestState* around(ScopeState* scope) {
+    while (scope != nullptr && !scope->is_request_) scope = scope->parent_.get();
+    return static_cast<RequestState*>(scope);
   }
 
   // False if the caller is to report it.
@@ -98,9 +104,9 @@ RequestScope::~RequestScope() {
 
 void RequestScope::discard_unread_failures() { state_->discard(); }
 
-void report_unread_failure(const ScopeState* scope, std::string_view message,
+void report_unread_failure(ScopeState* scope, std::string_view message,
                            const std::source_location& place) noexcept {
-  RequestState* request = scope != nullptr ? scope->request() : nullptr;
+  RequestState* request = RequestState::around(scope);
   if (request != nullptr && request->take(message, place)) return;
   report(Diagnostic::Kind::kUnreadFailure, message, place);
 }

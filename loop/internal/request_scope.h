@@ -9,6 +9,8 @@
 
 namespace fanout::internal {
 
+class RequestState;
+
 // Marks the calling coroutine as serving one request, for the sake of diagnostics.
 //
 // It names the coroutine and its tasks in stack overflows, stalls and dumps. It also holds back the
@@ -39,7 +41,7 @@ class RequestScope {
 
 // Reports an unread failure of work that was started in `scope`, or leaves it to the RequestScope
 // around that. From any thread.
-void report_unread_failure(const ScopeState* scope, std::string_view message,
+void report_unread_failure(ScopeState* scope, std::string_view message,
                            const std::source_location& place) noexcept;
 
 }  // namespace fanout::internal

@@ -83,8 +83,7 @@ void Scheduler::set_timer(Timer& timer, TimePoint when, std::uint32_t rank) {
   if (when < clock_->alarm()) request_turn();  // The end of a turn sets the alarm.
 }
 
-void Scheduler::keep_spares() {
-  if (spares_timer_.armed()) return;
+void Scheduler::begin_keeping_spares() {
   set_housekeeping_timer(spares_timer_, spares::kLife);
   if (spares_timer_.armed()) spares::keep();
 }

@@ -94,7 +94,9 @@ class Scheduler final : public std::enable_shared_from_this<Scheduler>, private 
   void cancel_background() const { background_scope_->cancel(); }
 
   // Has the thread keep spare memory for a while, and at most until the loop stops running.
-  void keep_spares();
+  void keep_spares() {
+    if (!spares_timer_.armed()) begin_keeping_spares();
+  }
 
   // For a Fiber that is no coroutine.
   std::span<std::byte> acquire_stack() { return coroutines_.acquire_stack(); }
@@ -160,6 +162,7 @@ class Scheduler final : public std::enable_shared_from_this<Scheduler>, private 
   void inbox_turn();
   void run_ready(std::size_t& budget);
   void plan_next_turn();
+  void begin_keeping_spares();
   void drop_spares();
   bool adopt_this_thread();
   bool close_if_idle();

@@ -26,8 +26,7 @@ ScopeState::ScopeState(std::shared_ptr<ScopeState> parent, TimePoint deadline,
     : parent_(std::move(parent)),
       deadline_(deadline),
       metadata_(std::move(metadata)),
-      tree_lock_(parent_ ? parent_->tree_lock_ : lock_of_this_thread()),
-      request_(parent_ ? parent_->request_ : nullptr) {}
+      tree_lock_(parent_ ? parent_->tree_lock_ : lock_of_this_thread()) {}
 
 ScopeState::~ScopeState() {
   // Whoever saw this cancelled may get here while cancel() still walks it.

@@ -10,10 +10,10 @@
 
 namespace fanout::internal {
 
-class RequestState;
-
 // A node in the tree of scopes and tasks. Deadline and metadata are fixed; cancellation flows from
 // parent to child. Work that was started in a scope keeps the node alive. Thread-safe.
+//
+// Every task allocates one, and one more word would take it out of glibc's fast bins.
 class ScopeState : public Link {
  public:
   // `parent` may be null. It gives cancellation only.
@@ -26,9 +26,6 @@ class ScopeState : public Link {
   TimePoint deadline() const { return deadline_; }
   const std::shared_ptr<const Metadata>& metadata() const { return metadata_; }
   bool cancelled() const;
-
-  // The nearest RequestScope above, if any. The chain of parents keeps it alive.
-  RequestState* request() const { return request_; }
 
   void cancel();
 
@@ -46,11 +43,11 @@ class ScopeState : public Link {
   const TimePoint deadline_;
   const std::shared_ptr<const Metadata> metadata_;
   SpinLock& tree_lock_;
-  RequestState* request_;
   // A node joins its parent's children only once a hook is attached at or below it. Until then it
   // costs no lock, and asks its parent whether it is cancelled.
   std::atomic<bool> joined_ = false;
   std::atomic<bool> cancelled_ = false;
+  bool is_request_ = false;
   List<Hook> hooks_;
   List<ScopeState> children_;
 };

@@ -48,8 +48,9 @@ void TaskCore::start(const Context& parent) {
 
 void TaskCore::run() {
   add_early_reference();
-  Coroutine& coroutine = *this_thread().coroutine;
-  Context& context = *this_thread().context;
+  const ThreadState& thread = this_thread();
+  Coroutine& coroutine = *thread.coroutine;
+  Context& context = *thread.context;
   coroutine.task = this;
   void* value = nullptr;
   FailurePtr failure;

@@ -25,30 +25,11 @@ CoroutineSet::CoroutineSet(Scheduler& loop, std::size_t stack_bytes)
                                            ", below ", kSmallestStack));
 }
 
-void CoroutineSet::release_stack(std::span<std::byte> stack) {
-  stacks_->release(stack);
-  if (stacks_->has_surplus()) loop_.set_housekeeping_timer(trim_timer_, kTrimInterval);
-}
+void CoroutineSet::plan_trim() { loop_.set_housekeeping_timer(trim_timer_, kTrimInterval); }
 
 void CoroutineSet::trim_stacks() {
   stacks_->trim();
-  if (stacks_->has_surplus()) loop_.set_housekeeping_timer(trim_timer_, kTrimInterval);
-}
-
-void CoroutineSet::add(Coroutine& coroutine) {
-  all_.push_back(coroutine);
-  gauge_.set(++size_);
-  if (coroutine.is_background()) return;
-  ++foreground_;
-  loop_.add_work();
-}
-
-void CoroutineSet::remove(Coroutine& coroutine) {
-  coroutine.unlink();
-  gauge_.set(--size_);
-  if (coroutine.is_background()) return;
-  --foreground_;
-  loop_.remove_work();
+  if (stacks_->has_surplus()) plan_trim();
 }
 
 void CoroutineSet::interrupt_all() const {

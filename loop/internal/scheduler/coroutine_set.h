@@ -22,10 +22,22 @@ class CoroutineSet {
 
   // Throws Error(RESOURCE_EXHAUSTED) if the system has no more.
   std::span<std::byte> acquire_stack() { return stacks_->acquire(); }
-  void release_stack(std::span<std::byte> stack);
+  void release_stack(std::span<std::byte> stack) {
+    stacks_->release(stack);
+    if (stacks_->has_surplus() && !trim_timer_.armed()) plan_trim();
+  }
 
-  void add(Coroutine& coroutine);
-  void remove(Coroutine& coroutine);
+  void add(Coroutine& coroutine) {
+    all_.push_back(coroutine);
+    gauge_.set(++size_);
+    if (!coroutine.is_background()) ++foreground_;
+  }
+
+  void remove(Coroutine& coroutine) {
+    coroutine.unlink();
+    gauge_.set(--size_);
+    if (!coroutine.is_background()) --foreground_;
+  }
 
   // In order of starting.
   const List<Coroutine>& all() const { return all_; }
@@ -39,6 +51,7 @@ class CoroutineSet {
   void free_stacks() { stacks_.reset(); }
 
  private:
+  void plan_trim();
   void trim_stacks();
 
   Scheduler& loop_;

@@ -2,19 +2,13 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <ctime>
+#include <string>
 
 #include "fanout/base/text.h"
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/log.h"
 
 namespace fanout::internal {
-
-TimePoint coarse_now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return TimePoint(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
-}
 
 void StallDetector::report_stall(Duration held, const CoroutineInfo& coroutine) {
   reported_ += held;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <ctime>
 #include <source_location>
 
 #include "fanout/loop/clock.h"
@@ -10,7 +12,11 @@ namespace fanout::internal {
 struct CoroutineInfo;
 
 // The steady clock, good to a few milliseconds, and cheap enough to read at every switch.
-TimePoint coarse_now();
+inline TimePoint coarse_now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return TimePoint(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
 
 // Reports a coroutine that runs for long without suspending. One such run is a slice.
 class StallDetector {
