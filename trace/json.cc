@@ -1,8 +1,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
-#include "fanout/base/json_text.h"
+#include "fanout/base/text.h"
 #include "fanout/trace/internal/waterfall.h"
 #include "fanout/trace/internal/words.h"
 #include "fanout/trace/views.h"
@@ -12,10 +13,9 @@ namespace {
 
 using internal::Waterfall;
 
+// `text` has no control characters.
 std::string quoted(const std::string& text) {
-  std::string json;
-  internal::append_json_string(json, text);
-  return json;
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
 }
 
 double microseconds(Duration duration) {
