@@ -1,5 +1,6 @@
 // What an operator gets to see: the log, stack overflows, lost writes and the dump of coroutines.
 
+#include <absl/base/config.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
@@ -208,7 +209,7 @@ TEST_F(Process, FaultsStillReachTheProgramsOwnHandler) {
 void increment(int& count) { ++count; }
 
 // A sanitizer takes exit() on a stack that it did not make, or threads after fork(), for an error.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && !defined(ABSL_HAVE_THREAD_SANITIZER)
 TEST_F(Process, ExitInsideACoroutineLogsTheWritesThatItLoses) {
   const auto leave = [] {
     Loop().run([] {

@@ -1,5 +1,6 @@
 // What a loop needs of the system: stacks, clocks, files and a clean exit.
 
+#include <absl/base/config.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -29,7 +30,7 @@ std::atomic<long> wall_clock_offset = 0;
 }  // namespace
 
 // The sanitizers call these before they are ready themselves, and have them replaced already.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && !defined(ABSL_HAVE_THREAD_SANITIZER)
 #define SYSTEM_IS_REPLACED
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" int madvise(void* start, std::size_t bytes, int advice) noexcept {
@@ -149,7 +150,7 @@ TEST_F(System, WallClockJumpChangesNoTimeout) {
 }
 #endif
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
 TEST_F(System, SanitizerCatchesBadAccessesAcrossSuspensions) {
   const auto after_free = [] {
     int* volatile number = new int(1);
