@@ -118,6 +118,9 @@ class Value {
 
   // For the library's own use.
   [[nodiscard]] const internal::Shape* shape() const;
+  [[nodiscard]] const google::protobuf::Reflection& reflection() const {
+    return *scalar_.reflection;
+  }
   [[nodiscard]] const google::protobuf::FieldDescriptor* repeated_field() const { return field_; }
   [[nodiscard]] const fanout::internal::Handle& handle() const {
     return *static_cast<const fanout::internal::Handle*>(object_);
@@ -139,7 +142,7 @@ class Value {
     return value;
   }
   static Value of_text(std::string_view text, Kind kind = Kind::kString) {
-    Value value(kind, text.data());
+    Value value(kind, text.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
     value.scalar_.size = text.size();
     return value;
   }

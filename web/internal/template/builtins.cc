@@ -273,14 +273,14 @@ std::vector<Builtin> container_filters() {
 }  // namespace
 
 const std::vector<Builtin>& builtins() {
-  static const std::vector<Builtin>& kAll = *[] {
+  static const std::vector<Builtin>& table = *[] {
     auto* all = new std::vector(operators());
     for (const auto& more : {scalar_filters(), container_filters()}) {
       all->insert(all->end(), more.begin(), more.end());
     }
     return all;
   }();
-  return kAll;
+  return table;
 }
 
 Type pair_of(Type first, Type second) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -44,7 +45,7 @@ template <class T>
 decltype(auto) from_value(const Value& value) {
   const bool is_undefined = value.kind() == Value::Kind::kNull;
   if constexpr (std::same_as<T, Value>) {
-    return (value);
+    return Value(value);
   } else if constexpr (std::derived_from<T, google::protobuf::Message>) {
     if constexpr (std::same_as<T, google::protobuf::Message>) {
       if (is_undefined) throw ValueError("an argument is undefined");

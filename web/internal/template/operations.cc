@@ -207,8 +207,8 @@ std::string encode(std::wstring_view text) {
 }
 
 std::string change_case(std::string_view text, Case wanted) {
-  static const std::locale& kUnicode = *new std::locale("C.UTF-8");
-  const auto& letters = std::use_facet<std::ctype<wchar_t>>(kUnicode);
+  static const std::locale& unicode = *new std::locale("C.UTF-8");
+  const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode);
   std::wstring changed;
   bool is_upper = wanted != Case::kLower;
   for (const wchar_t c : decode(text)) {

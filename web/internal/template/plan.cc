@@ -1,6 +1,7 @@
 #include "fanout/web/internal/template/plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -32,6 +33,11 @@ void refuse_parts(std::span<const Node> nodes, std::string_view reason) {
   for (const Node& node : nodes) {
     if (any_node(node, is_part)) node.position.fail(reason);
   }
+}
+
+bool is_string_of_variable(const Term& term) {
+  return term.kind == Term::Kind::kField && term.type == Type{Type::Kind::kString} &&
+         term.operands[0].kind == Term::Kind::kSlot;
 }
 
 void append(Nodes& nodes, Node node) {
@@ -68,19 +74,24 @@ void gather_tags(Nodes& nodes) {
   }
 }
 
+// Fills in the rest of each node.
+//
 // The output is in order anyway. So if nothing after a pending value could start any work, to wait
 // for it there is as quick as to go on, and saves a coroutine.
-void mark_work(Nodes& nodes, bool work_follows) {
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (node->kind != Kind::kText) node->place = node->position.place();
-    node->starts_work = any_node(*node, [](const Node& inner) {
+void annotate(Nodes& nodes, bool work_follows) {
+  for (Node& node : std::views::reverse(nodes)) {
+    if (node.kind == Kind::kOutput && is_string_of_variable(node.terms[0])) {
+      node.kind = Kind::kOutputField;
+    }
+    if (node.kind != Kind::kText) node.place = node.position.place();
+    node.starts_work = any_node(node, [](const Node& inner) {
       return is_part(inner) || std::ranges::any_of(inner.terms, makes_call);
     });
-    node->work_follows = work_follows;
-    const bool repeats_work = node->kind == Kind::kFor && node->starts_work;
-    for (Nodes& body : node->bodies)
-      mark_work(body, !is_part(*node) && (work_follows || repeats_work));
-    work_follows |= node->starts_work;
+    node.work_follows = work_follows;
+    const bool repeats_work = node.kind == Kind::kFor && node.starts_work;
+    for (Nodes& body : node.bodies)
+      annotate(body, !is_part(node) && (work_follows || repeats_work));
+    work_follows |= node.starts_work;
   }
 }
 
@@ -93,7 +104,7 @@ void note_reads(const Term& term, std::vector<bool>& is_read) {
 
 void plan(Nodes& nodes) {
   gather_tags(nodes);
-  mark_work(nodes, /*work_follows=*/false);
+  annotate(nodes, /*work_follows=*/false);
 }
 
 void drop_what_is_unused(Program& program, std::size_t declarations) {

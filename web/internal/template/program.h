@@ -61,10 +61,11 @@ using Nodes = std::vector<Node>;
 struct Node {
   enum class Kind : std::uint8_t {
     kText,
-    kOutput,   // terms[0], into `hole`.
-    kJson,     // terms[0], a message, list, map or record, into a script of JSON.
-    kSet,      // terms[0], into `slot`.
-    kIf,       // A body for each of `terms`, and one for else.
+    kOutput,       // terms[0], into `hole`.
+    kOutputField,  // The same, for the commonest case: a string field of a variable.
+    kJson,         // terms[0], a message, list, map or record, into a script of JSON.
+    kSet,          // terms[0], into `slot`.
+    kIf,           // A body for each of `terms`, and one for else.
     kFor,      // Over terms[0], with `slot` and the two after it for the element, index and length.
     kSection,  // As in syntax.h.
     kDefer,

@@ -69,7 +69,7 @@ class Runner {
   void run_to_end(const Nodes& nodes) {
     const fanout::internal::spares::BufferLoan loan(out_);
     run(nodes);
-    Parts::write(*page_, [&](std::string& page) { page += out_; });
+    hand_over();
   }
 
  private:
@@ -77,7 +77,7 @@ class Runner {
     for (const Node& node : nodes) {
       if (node.kind == Kind::kText) {
         out_ += node.text;
-      } else if (!attempt(node)) {
+      } else if (node.kind == Kind::kOutputField ? !output_field(node) : !attempt(node)) {
         put_off(node);
       }
     }
@@ -87,6 +87,7 @@ class Runner {
   bool attempt(const Node& node) {
     switch (node.kind) {
       case Kind::kOutput:
+      case Kind::kOutputField:
         return output(node);
       case Kind::kJson:
         return json(node);
@@ -119,6 +120,17 @@ class Runner {
     }
     holes_.write(out_, node.hole, text);
     evaluated();
+    return true;
+  }
+
+  // As output(), without making a Value, which would be a third of the cost of such a hole.
+  bool output_field(const Node& node) {
+    const Term& term = node.terms[0];
+    const Result& subject = evaluator_.slot(term.operands[0].index);
+    if (!subject || subject->kind() != Value::Kind::kMessage) return output(node);
+    holes_.write(
+        out_, node.hole,
+        subject->reflection().GetStringReference(subject->message(), term.field, &scratch_));
     return true;
   }
 
@@ -303,8 +315,18 @@ class Runner {
   }
 
   void flush() {
-    if (out_.empty()) return;
-    Parts::write(*page_, [&](std::string& page) { page += out_; });
+    if (!out_.empty()) hand_over();
+  }
+
+  void hand_over() {
+    Parts::write(*page_, [&](std::string& page) {
+      // Trading buffers saves a copy, unless it would leave us one that has to grow again.
+      if (page.empty() && page.capacity() >= out_.size()) {
+        page.swap(out_);
+      } else {
+        page += out_;
+      }
+    });
     out_.clear();
   }
 
@@ -312,6 +334,7 @@ class Runner {
   Page* const page_;  // Null if it only sets a variable.
   Evaluator evaluator_;
   std::string out_;
+  std::string scratch_;  // For a string field that is not stored as one string.
   HoleWriter holes_;
   bool writes_whole_ =
       false;  // Of a tag, placeholder or fallback, which cannot wait in the middle.
