@@ -8,7 +8,7 @@
 #include "tests/web/support/browser.h"
 #include "tests/web/support/http.h"
 
-// Deferred parts under real htmx, in both of its current major versions.
+// Deferred parts and holes under real htmx, in both of its current major versions.
 namespace fanout::web {
 namespace {
 
@@ -53,6 +53,25 @@ TEST(Htmx, EachFragmentGetsItsOwnDeferredContent) {
               "<b>one</b>,<b>two</b>,<b>three</b>,<b>own</b>")
         << package;
   }
+}
+
+TEST(Htmx, AValueInAHoleReachesTheServerAsItWas) {
+  test::HttpServer server;
+  server.get("/scripts/{package}", send_htmx);
+  server.get("/echo",
+             [](const Request& request, Page& page) { page.html("got {}.", request.query("q")); });
+  server.get("/", [](const Request&, Page& page) {
+    page.html("<!doctype html><script src='/scripts/htmx2?v={}'></script><body>", "1&2");
+    page.html("<p hx-get='/echo?q={}' hx-trigger='load'></p><textarea>{}</textarea>", "a&b", "\nc");
+    page.html("<form action='/{}/{}/login'></form><form action='/users/{}/delete'></form>", "",
+              "other.example", "..");
+  });
+  test::Browser browser;
+  browser.open("http://127.0.0.1:" + std::to_string(server.start()) + "/");
+  browser.wait_for_text("got a&b.");
+  EXPECT_EQ(browser.eval("escape(document.querySelector('textarea').value)"), "%0Ac");
+  EXPECT_EQ(browser.eval("[...document.forms].map(form => form.action)"),
+            "about:invalid,about:invalid");
 }
 
 }  // namespace
