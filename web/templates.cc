@@ -11,7 +11,7 @@
 #include "fanout/loop/log.h"
 #include "fanout/loop/offload.h"
 #include "fanout/web/internal/template/library.h"
-#include "fanout/web/internal/template/run.h"
+#include "fanout/web/internal/template/run/run.h"
 
 namespace fanout::web {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <variant>
 
-#include "fanout/web/internal/template/check_expression.h"
+#include "fanout/web/internal/template/check/check_expression.h"
+#include "fanout/web/internal/template/parse/syntax.h"
 #include "fanout/web/internal/template/program.h"
 #include "fanout/web/internal/template/source.h"
-#include "fanout/web/internal/template/syntax.h"
 #include "fanout/web/template_error.h"
 
 namespace fanout::web::internal::templates {

@@ -12,11 +12,12 @@
 
 // This folder is the template engine, in three steps.
 //
-//   parse  lexer, parse*       a file becomes the tree of syntax.h
-//   check  check*, plan        a page, with all that it includes, extends and calls written out in
-//                              place, becomes the tree below, in which every name is resolved and
-//                              every hole knows its escaping
-//   run    evaluator, run      that tree and the values become HTML
+//   parse/  a file becomes the tree of syntax.h
+//   check/  a page, with all that it includes, extends and calls written out in place, becomes the
+//           tree below, in which every name is resolved and every hole knows its escaping
+//   run/    that tree and the values become HTML
+//
+// builtins/ has the operators and filters, with the types for check/ and the code for run/.
 namespace fanout::web::internal::templates {
 
 struct Builtin;

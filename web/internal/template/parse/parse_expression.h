@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fanout/web/internal/template/lexer.h"
-#include "fanout/web/internal/template/syntax.h"
+#include "fanout/web/internal/template/parse/lexer.h"
+#include "fanout/web/internal/template/parse/syntax.h"
 
 namespace fanout::web::internal::templates {
 

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/builtins.h"
+#include "fanout/web/internal/template/builtins/builtins.h"
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
@@ -10,8 +10,8 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
-#include "fanout/web/internal/template/list_filters.h"
-#include "fanout/web/internal/template/operations.h"
+#include "fanout/web/internal/template/builtins/list_filters.h"
+#include "fanout/web/internal/template/builtins/operations.h"
 
 namespace fanout::web::internal::templates {
 namespace {

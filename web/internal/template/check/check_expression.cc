@@ -1,12 +1,12 @@
 // Names, fields, operators and loops. check_call.cc has what takes arguments.
 
-#include "fanout/web/internal/template/check_expression.h"
+#include "fanout/web/internal/template/check/check_expression.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "fanout/web/internal/html/html_rules.h"
-#include "fanout/web/internal/template/operations.h"
+#include "fanout/web/internal/template/builtins/operations.h"
 
 namespace fanout::web::internal::templates {
 namespace {

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "fanout/base/ascii.h"
-#include "fanout/web/internal/template/checker.h"
-#include "fanout/web/internal/template/operations.h"
-#include "fanout/web/internal/template/plan.h"
+#include "fanout/web/internal/template/builtins/operations.h"
+#include "fanout/web/internal/template/check/checker.h"
+#include "fanout/web/internal/template/check/plan.h"
 
 namespace fanout::web::internal::templates {
 namespace {

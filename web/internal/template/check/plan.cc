@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/plan.h"
+#include "fanout/web/internal/template/check/plan.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/operations.h"
+#include "fanout/web/internal/template/builtins/operations.h"
 
 #include <absl/numeric/int128.h>
 #include <absl/strings/numbers.h>

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "fanout/web/internal/html/html_rules.h"
-#include "fanout/web/internal/template/lexer.h"
-#include "fanout/web/internal/template/parse_expression.h"
-#include "fanout/web/internal/template/syntax.h"
+#include "fanout/web/internal/template/parse/lexer.h"
+#include "fanout/web/internal/template/parse/parse_expression.h"
+#include "fanout/web/internal/template/parse/syntax.h"
 
 namespace fanout::web::internal::templates {
 namespace {

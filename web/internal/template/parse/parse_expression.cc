@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/parse_expression.h"
+#include "fanout/web/internal/template/parse/parse_expression.h"
 
 #include <algorithm>
 #include <charconv>

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "fanout/web/internal/html/html_rules.h"
-#include "fanout/web/internal/template/builtins.h"
-#include "fanout/web/internal/template/check_expression.h"
+#include "fanout/web/internal/template/builtins/builtins.h"
+#include "fanout/web/internal/template/check/check_expression.h"
 
 namespace fanout::web::internal::templates {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "fanout/web/internal/html/html_context.h"
-#include "fanout/web/internal/template/check_expression.h"
+#include "fanout/web/internal/template/check/check_expression.h"
 #include "fanout/web/internal/template/library.h"
 
 namespace fanout::web::internal::templates {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "fanout/web/internal/template/function.h"
+#include "fanout/web/internal/template/parse/syntax.h"
 #include "fanout/web/internal/template/program.h"
-#include "fanout/web/internal/template/syntax.h"
 
 namespace fanout::web::internal::templates {
 

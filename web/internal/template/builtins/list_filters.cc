@@ -1,10 +1,10 @@
-#include "fanout/web/internal/template/list_filters.h"
+#include "fanout/web/internal/template/builtins/list_filters.h"
 
 #include <algorithm>
 #include <iterator>
 #include <string>
 
-#include "fanout/web/internal/template/operations.h"
+#include "fanout/web/internal/template/builtins/operations.h"
 
 namespace fanout::web::internal::templates {
 namespace {

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/lexer.h"
+#include "fanout/web/internal/template/parse/lexer.h"
 
 #include <absl/strings/escaping.h>
 

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/run.h"
+#include "fanout/web/internal/template/run/run.h"
 
 #include <algorithm>
 #include <chrono>
@@ -13,9 +13,9 @@
 #include "fanout/proxy/task_group.h"
 #include "fanout/web/internal/html/hole_writer.h"
 #include "fanout/web/internal/page/parts.h"
-#include "fanout/web/internal/template/evaluator.h"
-#include "fanout/web/internal/template/list_filters.h"
-#include "fanout/web/internal/template/operations.h"
+#include "fanout/web/internal/template/builtins/list_filters.h"
+#include "fanout/web/internal/template/builtins/operations.h"
+#include "fanout/web/internal/template/run/evaluator.h"
 #include "fanout/web/json.h"
 
 namespace fanout::web::internal::templates {

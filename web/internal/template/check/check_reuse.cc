@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "fanout/web/internal/template/checker.h"
+#include "fanout/web/internal/template/check/checker.h"
 
 namespace fanout::web::internal::templates {
 namespace {

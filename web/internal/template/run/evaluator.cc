@@ -1,4 +1,4 @@
-#include "fanout/web/internal/template/evaluator.h"
+#include "fanout/web/internal/template/run/evaluator.h"
 
 #include <absl/container/inlined_vector.h>
 
@@ -7,9 +7,9 @@
 
 #include "fanout/base/text.h"
 #include "fanout/proxy/as_completed.h"
-#include "fanout/web/internal/template/builtins.h"
-#include "fanout/web/internal/template/list_filters.h"
-#include "fanout/web/internal/template/operations.h"
+#include "fanout/web/internal/template/builtins/builtins.h"
+#include "fanout/web/internal/template/builtins/list_filters.h"
+#include "fanout/web/internal/template/builtins/operations.h"
 #include "fanout/web/template_error.h"
 
 namespace fanout::web::internal::templates {
