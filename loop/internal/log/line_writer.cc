@@ -96,6 +96,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
     // In a child of fork(), the parent writes what was queued.
     queued_.clear();
     lines_dropped_ = 0;
+    lines_lost_ = 0;
     writing_since_ = kNever;
     try {
       start_thread("fanout-log", [self = shared_from_this()] { self->run(); }).detach();
@@ -117,14 +118,23 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
       idle_ = !has_work;
       lock.unlock();
 
-      if (dropped > 0 && options_.loss_notice) batch += options_.loss_notice(dropped);
-      write_all(batch);
+      if (has_work) write_batch(batch, dropped);
       lines_done_ = lines;
       wake_.wait_until(has_work ? Clock::now() + kBatchInterval : kNever);
     }
   }
 
-  void write_all(std::string_view lines) {
+  // Lines that the descriptor refuses, as on a full disk, are counted in the first notice that it
+  // takes.
+  void write_batch(std::string_view batch, std::size_t dropped) {
+    lines_lost_ += dropped + static_cast<std::size_t>(std::ranges::count(write_all(batch), '\n'));
+    if (lines_lost_ == 0 || !options_.loss_notice) return;
+    const std::string notice = options_.loss_notice(lines_lost_);
+    if (write_all(notice).empty()) lines_lost_ = 0;
+  }
+
+  // Returns what could not be written.
+  std::string_view write_all(std::string_view lines) {
     const bool is_file = !lines.empty() && is_regular_file(descriptor_);
     while (!lines.empty()) {
       const std::string_view part = is_file ? lines : atomic_prefix(lines);
@@ -136,10 +146,11 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
         pollfd writable{descriptor_, POLLOUT, 0};
         poll(&writable, 1, -1);
       } else if (written == 0 || errno != EINTR) {
-        break;  // The reader has gone or the disk is full, and there is nobody to tell.
+        break;  // The reader has gone or the disk is full.
       }
     }
     writing_since_ = kNever;
+    return lines;
   }
 
   const int descriptor_;
@@ -147,6 +158,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   ThreadSignal wake_;
   std::atomic<std::uint64_t> lines_done_ = 0;
   std::atomic<TimePoint> writing_since_ = kNever;
+  std::size_t lines_lost_ = 0;  // And not yet told of. Only the writing thread uses it.
 
   SpinLock lock_;  // Guards the rest.
   std::string queued_;

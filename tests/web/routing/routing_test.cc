@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -8,6 +10,7 @@
 #include <thread>
 
 #include "fanout/loop/error.h"
+#include "fanout/loop/internal/log/line_writer.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/promise.h"
@@ -289,6 +292,27 @@ TEST(AccessLog, HasALineForEachResponseInWhichTextStaysText) {
   EXPECT_THAT(lines[1], HasSubstr(R"("route":"","status":400,)"));
   std::filesystem::remove(path);
   EXPECT_THROW(access_log({.path = path + "/missing/log"}), std::system_error);
+}
+
+TEST(AccessLog, ItsWriterCountsTheLinesThatAFailedWriteLost) {
+  const std::string path = ::testing::TempDir() + random_token();
+  const int descriptor = ::open("/dev/full", O_WRONLY);
+  fanout::internal::LineWriter writer(
+      descriptor, {.owns_descriptor = true, .loss_notice = [](std::size_t lines) {
+                     return "lost " + std::to_string(lines) + '\n';
+                   }});
+  writer.write("a\n");
+  writer.write("b\n");
+  writer.flush();
+  const int disk_with_room = ::open(path.c_str(), O_WRONLY | O_CREAT, 0600);
+  ::dup2(disk_with_room, descriptor);
+  ::close(disk_with_room);
+  writer.write("c\n");
+  writer.flush();
+  std::string text;
+  std::getline(std::ifstream(path), text, '\0');
+  EXPECT_EQ(text, "c\nlost 2\n");
+  std::filesystem::remove(path);
 }
 
 TEST(ClientAddress, BelievesOnlyTrustedProxies) {
