@@ -65,9 +65,9 @@ struct Connection::Callbacks {
     return 0;
   }
 
-  static int chunk(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id,
+  static int chunk(nghttp2_session* /*session*/, std::uint8_t /*flags*/, std::int32_t id,
                    const std::uint8_t* bytes, std::size_t size, void* data) noexcept {
-    nghttp2_session_consume_connection(session, size);
+    self(data).data_bytes_ += size;
     if (Http2Stream* stream = find(data, id)) stream->data_received(view(bytes, size));
     return 0;
   }
@@ -199,7 +199,7 @@ Connection::~Connection() {
 
 void Connection::open(Http2Stream& stream, TimePoint time) {
   bool has_body = true;
-  if (const Head& head = stream.attempt()->head(); head.http) {
+  if (const Head& head = stream.head(); head.http) {
     const std::size_t body_bytes = stream.begin_http_call();
     headers_.list_http(head, options_.base_path, body_bytes);
     has_body = body_bytes > 0;
@@ -305,6 +305,7 @@ void Connection::pipe_received(std::string_view bytes) {
   if (const absl::Status status = filter_.feed(bytes); !status.ok()) {
     return fail(to_std(status.message()));
   }
+  nghttp2_session_consume_connection(session_.get(), std::exchange(data_bytes_, 0));
   pipe_->expect(receiving_ != nullptr ? receiving_->bytes_to_come() : 0);
   // Most replies leave nothing to write, and a turn that is not needed costs a system call.
   if (phase_ != Phase::kOpen || owner_.has_queued_streams() ||

@@ -125,6 +125,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   std::unique_ptr<nghttp2_session, FreeWith<nghttp2_session_del>> session_;
   List<Http2Stream> streams_;
   Http2Stream* receiving_ = nullptr;  // The last that was looked up.
+  std::size_t data_bytes_ = 0;  // Of the current read, to give back to the connection's window.
   std::size_t stream_count_ = 0;
   std::size_t streams_opened_ = 0;
   std::size_t stream_limit_ = 0;  // These two are the server's SETTINGS.

@@ -46,7 +46,7 @@ void ResponseReader::header(const Attempt& attempt, std::string_view name, std::
     if (!is_grpc_) other_content_type_ = value;
   } else if (name == "grpc-status") {
     // Of several, a failure stands.
-    if (!grpc_status_ || *grpc_status_ == "0") grpc_status_ = value;
+    if (!grpc_status_ || *grpc_status_ == "0") grpc_status_.emplace(value);
   } else if (name == "grpc-message") {
     grpc_message_ = value;
   } else if (name == "grpc-encoding") {

@@ -9,7 +9,7 @@
 namespace fanout::internal {
 
 std::size_t Http2Stream::begin_http_call() {
-  http_reader_ = std::make_unique<HttpResponseReader>(attempt()->head());
+  http_reader_ = std::make_unique<HttpResponseReader>(head());
   message_left_ = request_body(*attempt(), compressed_);
   sending_ = message_left_.empty() ? Sending::kDone : Sending::kLastMessage;
   return message_left_.size();
@@ -58,8 +58,7 @@ bool Http2Stream::take_next_message() {
   if (outgoing.last) sending_ = Sending::kLastMessage;
   if (!outgoing.message) return false;
   message_left_ = *outgoing.message;
-  const Compression compression =
-      outgoing.compress ? attempt()->head().compression : Compression::kNone;
+  const Compression compression = outgoing.compress ? head().compression : Compression::kNone;
   if (compression != Compression::kNone) {
     message_left_ = compressed_ = compress(message_left_, compression);
   }

@@ -29,8 +29,14 @@ QueuedExchange* AttemptQueue::take(std::size_t room, TimePoint time) {
     const bool is_refreshed = !refreshed_.empty();
     QueuedExchange* exchange = (is_refreshed ? refreshed_ : waiting_).pop_front();
     if (exchange == nullptr) break;
+    // The calls of a busy turn do not all fit into the nearest cache.
+    if (const QueuedExchange* next = waiting_.front()) {
+      __builtin_prefetch(next->attempt_);
+      __builtin_prefetch(&next->head_.deadline);
+      __builtin_prefetch(waiting_.next(*next));
+    }
     Attempt& attempt = *exchange->attempt();
-    if (attempt.head().deadline <= time) {
+    if (exchange->head().deadline <= time) {
       expired_.push_back(*exchange);
     } else if (!is_refreshed && exchange->round_ != round_ && attempt.refresh_credentials()) {
       exchange->refreshing_ = true;

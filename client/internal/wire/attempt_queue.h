@@ -16,11 +16,15 @@ class AttemptQueue;
 // An Exchange that begins its life in a queue.
 class QueuedExchange : public Exchange, public Link, public spares::Allocated {
  public:
-  QueuedExchange(Attempt& attempt, AttemptQueue& queue) : attempt_(&attempt), queue_(queue) {}
+  QueuedExchange(Attempt& attempt, AttemptQueue& queue)
+      : attempt_(&attempt), head_(attempt.head()), queue_(queue) {}
   virtual ~QueuedExchange() = default;
 
   // Null once the attempt has ended.
   Attempt* attempt() const { return attempt_; }
+
+  // The attempt's, while there is one.
+  const Head& head() const { return head_; }
 
   // Tells the attempt, unless that has ended.
   void end(Outcome outcome);
@@ -33,6 +37,7 @@ class QueuedExchange : public Exchange, public Link, public spares::Allocated {
   friend class AttemptQueue;
 
   Attempt* attempt_;
+  const Head& head_;
   AttemptQueue& queue_;
   std::uint32_t round_ = 0;  // In which it arrived.
   bool refreshing_ = false;  // Its turn has come, and it fetches its credentials anew.
