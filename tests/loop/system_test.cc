@@ -70,7 +70,8 @@ class System : public LoopTest {
 };
 
 // Touches only the far end of each frame, so it would step over a guard of one page.
-[[gnu::noinline]] int use_stack(int frames) {
+// ASan would move the frames to the heap.
+[[gnu::noinline, gnu::no_sanitize_address]] int use_stack(int frames) {
   std::array<volatile char, 40'000> frame;
   frame[0] = 1;
   return frames == 1 ? frame[0] : use_stack(frames - 1) + frame[0];
