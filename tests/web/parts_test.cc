@@ -120,6 +120,11 @@ TEST_F(Parts, CrawlersAndChosenRequestsGetThePageInOrderWithNoScript) {
     three_deferred(page);
   });
   EXPECT_EQ(strict.body(), expected);
+  const Fetched feed = render([](Page& page) {
+    page.header("Content-Type", "application/atom+xml");
+    three_deferred(page);
+  });
+  EXPECT_EQ(feed.body(), expected);
 }
 
 TEST_F(Parts, AScriptThatFetchesAFragmentGetsItInOrder) {

@@ -300,11 +300,15 @@ TEST_F(Chromium, APartThatGoesOnKeepsWhatTheVisitorTypedInIt) {
 TEST_F(Chromium, ShowsTheNoticeWhereverAPageStopped) {
   const std::string site = serve([](const Request& request, Page& page) {
     page.unsafe_raw("<!doctype html><h1>Cart</h1>" + request.query("open"));
+    if (request.param("name") != "cart") return;
     yield();
     throw std::runtime_error("the total failed");
   });
   test::Browser with_scripts;
   test::Browser without_scripts(test::Scripts::kOff);
+  // A browser that is still starting might need longer than the notice is given.
+  with_scripts.open(site + "home");
+  without_scripts.open(site + "home");
   for (const char* open : {"", "<table><tr>", "<select><option>", "<svg><g>", "<details>"}) {
     for (test::Browser* browser : {&with_scripts, &without_scripts}) {
       browser->open(site + "cart?open=" + open);

@@ -99,6 +99,8 @@ CopyStyle copy_style(std::string_view user_agent) {
 }  // namespace
 
 std::optional<FillWriter> choose_fills(const Request& request, const Headers& response_headers) {
+  const std::string_view type = response_headers.get("Content-Type");
+  if (!type.empty() && !ascii::begins_with(type, "text/html")) return std::nullopt;
   const std::string_view user_agent = request.header("User-Agent");
   if (wants_fragment(request) || is_crawler(user_agent)) return std::nullopt;
   const std::optional<std::string_view> nonce = inline_script_nonce(response_headers);

@@ -1,44 +1,40 @@
 #include "fanout/web/internal/page/head.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <string_view>
 
 #include "fanout/base/ascii.h"
+#include "fanout/web/internal/html/html_rules.h"
 
 namespace fanout::web::internal {
 namespace {
-
-bool is_named(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(
-      names, [&](std::string_view other) { return ascii::equal_ignoring_case(name, other); });
-}
 
 bool describes_body(std::string_view name) {
   if (ascii::begins_with(name, "Content-")) {
     return !ascii::begins_with(name, "Content-Security-Policy");
   }
-  return is_named(name, {"Accept-Ranges", "Digest", "ETag", "Last-Modified", "Repr-Digest"});
+  return is_one_of(name, {"Accept-Ranges", "Digest", "ETag", "Last-Modified", "Repr-Digest"});
 }
 
 // These act on a success that did not happen. htmx obeys its HX- headers whatever the status.
 bool directs_browser(std::string_view name) {
-  return is_named(name, {"Link", "Location", "Refresh"}) || ascii::begins_with(name, "HX-");
+  return is_one_of(name, {"Link", "Location", "Refresh"}) || ascii::begins_with(name, "HX-");
 }
 
 // CDNs have names of their own, such as CDN-Cache-Control.
 bool controls_caches(std::string_view name) {
   constexpr std::string_view kSuffix = "Cache-Control";
-  return is_named(name.substr(name.size() - std::min(name.size(), kSuffix.size())), {kSuffix}) ||
-         is_named(name, {"Age", "Edge-Control", "Expires", "Surrogate-Control", "X-Accel-Expires"});
+  return is_one_of(name.substr(name.size() - std::min(name.size(), kSuffix.size())), {kSuffix}) ||
+         is_one_of(name,
+                   {"Age", "Edge-Control", "Expires", "Surrogate-Control", "X-Accel-Expires"});
 }
 
 // Such as "no-store" or "private", which an error page needs as much as the lost one did.
 bool only_restricts_caches(std::string_view value) {
   while (!value.empty()) {
     const std::string_view directive = ascii::trim(ascii::take_until(value, ','));
-    if (!is_named(directive, {"max-age=0", "must-revalidate", "no-cache", "no-store",
-                              "no-transform", "private"})) {
+    if (!is_one_of(directive, {"max-age=0", "must-revalidate", "no-cache", "no-store",
+                               "no-transform", "private"})) {
       return false;
     }
   }
@@ -49,7 +45,7 @@ bool only_restricts_caches(std::string_view value) {
 
 std::size_t count_cookies(const Headers& headers) {
   std::size_t count = 0;
-  for (const auto [name, value] : headers) count += is_named(name, {"Set-Cookie"}) ? 1 : 0;
+  for (const auto [name, value] : headers) count += is_one_of(name, {"Set-Cookie"}) ? 1 : 0;
   return count;
 }
 
@@ -58,10 +54,10 @@ Head head_for_error(const Head& lost, int status, bool meant_for_error) {
   Head head{.status = status, .held = true, .nonce = lost.nonce};
   std::size_t cookies = 0;
   for (const auto [name, value] : lost.headers) {
-    const bool is_handlers_cookie = is_named(name, {"Set-Cookie"}) && lost.middleware_cookies &&
+    const bool is_handlers_cookie = is_one_of(name, {"Set-Cookie"}) && lost.middleware_cookies &&
                                     ++cookies > *lost.middleware_cookies;
     const bool explains_status =
-        status == kRangeNotSatisfiable && is_named(name, {"Content-Range"});
+        status == kRangeNotSatisfiable && is_one_of(name, {"Content-Range"});
     if (describes_body(name) && !explains_status) continue;
     if ((directs_browser(name) || is_handlers_cookie) && !meant_for_error) continue;
     if (controls_caches(name) && !only_restricts_caches(value)) continue;

@@ -47,7 +47,9 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
   if (!is_sniffing_set) headers.add("X-Content-Type-Options", "nosniff");
   // Without this, nginx holds the top of the page back until the rest has come.
   if (!whole) headers.add("X-Accel-Buffering", "no");
-  if (compressible) headers.add("Vary", "Accept-Encoding");
+  if (compressible && headers.get("Vary") != "Accept-Encoding") {
+    headers.add("Vary", "Accept-Encoding");
+  }
   // A cache must not answer a script's request for a fragment with a page that has placeholders.
   if (may_have_fills && is_cacheable) headers.add("Vary", "HX-Request, Sec-Fetch-Dest");
   if (!compressible || !may_compress(request_)) return;
