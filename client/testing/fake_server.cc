@@ -10,6 +10,7 @@
 #include "fanout/client/internal/http/reply_builder.h"
 #include "fanout/client/internal/http/request_fields.h"
 #include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
@@ -134,17 +135,17 @@ class FakeExchange final : public Exchange, FakeCall {
   // Suspends until the client does something.
   void await_client() {
     Waiter waiter;
-    waiters_.push_back(waiter);
+    waiters_.add(waiter);
     throw_if_interrupted(waiter.wait());
   }
 
   Attempt& attempt() const { return attempt_ != nullptr ? *attempt_ : throw Cancelled(); }
 
-  void resume_sending() override { run_all(waiters_); }
+  void resume_sending() override { waiters_.wake_all(); }
 
   void pause_receiving(bool paused) override {
     paused_ = paused;
-    run_all(waiters_);
+    waiters_.wake_all();
   }
 
   bool cancel() override {
@@ -188,7 +189,7 @@ class FakeExchange final : public Exchange, FakeCall {
   CallRecord arrival_;
   std::size_t index_ = 0;
   Scope* scope_ = nullptr;  // While the handler runs.
-  List<Hook> waiters_;
+  WaitList waiters_;
   Metadata trailers_;
   bool headers_sent_ = false;
   bool read_all_ = false;

@@ -39,7 +39,7 @@ void Http1Sink::cut() {
 void Http1Sink::drain() {
   if (state_ != State::kSending) return;
   Waiter waiter("the client to read");
-  on_sent_.push_back(waiter);
+  on_sent_.add(waiter);
   std::ignore = waiter.wait_past_deadline();
 }
 
@@ -49,7 +49,7 @@ bool Http1Sink::finish() {
   if (state_ == State::kSending) {
     // The loop is shutting down. The pending write still refers to this object.
     Waiter waiter("a write to be cancelled");
-    on_sent_.push_back(waiter);
+    on_sent_.add(waiter);
     waiter.wait_uninterruptibly();
   }
   return state_ == State::kIdle && framer_.keep_alive();
@@ -101,7 +101,7 @@ void Http1Sink::check_progress() {
 void Http1Sink::stop_sending(State state) {
   state_ = state;
   timer_.cancel();
-  run_all(on_sent_);
+  on_sent_.wake_all();
 }
 
 }  // namespace fanout::web::internal

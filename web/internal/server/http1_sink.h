@@ -9,6 +9,7 @@
 #include "fanout/base/hook.h"
 #include "fanout/base/spares.h"
 #include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/wait_list.h"
 #include "fanout/web/internal/server/http1.h"
 #include "fanout/web/sink.h"
 
@@ -67,7 +68,7 @@ class Http1Sink : public Sink {
   std::size_t sent_ = 0;
   std::string queued_;
   fanout::internal::spares::BufferLoan loan_{queued_};
-  fanout::internal::List<fanout::internal::Hook> on_sent_;
+  fanout::internal::WaitList on_sent_;
 
   fanout::internal::Timer timer_{fanout::internal::Callback::to<&Http1Sink::check_progress>(this)};
   std::optional<std::size_t> unacknowledged_;  // As of the last check.
