@@ -2,6 +2,7 @@
 """lint.py [FILE...]: clang-format and clang-tidy on these C++ files, or on all of them."""
 
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -10,6 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# Parsing these is most of the work of checking a file, so it is done once.
+PRECOMPILED = ["bits/stdc++.h", "absl/container/flat_hash_map.h", "absl/random/random.h",
+               "absl/status/statusor.h", "absl/strings/str_cat.h", "absl/strings/str_format.h",
+               "gmock/gmock.h", "google/protobuf/message.h"]
+# conda-forge's clang would otherwise look for libraries in its own folder.
+LANGUAGE = ["-std=c++20", "--no-default-config", f"--target={platform.machine()}-linux-gnu",
+            "--sysroot=/",
+            "--gcc-toolchain=/usr"]
 
 
 def output_of(*command):
@@ -39,8 +48,16 @@ def opentelemetry_flags(units):
     return [f"-isystem{Path(build_file.split(':')[0]).parent}/env/include"]
 
 
+def precompiled_flags(folder):
+    header = Path(folder, "precompiled.h")
+    header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED))
+    subprocess.run(["clang-22", *LANGUAGE, "-fpch-instantiate-templates", "-xc++-header", header,
+                    "-o", f"{header}.pch"], check=True)
+    return ["-include-pch", f"{header}.pch"]
+
+
 def tidy(file, flags):
-    result = subprocess.run(["clang-tidy-19", "--quiet", file, "--", "-xc++", *flags],
+    result = subprocess.run(["clang-tidy-22", "--quiet", file, "--", "-xc++", *flags],
                             capture_output=True, text=True, check=False)
     if result.returncode != 0:
         report = result.stdout or result.stderr
@@ -58,8 +75,9 @@ def main(names):
     with (tempfile.TemporaryDirectory(prefix="lint-include") as include,
           ThreadPoolExecutor(os.cpu_count()) as pool):
         Path(include, "fanout").symlink_to(ROOT)
-        flags = ["-std=c++20", "-Wall", "-Wextra", "-Wno-pragma-once-outside-header", "-iquote.",
-                 f"-I{include}", *generated_include_flags(), *opentelemetry_flags(units)]
+        flags = [*LANGUAGE, "-Wall", "-Wextra", "-Wno-pragma-once-outside-header", "-iquote.",
+                 f"-I{include}", *precompiled_flags(include),
+                 *generated_include_flags(), *opentelemetry_flags(units)]
         faulty = list(pool.map(lambda file: tidy(file, flags), units)).count(False)
     print(f"clang-format: {len(files)} files, {'faults' if formatted.returncode else 'clean'}")
     print(f"clang-tidy: {len(units)} files, {f'{faulty} with faults' if faulty else 'clean'}")

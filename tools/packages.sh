@@ -21,7 +21,7 @@ declare -A packages=(
   [clang]="clang-19"
   [bench]="libboost-fiber1.81-dev libcurl4-openssl-dev nginx-light:nginx wrk:wrk openssl:openssl $go_packages
            golang-github-klauspost-compress-dev"
-  [lint]="$web_libraries git:git grpc-proto clang-format-19 clang-tidy-19 libclang-rt-19-dev"
+  [lint]="$web_libraries git:git grpc-proto clang-format-19 libcurl4-openssl-dev"
 )
 
 is_present() {

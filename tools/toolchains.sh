@@ -36,3 +36,10 @@ use_bazel7() {
   use_conda bazel7 bazel=7
   export JAVA_HOME=$conda/lib/jvm
 }
+
+# From version 22 it skips system headers, which makes it several times quicker than Debian's.
+use_clang_tidy() {
+  local system_path=$PATH
+  use_conda lint clang-tools=22 clang=22
+  PATH=$system_path:$conda/bin # Last, so that Bazel does not take its linker.
+}
