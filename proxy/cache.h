@@ -12,7 +12,7 @@
 #include <variant>
 
 #include "fanout/loop/clock.h"
-#include "fanout/proxy/internal/cache_store.h"
+#include "fanout/proxy/internal/cache/cache_store.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/proxy.h"
 

@@ -2,7 +2,7 @@
 // to no memory in common, each thread also has a view: a table of the entries that it has used,
 // with a proxy state of its own for each. Only removing an entry touches another thread's view.
 
-#include "fanout/proxy/internal/cache_store.h"
+#include "fanout/proxy/internal/cache/cache_store.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
