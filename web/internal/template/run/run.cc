@@ -21,6 +21,7 @@
 namespace fanout::web::internal::templates {
 namespace {
 
+using fanout::internal::spares::BufferLoan;
 using Kind = Node::Kind;
 using Result = Evaluator::Result;
 
@@ -67,7 +68,7 @@ class Runner {
       : owner_(std::move(owner)), page_(page), evaluator_(std::move(evaluator)) {}
 
   void run_to_end(const Nodes& nodes) {
-    const fanout::internal::spares::BufferLoan loan(out_);
+    loan_.emplace(out_, BufferLoan::Term::kBrief);
     run(nodes);
     hand_over();
   }
@@ -277,7 +278,10 @@ class Runner {
   void wait_and_run(const Node& node) {
     do {
       flush();
+      // Other pages use the buffer meanwhile, so all share one that stays in the processor's cache.
+      loan_.reset();
       evaluator_.wait(node);
+      loan_.emplace(out_, BufferLoan::Term::kBrief);
     } while (!attempt(node));
   }
 
@@ -334,6 +338,7 @@ class Runner {
   Page* const page_;  // Null if it only sets a variable.
   Evaluator evaluator_;
   std::string out_;
+  std::optional<BufferLoan> loan_;
   std::string scratch_;  // For a string field that is not stored as one string.
   HoleWriter holes_;
   bool writes_whole_ =
