@@ -1,6 +1,5 @@
 #include "fanout/client/internal/http/http_status.h"
 
-#include <absl/strings/cord.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
@@ -12,33 +11,10 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
+#include "fanout/client/internal/http/http_head.h"
+#include "fanout/client/internal/http/reply_payload.h"
 
-namespace fanout {
-namespace {
-
-// A line with the status, a line "name:value" for each header, an empty line, and the body.
-constexpr absl::string_view kReplyPayload = "fanout/HttpReply";
-
-}  // namespace
-
-std::optional<HttpReply> http_reply(const absl::Status& failure) {
-  const auto payload = failure.GetPayload(kReplyPayload);
-  if (!payload) return std::nullopt;
-  const std::string text(*payload);
-  std::string_view rest = text;
-  HttpReply reply;
-  if (!absl::SimpleAtoi(internal::to_absl(ascii::take_until(rest, '\n')), &reply.status)) {
-    return std::nullopt;
-  }
-  for (std::string_view line; !(line = ascii::take_until(rest, '\n')).empty();) {
-    const std::string_view name = ascii::take_until(line, ':');
-    reply.headers.add(std::string(name), std::string(line));
-  }
-  reply.body = rest;
-  return reply;
-}
-
-namespace internal {
+namespace fanout::internal {
 namespace {
 
 absl::StatusCode code_of(int http_status) {
@@ -102,13 +78,12 @@ absl::Status failure_of(const HttpReply& reply) {
   } else if (is_html(reply)) {
     message += " with an HTML page, perhaps a proxy's error page";
   }
-  std::string payload = absl::StrCat(reply.status, "\n");
+  HttpReply kept{.status = reply.status, .body = reply.body};
   for (const auto& [name, value] : reply.headers) {
-    if (!name.starts_with(':')) absl::StrAppend(&payload, name, ":", value, "\n");
+    if (name != kStatusKey) kept.headers.add(name, value);
   }
-  absl::StrAppend(&payload, "\n", reply.body);
   absl::Status status(code_of(reply.status), message);
-  status.SetPayload(kReplyPayload, absl::Cord(absl::string_view(payload)));
+  attach_reply(status, std::move(kept));
   return status;
 }
 
@@ -129,5 +104,4 @@ std::optional<Duration> retry_after(const HttpReply& reply) {
   return absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), absl::Hours(24 * 365)));
 }
 
-}  // namespace internal
-}  // namespace fanout
+}  // namespace fanout::internal

@@ -143,6 +143,25 @@ TEST_F(HttpServiceTest, StatusBecomesACodeAndKeepsItsReply) {
   });
 }
 
+TEST_F(HttpServiceTest, EachStatusKeepsItsOwnReplyAfterItsCallAndLoopHaveGone) {
+  std::vector<absl::Status> failures;
+  run([&] {
+    fake_.on("GET /{}",
+             [](const HttpRequest& request) { return HttpReply{404, {}, request.target}; });
+    for (const int id : {0, 1}) failures.push_back(fake_.get<Box>("/{}", id).status());
+  });
+  EXPECT_EQ(http_reply(failures[0]).value().body, "/0");
+  EXPECT_EQ(http_reply(failures[1]).value().body, "/1");
+
+  // A status that was rebuilt from its text, as in another process, finds nobody else's reply.
+  absl::Status rebuilt = absl::NotFoundError("");
+  failures[0].ForEachPayload([&](absl::string_view type, const absl::Cord& payload) {
+    const std::string text(payload);
+    rebuilt.SetPayload(type, absl::Cord(absl::string_view(text)));
+  });
+  EXPECT_EQ(http_reply(rebuilt), std::nullopt);
+}
+
 TEST_F(HttpServiceTest, TypedRepliesAreJsonOrSayWhatTheyAre) {
   run([&] {
     const auto answering = [&](HttpReply reply) -> const HttpService& {
@@ -296,6 +315,7 @@ TEST_F(HttpServiceTest, NoErrorTraceOrMetricHoldsAHoleOrAToken) {
     shown += thrown_by([&] { *service.get<Box>("/wrong/{}", "secret"); });
     shown += thrown_by([&] { *service.get<Box>("/wrong/{}", "../secret"); });
     shown += thrown_by([&] { *service.request({.target = "/secret key"}); });
+    shown += service.get<Box>("/missing/{}", "secret").status().ToString();
     shown += to_text(scope.snapshot()) + to_chrome_json(scope.snapshot()) + metrics_text();
     EXPECT_TRUE(contains(shown, "GET /missing/{} at fake"));
     EXPECT_TRUE(contains(shown, R"(method="GET /missing/{}")"));
