@@ -131,7 +131,9 @@ void Http1Connection::pipe_received(std::string_view bytes) {
 
 void Http1Connection::reply_received() {
   Attempt& attempt = *std::exchange(exchange_, nullptr)->attempt();
-  const HttpReply& reply = reader_.reply().reply();
+  // Taken from the reader, or an idle connection would hold on to its last body.
+  ReplyBuilder whole = std::move(reader_.reply());
+  const HttpReply& reply = whole.reply();
   // Some servers say 408 as they close an idle connection, whether or not a request is coming.
   const bool is_stale = reply.status == 408 && requests_ > 1;
   idle_limit_ = idle_limit_of(reply.headers);
@@ -140,7 +142,7 @@ void Http1Connection::reply_received() {
                            requests_ < options_.max_calls_per_connection;
   is_reusable ? become_idle() : close();
 
-  Outcome outcome = std::move(reader_.reply()).deliver(attempt);
+  Outcome outcome = std::move(whole).deliver(attempt);
   if (is_stale) {
     outcome.reach = Reach::kStale;
     owner_.found_stale();
