@@ -8,7 +8,7 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/client/internal/call/channel_set.h"
-#include "fanout/client/internal/http/http_head.h"
+#include "fanout/client/internal/http/call_name.h"
 #include "fanout/client/internal/http/url_pattern.h"
 #include "fanout/client/internal/http1/pool.h"
 #include "fanout/client/internal/http2/backend.h"
@@ -92,8 +92,9 @@ Binding bind_http(Backend backend, ServiceOptions&& options) {
   };
   if (options.health_check) refuse("health_check asks by gRPC, and is not for an HttpService");
   for (const auto& [key, method] : options.methods) {
-    if (!is_http_call_name(key))
-      refuse("methods has \"" + key + "\", which is not like \"GET /a/{}\"");
+    if (!can_name_an_http_call(key)) {
+      refuse("methods has \"" + key + "\", which is not like \"GET /a/{}\" or \"HEAD *\"");
+    }
   }
   // Such a backend is often somebody else's, who must not get a visitor's token.
   if (!options.forwarded_metadata) {

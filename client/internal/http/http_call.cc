@@ -1,7 +1,6 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -10,6 +9,7 @@
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/call.h"
+#include "fanout/client/internal/http/call_name.h"
 #include "fanout/client/internal/http/http_request.h"
 #include "fanout/json/print.h"
 
@@ -79,14 +79,6 @@ absl::Status check(const HttpRequest& request) {
   return {};
 }
 
-// A method may come from a visitor, and each name takes memory and a set of metrics.
-std::string_view bounded(std::string_view method) {
-  constexpr std::array<std::string_view, 7> kUsual = {"GET",    "HEAD",  "POST",   "PUT",
-                                                      "DELETE", "PATCH", "OPTIONS"};
-  const auto* found = std::ranges::find(kUsual, method);
-  return found != kUsual.end() ? *found : "OTHER";
-}
-
 }  // namespace
 
 Request make_http_request(const HttpRoute& route, const google::protobuf::Message* body,
@@ -120,7 +112,7 @@ Handle start_http_call(const Binding& binding, const HttpRoute& route, Request r
 Handle start_raw_http_call(const Binding& binding, HttpRequest request,
                            const std::source_location& origin) {
   // The target may hold anything, and so is no part of the name.
-  const HttpRoute route{bounded(request.method), "*", nullptr, origin};
+  const HttpRoute route{method_in_name(request.method), "*", nullptr, origin};
   Request made{.bytes = std::move(request.body), .status = check(request)};
   made.http = std::make_shared<const HttpHead>(HttpHead{.method = std::move(request.method),
                                                         .effects = effects_of(route.method),

@@ -162,6 +162,18 @@ TEST_F(HttpServiceTest, EachStatusKeepsItsOwnReplyAfterItsCallAndLoopHaveGone) {
   EXPECT_EQ(http_reply(rebuilt), std::nullopt);
 }
 
+TEST_F(HttpServiceTest, OptionsForANameThatNoCallCouldHaveAreRefused) {
+  const auto make = [](const char* name) {
+    return HttpService("http://127.0.0.1:1", {.methods = {{name, {.timeout = 1s}}}});
+  };
+  for (const char* name : {"GET /a/{id}", "GET /a/{} ", "GTE /a", "HEAD /a", "PURGE *", "GET"}) {
+    EXPECT_TRUE(throws(name, [&] { make(name); }));
+  }
+  for (const char* name : {"GET /a/{}?b={}", "PATCH ", "HEAD *", "OTHER *"}) {
+    EXPECT_NO_THROW(make(name)) << name;
+  }
+}
+
 TEST_F(HttpServiceTest, TypedRepliesAreJsonOrSayWhatTheyAre) {
   run([&] {
     const auto answering = [&](HttpReply reply) -> const HttpService& {
