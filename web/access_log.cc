@@ -12,6 +12,7 @@
 
 #include "fanout/base/json_text.h"
 #include "fanout/loop/internal/log/line_writer.h"
+#include "fanout/loop/log.h"
 
 namespace fanout::web {
 namespace {
@@ -83,11 +84,16 @@ ResponseHook access_log(const AccessLogOptions& options) {
   const auto loss_notice = [](std::size_t lines) {
     return R"({"dropped_lines":)" + std::to_string(lines) + "}\n";
   };
+  const auto on_failure = [](std::error_code cause) {
+    fanout::internal::report(Diagnostic::Kind::kWarning,
+                             "the access log is losing lines: " + cause.message());
+  };
   auto writer = std::make_shared<LineWriter>(
       open_log(options.path),
       fanout::internal::LineWriterOptions{.max_bytes = options.max_queued_bytes,
                                           .owns_descriptor = !options.path.empty(),
-                                          .loss_notice = loss_notice});
+                                          .loss_notice = loss_notice,
+                                          .on_failure = on_failure});
   return [writer = std::move(writer)](const Request& request, const ResponseSummary& summary) {
     thread_local std::string line;
     line.clear();

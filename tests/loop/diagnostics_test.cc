@@ -3,6 +3,7 @@
 #include <absl/base/config.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -118,6 +120,36 @@ TEST(Lines, ThatAFullPipeHasNoRoomForAreDroppedAndCounted) {
   const std::string text = pipe.read_all();
   EXPECT_THAT(text, HasSubstr("8\nlost\n"));
   EXPECT_EQ(static_cast<std::size_t>(std::ranges::count(text, '8')) + dropped, kLines);
+}
+
+TEST(Lines, AFullDiskIsReportedOnceAndSpoilsNoLaterLine) {
+  std::FILE* file = std::tmpfile();
+  std::atomic<int> reports = 0;
+  LineWriter writer(fileno(file),
+                    {.loss_notice = [](std::size_t lines) { return std::to_string(lines) + '\n'; },
+                     .on_failure =
+                         [&](std::error_code cause) {
+                           EXPECT_EQ(cause, std::errc::file_too_large);
+                           ++reports;
+                         }});
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{.rlim_cur = 6, .rlim_max = usual.rlim_max};
+  const auto old_handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  for (const char* line : {"one\n", "two\n", "three\n"}) {
+    writer.write(line);
+    writer.flush();
+  }
+  setrlimit(RLIMIT_FSIZE, &usual);
+  (void)std::signal(SIGXFSZ, old_handler);
+  writer.write("four\n");
+  writer.flush();
+  std::array<char, 64> text{};
+  EXPECT_GT(pread(fileno(file), text.data(), text.size() - 1, 0), 0);
+  EXPECT_STREQ(text.data(), "one\ntw\nfour\n2\n");
+  EXPECT_EQ(reports, 1);
+  (void)std::fclose(file);
 }
 
 // These run in a process of their own, with the default hook.
@@ -261,6 +293,27 @@ TEST_F(Process, ChildOfForkGetsThreadsOfItsOwnAndFinishesItsWrites) {
   };
   EXPECT_EXIT(from_thread(), ExitedWithCode(0), AllOf(HasSubstr("written"), HasLines(3)));
   EXPECT_EXIT(from_coroutine(), ExitedWithCode(0), AllOf(HasSubstr("written"), HasLines(3)));
+}
+
+TEST_F(Process, ChildOfForkCanWriteToALogThatAnotherThreadWasWriting) {
+  const auto parent = [] {
+    LineWriter writer(open("/dev/null", O_WRONLY));
+    const std::string line = std::string(100'000, 'x') + '\n';
+    std::thread([&] {
+      for (;;) writer.write(line);
+    }).detach();
+    int status = 0;
+    for (int i = 0; i < 30 && status == 0; ++i) {
+      if (fork() == 0) {
+        alarm(30);
+        writer.write("child\n");
+        _exit(0);
+      }
+      wait(&status);
+    }
+    _exit(status == 0 ? 0 : 1);
+  };
+  EXPECT_EXIT(parent(), ExitedWithCode(0), "");
 }
 
 TEST_F(Process, WhatBelongsToTheParentsLoopsFailsAtOnceInAChild) {

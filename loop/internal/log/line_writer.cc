@@ -18,6 +18,7 @@
 #include "fanout/base/thread.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/internal/fork.h"
+#include "fanout/loop/internal/fork_lock.h"
 #include "fanout/loop/internal/thread_signal.h"
 
 namespace fanout::internal {
@@ -29,6 +30,9 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kBatchInterval = std::chrono::milliseconds(10);
 constexpr auto kStuckAfter = std::chrono::milliseconds(250);
 constexpr auto kLongestFlush = std::chrono::seconds(2);
+
+// Guards the queue of every writer, so that fork() has one lock to take. A process has few writers.
+constinit SpinLock queues_lock;
 
 bool is_regular_file(int descriptor) {
   struct stat about{};
@@ -49,6 +53,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   Core(int descriptor, LineWriterOptions options)
       : descriptor_(descriptor), options_(std::move(options)) {
     watch_forks();
+    hold_during_fork<queues_lock>();
   }
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
@@ -57,7 +62,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   }
 
   void write(std::string_view line) {
-    std::unique_lock lock(lock_);
+    std::unique_lock lock(queues_lock);
     if (!has_thread() && !start()) return;
     ++lines_given_;
     if (queued_.size() + line.size() <= options_.max_bytes) {
@@ -71,7 +76,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   }
 
   void flush() {
-    std::unique_lock lock(lock_);
+    std::unique_lock lock(queues_lock);
     const std::uint64_t lines = lines_given_;
     if (!has_thread() || lines_done_ >= lines || is_stuck()) return;
     lock.unlock();
@@ -83,7 +88,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   }
 
   void stop() {
-    const std::lock_guard lock(lock_);
+    const std::lock_guard lock(queues_lock);
     stopping_ = true;
     wake_.post();
   }
@@ -97,6 +102,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
     queued_.clear();
     lines_dropped_ = 0;
     lines_lost_ = 0;
+    is_in_line_ = false;
     writing_since_ = kNever;
     try {
       start_thread("fanout-log", [self = shared_from_this()] { self->run(); }).detach();
@@ -109,7 +115,7 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
 
   void run() {
     for (std::string batch;; batch.clear()) {
-      std::unique_lock lock(lock_);
+      std::unique_lock lock(queues_lock);
       batch.swap(queued_);
       const std::uint64_t lines = lines_given_;
       const std::size_t dropped = std::exchange(lines_dropped_, 0);
@@ -127,6 +133,8 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   // Lines that the descriptor refuses, as on a full disk, are counted in the first notice that it
   // takes.
   void write_batch(std::string_view batch, std::size_t dropped) {
+    // A line that was cut short must not spoil the next.
+    if (is_in_line_) write_all("\n");
     lines_lost_ += dropped + static_cast<std::size_t>(std::ranges::count(write_all(batch), '\n'));
     if (lines_lost_ == 0 || !options_.loss_notice) return;
     const std::string notice = options_.loss_notice(lines_lost_);
@@ -141,12 +149,17 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
       writing_since_ = Clock::now();
       const ssize_t written = ::write(descriptor_, part.data(), part.size());
       if (written > 0) {
+        is_in_line_ = part[written - 1] != '\n';
+        is_failing_ = false;
         lines.remove_prefix(static_cast<std::size_t>(written));
       } else if (written < 0 && errno == EAGAIN) {
         pollfd writable{descriptor_, POLLOUT, 0};
         poll(&writable, 1, -1);
       } else if (written == 0 || errno != EINTR) {
-        break;  // The reader has gone or the disk is full.
+        // The reader has gone or the disk is full.
+        const std::error_code cause(written == 0 ? EIO : errno, std::generic_category());
+        if (!std::exchange(is_failing_, true) && options_.on_failure) options_.on_failure(cause);
+        break;
       }
     }
     writing_since_ = kNever;
@@ -158,9 +171,13 @@ class LineWriter::Core : public std::enable_shared_from_this<Core> {
   ThreadSignal wake_;
   std::atomic<std::uint64_t> lines_done_ = 0;
   std::atomic<TimePoint> writing_since_ = kNever;
-  std::size_t lines_lost_ = 0;  // And not yet told of. Only the writing thread uses it.
 
-  SpinLock lock_;  // Guards the rest.
+  // Only the writing thread uses these.
+  std::size_t lines_lost_ = 0;  // And not yet told of.
+  bool is_in_line_ = false;     // The last byte that was written is no newline.
+  bool is_failing_ = false;     // The last write failed.
+
+  // The rest is guarded by queues_lock.
   std::string queued_;
   std::uint64_t lines_given_ = 0;
   std::size_t lines_dropped_ = 0;

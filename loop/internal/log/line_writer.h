@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 namespace fanout::internal {
 
@@ -17,6 +18,9 @@ struct LineWriterOptions {
 
   // The line to write in place of some that were dropped. It is called on the writer's thread.
   std::function<std::string(std::size_t lines)> loss_notice = {};
+
+  // Called on that thread when writes begin to fail, since the notice may then never be written.
+  std::function<void(std::error_code cause)> on_failure = {};
 };
 
 // Writes lines to a file descriptor from a thread of its own, so that a full pipe or a slow disk

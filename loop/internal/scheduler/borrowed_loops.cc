@@ -6,14 +6,16 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/loop/internal/fork_lock.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {
 namespace {
 
+constinit std::mutex registry_mutex;
+
 struct Registry {
   std::atomic<bool> empty = true;
-  std::mutex mutex;
   std::vector<std::pair<Scheduler*, const Reactor*>> loops;
 };
 
@@ -25,7 +27,8 @@ Registry& registry() {
 }  // namespace
 
 void add_borrowed_loop(Scheduler& scheduler, const Reactor& reactor) {
-  const std::lock_guard lock(registry().mutex);
+  hold_during_fork<registry_mutex>();
+  const std::lock_guard lock(registry_mutex);
   for (const auto& [loop, other] : registry().loops) {
     if (&other->io_context() == &reactor.io_context()) {
       throw std::logic_error("fanout: this io_context already has a Loop; share that one");
@@ -36,14 +39,14 @@ void add_borrowed_loop(Scheduler& scheduler, const Reactor& reactor) {
 }
 
 void remove_borrowed_loop(const Scheduler& scheduler) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   std::erase_if(registry().loops, [&](const auto& entry) { return entry.first == &scheduler; });
   registry().empty = registry().loops.empty();
 }
 
 Scheduler* borrowed_loop_of_this_thread() {
   if (registry().empty) return nullptr;
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   for (const auto& [loop, reactor] : registry().loops) {
     if (reactor->running_in_this_thread() && !loop->inherited()) return loop;
   }
