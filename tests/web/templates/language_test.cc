@@ -5,6 +5,8 @@
 #include <atomic>
 #include <map>
 #include <optional>
+#include <span>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -90,6 +92,29 @@ TEST_F(Language, PassesEachKindOfArgumentToAFunction) {
       {{"{{ all(p.price, 'a', 'b', 2, true, p.tags, p.state) }}", "<b>1254abblack"},
        {"{{ money(p.id) }}", "page.html:2:4: an argument is out of the range of its C++ type"}});
   EXPECT_THROW(templates_.function("late", [] { return 1; }), std::logic_error);
+}
+
+TEST_F(Language, AResultMayPointIntoItsArguments) {
+  templates_.function("halves", [](const std::string& text) {
+    const std::string_view all = text;
+    return std::vector{all.substr(0, all.size() / 2), all.substr(all.size() / 2)};
+  });
+  templates_.function("rest",
+                      [](const std::vector<int>& all) { return std::span(all).subspan(1); });
+  templates_.function("same", [](std::string_view text) { return std::optional(text); });
+  expect_pages(
+      {{"{{ 'abcdefghijklmnopqrstuvwxyz' | halves | join('-') }}", "abcdefghijklm-nopqrstuvwxyz"},
+       {"{{ [1, 2, 3] | rest | join }}", "23"},
+       {"{{ same(p.sku ~ p.sku) }}", "a/1a/1"}});
+}
+
+TEST_F(Language, AValueOfMixedTypesKeepsItsOwnInJson) {
+  expect_pages({{"<script type=application/json>[{{ 2 or 'no' }}, {{ 0 or 'no' }}]</script>",
+                 R"(<script type=application/json>[2, "no"]</script>)"}});
+}
+
+TEST_F(Language, AVariableMayBeCalledDefined) {
+  expect_pages({{"{% with defined = true %}{% if defined %}a{% endif %}{% endwith %}", "a"}});
 }
 
 TEST_F(Language, EscapesByContextThroughBranchesLoopsAndMacros) {

@@ -169,10 +169,11 @@ class CountingSink : public Sink {
   void start(int /*status*/, const Headers& /*headers*/,
              std::optional<std::size_t> /*size*/) override {}
   void write(std::string_view bytes, bool /*last*/) override { sent += bytes.size(); }
-  void drain() override {}
+  void drain() override { ++drains; }
   void abort() override { ADD_FAILURE(); }
 
   std::size_t sent = 0;
+  int drains = 0;
 };
 
 TEST_F(Streaming, AHundredThousandRowsStayWithinBoundedMemory) {
@@ -203,6 +204,66 @@ TEST_F(Streaming, AHundredThousandRowsStayWithinBoundedMemory) {
   EXPECT_EQ(sink.sent, kRows * kRowBytes);
   EXPECT_LT(most_replies, 300);
   EXPECT_LT(most_unsent, 2 << 20);
+}
+
+TEST_F(Streaming, ALoopThatWaitsInEveryRoundHeedsASlowReader) {
+  load("{% params rows: [int] %}{% for i in rows %}{{ i }}" + std::string(10'000, '.') +
+       "{% endfor %}");
+  Router router;
+  router.get("/", [&](const Request&, Page& page) {
+    std::vector<Proxy<int>> rows;
+    for (int i = 1; i <= 100; ++i) rows.push_back(reply(i, i));
+    templates_.render(page, "page.html", {{"rows", rows}});
+  });
+  CountingSink sink;
+  Loop({.virtual_time = true, .stall_warning = 1h}).run([&] {
+    Request request("GET", "/");
+    router.serve(request, sink);
+  });
+  EXPECT_GE(sink.drains, 3);
+}
+
+TEST_F(Streaming, AFilterWorksOutItsListOnceHoweverManyRepliesItWaitsFor) {
+  int lists = 0;
+  templates_.function("rows", [&] {
+    ++lists;
+    return std::vector{1, 2, 3};
+  });
+  EXPECT_EQ(fetch("{% for i in rows() if get(i, i) is odd %}{{ i }}{% endfor %}").body(), "13");
+  EXPECT_EQ(lists, 1);
+}
+
+TEST_F(Streaming, AVariableThatIsNoLongerNeededHoldsUpNeitherItsPartNorThePage) {
+  for (const std::string body : {
+           "{% set a = get(900, 1) + 1 %}"
+           "{% section timeout=5 %}{{ a }}{% fallback %}x{% endsection %}",
+           "{% section %}{% set a = get(900, 1) + 1 %}{{ a if get(5, 0) else 'x' }}"
+           "{% fallback %}{% endsection %}",
+       }) {
+    const auto fetched = fetch(body);
+    EXPECT_EQ(fetched.body(), "x") << body;
+    EXPECT_TRUE(fetched.complete) << body;
+    EXPECT_EQ(fetched.chunks.back().time, 5ms) << body;
+  }
+  EXPECT_THAT(log_, ElementsAre(HasSubstr("shows its fallback")));
+  EXPECT_EQ(fetch("{% section %}{% set a = get(9, 1) + 1 %}{% defer %}{{ a }}{% enddefer %}"
+                  "{% endsection %}")
+                .html(),
+            "2");
+}
+
+TEST_F(Streaming, AVariableThatFailsWithAnOperandPendingDoesNotCutItsLoopShort) {
+  load(
+      "{% params rows: [int], bad: int %}"
+      "{% for row in rows %}{% set a = row + bad %}{{ 'x' if a is failed }}{% endfor %}");
+  const auto fetched = serve([&](Page& page) {
+    const Proxy<int> bad = reply(1, -1);
+    EXPECT_FALSE(bad.ok());
+    std::vector<Proxy<int>> rows;
+    for (int i = 0; i < 300; ++i) rows.push_back(reply(10, i));
+    templates_.render(page, "page.html", {{"rows", rows}, {"bad", bad}});
+  });
+  EXPECT_EQ(fetched.body(), std::string(300, 'x'));
 }
 
 TEST_F(Streaming, ALongFilterMakesABoundedNumberOfCallsAtATime) {

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <ranges>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -84,6 +85,38 @@ decltype(auto) from_value(const Value& value) {
   }
 }
 
+// Whether a T is, or holds, a pointer to something that it does not own.
+template <class T>
+constexpr bool holds_views() {
+  if constexpr (std::same_as<T, std::string_view> || std::is_pointer_v<T>) {
+    return true;
+  } else if constexpr (List<T>) {
+    return std::ranges::borrowed_range<T> || holds_views<std::ranges::range_value_t<T>>();
+  } else if constexpr (Nullable<T>) {
+    return holds_views<std::remove_cvref_t<decltype(*std::declval<const T&>())>>();
+  } else {
+    return false;
+  }
+}
+
+// A result may point into the arguments, as the pieces of a split string do, and those are gone
+// after the call. So what it points to is copied.
+template <class Result>
+Value to_value(Result&& result) {
+  using Plain = std::remove_cvref_t<Result>;
+  if constexpr (!holds_views<Plain>()) {
+    return Value(std::forward<Result>(result));
+  } else if constexpr (List<Plain>) {
+    std::vector<Value> elements;
+    for (const auto& element : result) elements.push_back(to_value(element));
+    return elements;
+  } else if constexpr (Nullable<Plain>) {
+    return result ? to_value(*result) : Value();
+  } else {
+    return Value(std::as_const(result));  // Copies the text.
+  }
+}
+
 // The second parameter only carries the signature.
 template <class Callable, class Result, class... Parameters>
 Function make_function(Callable callable, std::function<Result(Parameters...)>* /*signature*/) {
@@ -92,7 +125,7 @@ Function make_function(Callable callable, std::function<Result(Parameters...)>* 
                 "the result of a function needs a type that can be checked: return a message");
   auto call = [callable = std::move(callable)]([[maybe_unused]] Arguments arguments) {
     return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-      return Value(callable(from_value<std::remove_cvref_t<Parameters>>(arguments[kIndex])...));
+      return to_value(callable(from_value<std::remove_cvref_t<Parameters>>(arguments[kIndex])...));
     }(std::index_sequence_for<Parameters...>());
   };
   return {{&kShape<Parameters>...}, &kShape<Result>, std::move(call)};

@@ -190,7 +190,8 @@ void Checker::output(const Statement& statement, const Scope& scope, char next) 
     statement.position.fail(explain_for_template(HtmlRefusal::kInName));
   if (html_.refusal() != HtmlRefusal::kNone)
     statement.position.fail(explain_for_template(html_.refusal()));
-  if (node.hole.escape == Escape::kJsonString && !term.type.is_printable()) {
+  // Only the value shows whether `count or "none"` needs quotes.
+  if (node.hole.escape == Escape::kJsonString && term.type.kind >= Type::Kind::kScalar) {
     node.kind = Node::Kind::kJson;
   } else if (term.type.kind > Type::Kind::kHtml) {
     const bool has_fields =
@@ -254,7 +255,9 @@ void Checker::branches(const Statement& statement, Scope& scope) {
     if (i < statement.expressions.size()) {
       const Expression& written = statement.expressions[i];
       const Term& condition = node.terms.emplace_back(in(scope).condition(written));
-      if (written.name == "defined" && condition.kind == Term::Kind::kConstant) {
+      // The branch for a variable that does not exist is never taken, and could not be checked.
+      if (written.kind == Expression::Kind::kTest && written.name == "defined" &&
+          condition.kind == Term::Kind::kConstant) {
         node.terms.pop_back();
         continue;
       }

@@ -197,18 +197,19 @@ Result Evaluator::has_failed(const Term& term) {
 }
 
 Result Evaluator::each(const Term& term) {
-  const Result list = value(term.operands[0]);
-  if (!list) return std::nullopt;
   attempt_.has_memory = true;
   Memo& memo = attempt_.memos[path_to(term)];
-  const std::size_t size = size_of(*list);
+  if (!memo.list) memo.list = value(term.operands[0]);
+  if (!memo.list) return std::nullopt;
+  const Value& list = *memo.list;
+  const std::size_t size = size_of(list);
   // Past an element that is blocked, some more are evaluated only to start their calls.
   for (std::size_t i = memo.done; i < std::min(size, memo.done + kMaxWaits); ++i) {
     Result element;
     Result keeps = Value(true);
     {
       const Round round(*this, &term, i);
-      slots_[term.index] = list->at(i);
+      slots_[term.index] = list.at(i);
       if (term.operands.size() > 2) keeps = value(term.operands[2]);
       if (keeps && is_true(*keeps)) element = value(term.operands[1]);
     }

@@ -44,9 +44,10 @@ class Evaluator {
   // Suspends until evaluating `node` again can get further.
   void wait(const Node& node);
 
-  // Forgets the calls of the statement that has just been evaluated.
+  // Forgets the calls of the statement that has just been evaluated. It has blockers too if one
+  // operand failed while another was pending.
   void end_statement() {
-    if (attempt_.has_memory) attempt_ = {};
+    if (attempt_.has_memory || blockers() > 0) attempt_ = {};
   }
 
   // An evaluator with the same variables, which takes over the blocked statement if there is one.
@@ -72,6 +73,7 @@ class Evaluator {
   // What a call gave, or how far a kEach has come.
   struct Memo {
     Result result;
+    Result list;  // Kept, since to work it out again after each reply would take quadratic time.
     std::vector<Value> elements;
     std::size_t done = 0;
   };

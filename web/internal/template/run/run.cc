@@ -27,11 +27,27 @@ using Result = Evaluator::Result;
 
 constexpr std::size_t kChunkBytes = std::size_t{32} * 1024;
 
+// The coroutines that work out variables. Once all is written nobody needs them, and a variable
+// whose part has timed out must not keep the response open.
+class Variables {
+ public:
+  Variables() = default;
+  Variables(const Variables&) = delete;
+  Variables& operator=(const Variables&) = delete;
+  ~Variables() { tasks_.cancel(); }
+
+  void add(Task<void> task) { tasks_.add(std::move(task)); }
+
+ private:
+  TaskGroup tasks_;
+};
+
 // What all the coroutines of one render share.
 struct Render {
   MapIndexes indexes;
   std::size_t coroutines = 0;
-  TaskGroup parts;  // So that a part can end while the deferred parts inside it go on.
+  Variables variables;  // Outlives the parts, which read them.
+  TaskGroup parts;      // So that a part can end while the deferred parts inside it go on.
 };
 
 // Where the coroutines that a runner starts belong.
@@ -271,6 +287,9 @@ class Runner {
                owner_.render.coroutines < kMaxWaits) {
       fork(node);
     } else {
+      // A loop whose every round waits never fills a chunk, and must still heed a slow reader.
+      flush();
+      Parts::keep_pace(*page_);
       wait_and_run(node);
     }
   }
@@ -298,7 +317,8 @@ class Runner {
     };
     if (node.kind == Kind::kSet) {
       // It writes nothing, so it has no place to keep.
-      owner_.forks.async([body = std::move(body)]() mutable { body(nullptr); }, node.place);
+      owner_.render.variables.add(
+          fanout::async([body = std::move(body)]() mutable { body(nullptr); }, node.place));
       return;
     }
     flush();
@@ -341,8 +361,8 @@ class Runner {
   std::optional<BufferLoan> loan_;
   std::string scratch_;  // For a string field that is not stored as one string.
   HoleWriter holes_;
-  bool writes_whole_ =
-      false;  // Of a tag, placeholder or fallback, which cannot wait in the middle.
+  // In a tag, placeholder or fallback, which cannot wait in the middle.
+  bool writes_whole_ = false;
 };
 
 }  // namespace
