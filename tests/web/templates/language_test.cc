@@ -64,6 +64,7 @@ TEST_F(Language, ReadsMessagesThroughTheirDescriptors) {
       {"{{ p.discount }} {{ p.discount is defined }} {{ p.discount | default('-') }}", "0 False -"},
       {"{{ p.price_by_size[12].cents }} {{ 20 in p.price_by_size }} {{ p.labels.x }}",
        "120 False "},
+      {"{{ '%-4s|%3.1s' | format('é', 'éa') }}", "é   |  é"},
       {"{{ p.price_by_size.keys()[:3] | join(',') }}", "1,2,3"},
       {"{{ p.state in ['DRAFT', 'ON_SALE'] }} {{ p.id - 1 }}", "True 18446744073709551614"},
   });

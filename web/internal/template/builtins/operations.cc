@@ -82,7 +82,11 @@ std::string format_one(const std::string& conversion, const Value& value) {
   };
   const char letter = conversion.back();
   if (letter == 's') {
-    append(text_of(value));
+    // Widths count characters and Abseil counts bytes, so lay out a stand-in for each character.
+    const std::wstring text = decode(text_of(value));
+    append(std::string(text.size(), 'x'));
+    const auto kept = static_cast<std::size_t>(std::ranges::count(out, 'x'));
+    if (kept > 0) out.replace(out.find('x'), kept, encode(text.substr(0, kept)));
   } else if (!is_number(value)) {
     throw ValueError(conversion + " needs a number");
   } else if (letter == 'f' || letter == 'e' || letter == 'g') {
