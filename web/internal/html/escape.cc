@@ -12,19 +12,48 @@ namespace {
 
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
+// Sixteen bytes, as one of the compiler's portable vectors.
+using Block = signed char __attribute__((vector_size(16)));
+
+template <class T>
+T load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+// A block with each of the last 16 bytes of `text`, some perhaps twice. `text` has at least four.
+Block last_bytes(std::string_view text) {
+  const char* const end = text.data() + text.size();
+  if (text.size() >= 16) return load<Block>(end - 16);
+  if (text.size() >= 8) {
+    return std::bit_cast<Block>(
+        std::array{load<std::uint64_t>(text.data()), load<std::uint64_t>(end - 8)});
+  }
+  const auto front = load<std::uint32_t>(text.data());
+  const auto back = load<std::uint32_t>(end - 4);
+  return std::bit_cast<Block>(std::array{front, back, front, back});
+}
+
+// Two words in which each byte that is one of kSpecial, or not ASCII, is all ones.
+template <char... kSpecial>
+std::array<std::uint64_t, 2> mark_special(Block block) {
+  return std::bit_cast<std::array<std::uint64_t, 2>>(((block < 0) | ... | (block == kSpecial)));
+}
+
 // The index of the first byte from `at` on that is one of kSpecial or not ASCII, or the size.
-// Looks at 16 bytes at a time, with the compiler's portable vectors.
 template <char... kSpecial>
 std::size_t find_special(std::string_view text, std::size_t at) {
   static_assert(std::endian::native == std::endian::little);
-  using Block = signed char __attribute__((vector_size(16)));
   for (; at + sizeof(Block) <= text.size(); at += sizeof(Block)) {
-    Block block;
-    std::memcpy(&block, text.data() + at, sizeof block);
-    const auto [low, high] =
-        std::bit_cast<std::array<std::uint64_t, 2>>(((block < 0) | ... | (block == kSpecial)));
+    const auto [low, high] = mark_special<kSpecial...>(load<Block>(text.data() + at));
     if (low != 0) return at + (std::countr_zero(low) / 8);
     if (high != 0) return at + 8 + (std::countr_zero(high) / 8);
+  }
+  // The rest is usually plain, and one look at it costs less than a loop of unpredictable length.
+  if (text.size() >= 4) {
+    const auto [low, high] = mark_special<kSpecial...>(last_bytes(text));
+    if ((low | high) == 0) return text.size();
   }
   static constexpr auto kIsSpecial = [] {
     std::array<bool, 256> table{};
