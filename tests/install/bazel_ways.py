@@ -64,6 +64,8 @@ class BazelTests:
         self.bazel("build", "//:greet")
         self.assert_greets(self.project / "bazel-bin/greet", server())
         self.assertNotIn("-Werror", self.actions())
+        # The file that holds -fstack-clash-protection.
+        self.assertRegex(self.bazel("aquery", 'mnemonic("CppCompile", //:greet)'), r"@\S*/flags\.inc")
 
     def test_provided_targets_replace_those_of_the_system(self):
         self.declare(PROVIDED)

@@ -90,6 +90,20 @@ class Installed(ConsumerTest):
     def test_no_installed_file_names_where_it_came_from(self):
         self.assertEqual(run("grep", "-rIl", WORK, prefix(), fails=True), "")
 
+    def test_only_the_private_headers_that_public_ones_reach_are_installed(self):
+        include = prefix() / "include/fanout"
+        self.assertTrue((include / "proxy/internal/state.h").exists())
+        self.assertFalse((include / "client/internal/http2").exists())
+
+    def test_the_gdb_script_is_installed(self):
+        self.assertTrue((prefix() / "share/fanout/fanout-gdb.py").exists())
+
+    def test_users_get_stack_clash_protection(self):
+        commands = run("ninja", "-t", "commands", "greet", cwd=found_build())
+        self.assertRegex(commands, r"-fstack-clash-protection .*/greet\.cc")
+        self.assertIn("-fstack-clash-protection",
+                      run("pkg-config", "--cflags", "fanout", env=pkg_config_environment()))
+
     def test_find_package(self):
         self.assert_greets(found_build() / "greet", server())
 
