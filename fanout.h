@@ -1,7 +1,7 @@
 #pragma once
 
-// All of fanout but the headers that bring in Asio, grpc++ or Beast, web/json.h, and the fakes for
-// tests.
+// All of fanout but web/templates.h, web/json.h, the headers that bring in Asio, grpc++ or Beast,
+// and the fakes for tests.
 // IWYU pragma: begin_exports
 #include "fanout/client/bearer_token.h"
 #include "fanout/client/call_options.h"

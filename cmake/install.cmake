@@ -31,7 +31,7 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/fanout")
 install(EXPORT fanout-targets NAMESPACE fanout:: DESTINATION "${package}")
-write_basic_package_version_file(fanout-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(fanout-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(
   FILES cmake/fanout-config.cmake cmake/fanout-dependencies.cmake cmake/fanout-protos.cmake
         "${PROJECT_BINARY_DIR}/fanout-config-version.cmake"
