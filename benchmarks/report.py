@@ -80,15 +80,16 @@ def print_results(results):
 
 
 def markdown(results):
-    lines = [["row", "work", *COLUMNS]] + [[f"`{r.suite} {r.name}`", r.title, *r.cells()]
-                                           for r in results]
+    """For users, and so without the last column, which is our own target."""
+    lines = [["row", "work", *COLUMNS[:-1]]] + [[f"`{r.suite} {r.name}`", r.title, *r.cells()[:-1]]
+                                                for r in results]
     text = ["| " + " | ".join(line) + " |\n" for line in lines]
     return "".join([text[0], "|---" * len(lines[0]) + "|\n", *text[1:]])
 
 
 def chart(results):
-    """A bar for each ratio, from 1x on a logarithmic axis, with its spread and its target."""
-    width, left, right, top, step = 900, 410, 830, 64, 22
+    """A bar for each ratio, from 1x on a logarithmic axis, with its spread."""
+    width, left, right, top, step = 760, 190, 690, 64, 22
     bottom = top + step * len(results)
     lowest = min(0.7, *(min(r.ratios()) for r in results))
     highest = max(10, *(max(r.ratios()) for r in results))
@@ -104,20 +105,17 @@ def chart(results):
 
     shapes = [
         text(16, 26, "The best peer's CPU time divided by fanout's", more=' font-size="16"'),
-        text(16, 46, "Thin lines are the spread of the rounds. Black marks are the targets, and "
-                     "orange bars miss theirs.", more=' fill="#555"')]
+        text(16, 46, "Thin lines are the spread of the rounds.", more=' fill="#555"')]
     for tick in (tick for tick in (1, 2, 3, 5, 10, 20, 50, 100) if tick <= highest):
         shapes += [line(f"M{x(tick)} {top}V{bottom}", "#888" if tick == 1 else "#ddd"),
                    text(x(tick), bottom + 16, f"{tick}x", "middle")]
     for index, result in enumerate(results):
         y, ratios = top + step * index + step // 2, result.ratios()
         shapes += [
-            text(left - 8, y + 4, result.title, "end"),
-            line(f"M{x(1)} {y}H{x(median(ratios))}", "#7fb2e0" if result.met() else "#f0a860", 14),
+            text(left - 8, y + 4, f"{result.suite} {result.name}", "end"),
+            line(f"M{x(1)} {y}H{x(median(ratios))}", "#7fb2e0", 14),
             line(f"M{x(min(ratios))} {y}H{x(max(ratios))}", "#444"),
             text(width - 16, y + 4, f"{median(ratios):.2f}x", "end")]
-        if result.target:
-            shapes.append(line(f"M{x(result.target)} {y - 9}v18", "#000", 2))
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {bottom + 28}" '
         'font-family="sans-serif" font-size="12">',
