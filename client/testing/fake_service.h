@@ -47,6 +47,9 @@ class FakeService : public Service {
         if constexpr (std::is_invocable_v<Handler&, decltype(arguments)..., FakeCall&>) {
           return handler(arguments..., call);
         } else {
+          static_assert(std::is_invocable_v<Handler&, decltype((arguments))...>,
+                        "a fake's handler must take the method's request, as `const Request&`, "
+                        "unless there are many; if the method streams, then a FakeStream&");
           return handler(arguments...);
         }
       };

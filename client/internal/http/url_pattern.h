@@ -49,6 +49,14 @@ struct UrlPattern {
     if (holes != Holes) a_url_pattern_needs_one_argument_for_each_hole();
   }
 
+  // Does not compile. Without it the compiler would say only that no function matches.
+  template <class Char>
+  UrlPattern(const std::basic_string<Char>& /*text*/) {  // NOLINT(google-explicit-constructor)
+    static_assert(sizeof(Char) == 0,
+                  "a URL pattern must be a literal: write {} for each value, and pass the values "
+                  "after it");
+  }
+
   std::string_view text;
   std::source_location place;
 };
