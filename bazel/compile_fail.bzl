@@ -6,6 +6,9 @@ A source file compiles as it stands. Each case in it is a block that must not:
       if (proxy) {}
     #endif
 
+With `// first error:`, the text must be in the case's first `error:` line, which is all that many
+editors show.
+
 All cases are tried in one compile, and only those that it leaves in doubt are compiled again
 alone. A template is diagnosed once, so cases are cheapest when their instantiations differ.
 """
@@ -50,4 +53,5 @@ _compile_fail_test = rule(
 def fanout_compile_fail_tests(srcs, deps):
     """One test for each file of srcs, named after it."""
     for src in srcs:
-        _compile_fail_test(name = src[:-len(".cc")], src = src, deps = deps, tags = ["no-sanitize"])
+        # The plain run checks g++'s words, and the ASan run clang's. TSan's would repeat g++'s.
+        _compile_fail_test(name = src[:-len(".cc")], src = src, deps = deps, tags = ["no-tsan"])

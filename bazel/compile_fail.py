@@ -16,18 +16,20 @@ class Case(NamedTuple):
     macro: str
     text: str
     lines: range
+    in_first_line: bool
 
 
 def read_cases(source):
     code = Path(source).read_text()
     for block in re.finditer(r"^#ifdef (CASE_\w+)(.*?)^#endif", code, re.M | re.S):
         # clang-format may wrap the comment.
-        comment = re.match(r"\s*// error:(.*(?:\n\s*//.*)*)", block[2])
+        comment = re.match(r"\s*// (first )?error:(.*(?:\n\s*//.*)*)", block[2])
         if not comment:
             sys.exit(f"{source}: {block[1]} lacks its '// error: TEXT' comment")
         first = code.count("\n", 0, block.start()) + 1
-        text = re.sub(r"\n\s*//", "", comment[1]).strip()
-        yield Case(block[1], text, range(first, first + block[0].count("\n")))
+        text = re.sub(r"\n\s*//", "", comment[2]).strip()
+        lines = range(first, first + block[0].count("\n"))
+        yield Case(block[1], text, lines, in_first_line=bool(comment[1]))
 
 
 def compile_with(command, cases):
@@ -47,9 +49,16 @@ def split_errors(output):
     return errors
 
 
-def refuses(error, source, case):
+def concerns(error, source, case):
     lines = re.findall(re.escape(source) + r":(\d+):", error)
-    return case.text in error and any(int(line) in case.lines for line in lines)
+    return any(int(line) in case.lines for line in lines)
+
+
+def has_words(output, case):
+    if not case.in_first_line:
+        return case.text in output
+    first_error = re.search(r" error: .*", output)
+    return first_error is not None and case.text in first_error[0]
 
 
 def find_faults(source, command):
@@ -62,13 +71,14 @@ def find_faults(source, command):
         return
     errors = split_errors(compile_with(command, cases)[1])
     for case in cases:
-        if any(refuses(error, source, case) for error in errors):
+        if has_words("".join(error for error in errors if concerns(error, source, case)), case):
             continue
         compiled, output = compile_with(command, [case])
         if compiled:
             yield f"{case.macro} compiled, and must not"
-        elif case.text not in output:
-            yield f"{case.macro} was refused without the words '{case.text}':\n{output}"
+        elif not has_words(output, case):
+            where = " in its first error" if case.in_first_line else ""
+            yield f"{case.macro} was refused without the words '{case.text}'{where}:\n{output}"
 
 
 def main(source, faults, *compiler):
