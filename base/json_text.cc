@@ -121,7 +121,7 @@ void append_json_string(std::string& out, std::string_view text) {
   while (!text.empty()) {
     std::size_t taken = count_plain(text);
     if (taken > 0) {
-      out.append(text.data(), taken);
+      out.append(text.substr(0, taken));
     } else {
       taken = append_other(out, text);
     }

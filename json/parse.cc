@@ -259,9 +259,8 @@ class Parser {
   template <class T>
   T to_integer(std::string_view text) const {
     T integer = 0;
-    const char* end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, integer);
-    if (result.ptr == end && result.ec == std::errc()) return integer;
+    const auto result = std::from_chars(text.begin(), text.end(), integer);
+    if (result.ptr == text.end() && result.ec == std::errc()) return integer;
     // 1.0 and 1e3 are integers too, as long as a double is sure to hold them exactly.
     constexpr double kExactBelow = 0x1p53;
     const auto number = to_floating<double>(text);

@@ -84,7 +84,7 @@ class Session : public std::enable_shared_from_this<Session<Page>> {
     body_.clear();
     site_.page.write_top(body_, argument);
     gzip_.reset();
-    if (request_[http::field::accept_encoding].find("gzip") != std::string::npos) {
+    if (request_[http::field::accept_encoding].contains("gzip")) {
       gzip_.emplace(fanout::internal::GzipStream::Text::kHtml);
     }
     bytes_ = 0;

@@ -38,7 +38,9 @@ class FakeBackends {
   }
 
   [[nodiscard]] Backends backends() const {
-    return {grpc_, grpc_, grpc_, grpc_, grpc_, grpc_, grpc_, grpc_, grpc_, bank_};
+    const fanout::Service& all = grpc_;
+    const fanout::HttpService& bank = bank_;
+    return {all, all, all, all, all, all, all, all, all, bank};
   }
 
   Store store;

@@ -43,7 +43,7 @@ class HeaderFilter {
   };
 
   std::size_t passable(std::string_view bytes);
-  void begin_frame(std::string_view header);
+  void begin_frame(std::string_view bytes);
   bool release_block();
 
   Listener& listener_;

@@ -23,7 +23,7 @@ CredentialFetch::Result fetch(const Credentials& function, const std::string& pa
   try {
     const Scope scope({.deadline = deadline});
     auto metadata = std::make_shared<const Metadata>(function(path));
-    const absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rules);
+    absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rules);
     if (!status.ok()) return status;
     return metadata;
   } catch (...) {

@@ -30,8 +30,10 @@ class ManualTest : public fanout::test::LoopTest {
     });
   }
 
+  // NOLINTBEGIN(readability-identifier-naming): the manual quotes these as local variables.
   fanout::testing::FakeHttpService boxes;
   const std::string id = "7";
+  // NOLINTEND(readability-identifier-naming)
 };
 
 TEST_F(ManualTest, Construction) {

@@ -209,8 +209,9 @@ TEST_F(HeaderSizeTest, RequestOverTheServersLimitFailsAloneAndUnsent) {
     PeerConnection& connection = connect({{NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, 8192}});
     const Metadata token{{"authorization", std::string(14'000, 't')}};
     const auto before = start("before");
-    const Calls large = {start("a", {.metadata = token}),
-                         start("b", {.credentials = [&](std::string_view) { return token; }})};
+    const Calls large = {
+        start("a", {.metadata = token}),
+        start("b", {.credentials = [&](std::string_view) { return Metadata(token); }})};
     const auto after = start("after");
     for (const auto& call : large) {
       EXPECT_TRUE(ends_with(call.status(), Code::kResourceExhausted, "request metadata of 14"));

@@ -151,8 +151,9 @@ void StaticFiles::operator()(const Request& request, Page& page) const {
 bool has_index(const std::string& folder) { return stamp_of(folder + "/index.html").has_value(); }
 
 void redirect_to_folder(const Request& request, Page& page) {
-  std::string location = request.target();
-  location.insert(request.path().size(), "/");
+  std::string location(request.path());
+  location += '/';
+  location.append(request.target(), request.path().size());  // The query.
   page.redirect(location, 301);
 }
 
