@@ -32,6 +32,11 @@ struct alignas(std::max_align_t) BlockHeader {
   BlockHeader* next;
 };
 
+// What a block takes from the heap. malloc keeps a word beside it, and rounds up to its alignment.
+std::size_t footprint(const BlockHeader& block) {
+  return block.bytes + sizeof(BlockHeader) + alignof(std::max_align_t);
+}
+
 struct Shelves {
   Shelves() = default;
   Shelves(const Shelves&) = delete;
@@ -83,7 +88,7 @@ void* allocate(std::size_t bytes) noexcept {
   const std::size_t grains = (bytes + kGrain - 1) / kGrain;
   if (shelves != nullptr && grains < shelves->blocks.size() && shelves->blocks[grains] != nullptr) {
     BlockHeader*& first = shelves->blocks[grains];
-    shelves->bytes -= first->bytes;
+    shelves->bytes -= footprint(*first);
     return std::exchange(first, first->next) + 1;
   }
   void* memory = std::malloc(sizeof(BlockHeader) + (grains * kGrain));
@@ -93,7 +98,7 @@ void* allocate(std::size_t bytes) noexcept {
 void release(void* block) noexcept {
   if (block == nullptr) return;
   BlockHeader* header = header_of(block);
-  if (shelves == nullptr || header->bytes > kLargestBlock || !shelves->admit(header->bytes)) {
+  if (shelves == nullptr || header->bytes > kLargestBlock || !shelves->admit(footprint(*header))) {
     std::free(header);
     return;
   }

@@ -60,6 +60,17 @@ TEST(SparesTest, AllKindsShareOneBound) {
   });
 }
 
+TEST(SparesTest, SmallBlocksCountWithTheirOverhead) {
+  std::vector<void*> blocks(kMostBytes / 128);
+  Loop().run([&] {
+    const std::size_t before = heap_in_use();
+    for (void*& block : blocks) block = allocate(128);
+    for (void* block : blocks) release(block);
+    EXPECT_GT(heap_in_use(), before + (kMostBytes / 2));
+    EXPECT_LT(heap_in_use(), before + kMostBytes + kMiB);
+  });
+}
+
 TEST(SparesTest, NothingIsKeptOnceRunHasReturned) {
   const std::string wire = many_empty_fields(10'000);
   Loop loop;
