@@ -9,7 +9,7 @@
 namespace fanout {
 
 Service::Service(std::string_view target, ServiceOptions options)
-    : Service(internal::bind(internal::http2_backend(target, options), std::move(options))) {}
+    : Service(internal::bind_grpc(internal::http2_backend(target, options), std::move(options))) {}
 
 Service Service::with(CallOptions options) const {
   internal::validate(options);

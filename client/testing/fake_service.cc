@@ -10,7 +10,7 @@ FakeService::FakeService(ServiceOptions options, std::size_t replicas)
 
 FakeService::FakeService(std::shared_ptr<internal::FakeServer> server, ServiceOptions options,
                          std::size_t replicas)
-    : Service(internal::bind(internal::fake_backend(server, replicas), std::move(options))),
+    : Service(internal::bind_grpc(internal::fake_backend(server, replicas), std::move(options))),
       server_(std::move(server)) {}
 
 std::vector<CallRecord> FakeService::calls() const {

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "fanout/client/internal/config/service_config.h"
+#include "fanout/client/internal/http/http_head.h"
+#include "fanout/loop/error.h"
 #include "fanout/loop/internal/shared_loop.h"
 
 namespace fanout::internal {
@@ -45,6 +47,16 @@ Binding bind(Backend backend, ServiceOptions&& options) {
   return {std::make_shared<ChannelSet>(
               Config{std::move(backend), std::move(options), std::move(service_config)}),
           nullptr};
+}
+
+Binding bind_grpc(Backend backend, ServiceOptions&& options) {
+  for (const auto& [key, method] : options.methods) {
+    if (is_http_call_name(key)) {
+      throw Error(absl::InvalidArgumentError("bad option: methods has \"" + key +
+                                             "\", which is not pkg.Service[/Method]"));
+    }
+  }
+  return bind(std::move(backend), std::move(options));
 }
 
 Scheduler& loop_for_calls() {

@@ -43,6 +43,9 @@ class ChannelSet {
 // Makes a Service of `backend`. Throws Error(INVALID_ARGUMENT) for an option that cannot work.
 Binding bind(Backend backend, ServiceOptions&& options);
 
+// As bind(), with the checks of a gRPC Service.
+Binding bind_grpc(Backend backend, ServiceOptions&& options);
+
 // The loop that the caller's calls run on.
 Scheduler& loop_for_calls();
 

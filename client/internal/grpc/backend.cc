@@ -68,7 +68,7 @@ Service grpc_service(const std::shared_ptr<grpc::Channel>& channel, ServiceOptio
     return std::make_unique<internal::GrpcTransport>(loop, channel, plaintext_credentials);
   };
   backend.own_state = [channel](bool connect) { return internal::state_of(*channel, connect); };
-  return Service(internal::bind(std::move(backend), std::move(options)));
+  return Service(internal::bind_grpc(std::move(backend), std::move(options)));
 }
 
 }  // namespace fanout

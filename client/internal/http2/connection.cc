@@ -268,6 +268,8 @@ void Connection::flush() {
 }
 
 void Connection::reset(std::int32_t id) {
+  // The call is about to free its request, which the pipe may have borrowed.
+  if (pipe_->has_loans()) pipe_->flush();
   nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
   owner_.request_flush();
 }

@@ -12,6 +12,15 @@
 #include "fanout/client/internal/wire/request_metadata.h"
 
 namespace fanout::internal {
+namespace {
+
+// Whoever shares the connection could test a guess at an indexed value by the size of a request
+// (RFC 7541, section 7.1).
+bool is_secret(std::string_view name) {
+  return name == "authorization" || name == "cookie" || name == "proxy-authorization";
+}
+
+}  // namespace
 
 RequestHeaders::RequestHeaders(bool tls, std::string_view authority)
     : scheme_(":scheme", tls ? "https" : "http"), authority_(":authority", authority) {}
@@ -54,7 +63,9 @@ void RequestHeaders::list(const Attempt& attempt, TimePoint time) {
     add("grpc-previous-rpc-attempts", texts_.emplace_back(std::to_string(previous)));
   }
   for_each_entry(head, [&](std::string_view key, std::string_view value, bool is_unique) {
-    if (!is_unique) return add_metadata(key, value, Indexing::kAllowed);
+    if (!is_unique) {
+      return add_metadata(key, value, is_secret(key) ? Indexing::kNever : Indexing::kAllowed);
+    }
     // In the table of headers it would only push out what does repeat.
     add(key, traceparent_.assign(value), Indexing::kNever);
   });
@@ -75,7 +86,8 @@ void RequestHeaders::list_http(const Head& head, std::string_view base_path,
   add(authority_);
   const auto add_field = [&](std::string_view name, std::string_view value, FieldKind kind) {
     if (kind == FieldKind::kTemporary) value = texts_.emplace_back(value);
-    add(name, value, kind == FieldKind::kUsual ? Indexing::kAllowed : Indexing::kNever);
+    const bool may_index = kind == FieldKind::kUsual && !is_secret(name);
+    add(name, value, may_index ? Indexing::kAllowed : Indexing::kNever);
   };
   for_each_field(head, body_bytes, add_field);
 }

@@ -58,7 +58,11 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
     // For one buffer Asio calls send(), which costs the kernel less than sendmsg().
     const std::size_t taken = buffers_.size() == 1 ? socket_.write_some(buffers_.front(), error)
                                                    : socket_.write_some(buffers_, error);
-    // After any other error the read fails too, once it has passed on what the peer said last.
+    // The kernel reports a reset only once. EPIPE is what follows that, or an orderly end.
+    if (error && error != asio::error::would_block && error != asio::error::broken_pipe) {
+      write_error_ = error;
+    }
+    // After an error the read fails too, once it has passed on what the peer said last.
     if (taken < asio::buffer_size(buffers_) && (!error || error == asio::error::would_block)) {
       await([&](auto handler) { socket_.async_wait(socket_.wait_write, std::move(handler)); },
             [](Core& core) { core.listener_->socket_writable(); });
@@ -135,6 +139,7 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
 
   void fail(error_code error) {
     if (listener_ == nullptr) return;
+    if (error == asio::error::eof && write_error_) error = write_error_;
     if (error == asio::error::eof) return listener_->socket_ended();
     listener_->socket_failed(error.message());
   }
@@ -147,6 +152,7 @@ class Socket::Core : public std::enable_shared_from_this<Core> {
   asio::io_context& io_;
   asio::generic::stream_protocol::socket socket_;
   Listener* listener_;
+  error_code write_error_;  // Why the end that the read will come to is not an orderly one.
   std::size_t expected_ = 0;
   int low_water_ = 1;
   TimePoint gathering_until_;

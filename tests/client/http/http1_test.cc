@@ -317,6 +317,38 @@ TEST_F(Http1Test, EarlyAnswerToALongUploadEndsItsConnection) {
   });
 }
 
+TEST_F(Http1Test, ReplyThatAResetCutsFailsEvenIfTheUploadMeetsTheResetFirst) {
+  Peer tcp(Peer::Kind::kTcp);
+  const std::string host = tcp.target().substr(tcp.target().find(':') + 1);
+  Loop().run([&] {
+    const auto upload = HttpService("http://" + host)
+                            .request({.method = "POST", .body = std::string(32 << 20, 'x')});
+    PeerConnection& connection = tcp.accept_silently();
+    request_on(connection);
+    sleep(10ms);
+    connection.send("HTTP/1.1 200 OK\r\n\r\nthe first half");
+    connection.close();  // With bytes unread, which makes it a reset.
+    EXPECT_EQ(upload.status().code(), absl::StatusCode::kUnavailable);
+  });
+}
+
+TEST_F(Http1Test, SecretsGivenAsMetadataStayOutOfHttp2sTableOfHeaders) {
+  run([&] {
+    for (const std::string name : {"Authorization", "cookie", "x-usual"}) {
+      ServiceOptions options{.calls = {.metadata = {{name, std::string(800, 'x')}}}};
+      options.http_version = HttpVersion::kHttp2;
+      const HttpService service = make(options);
+      const auto first = service.get<Text>("/x");
+      PeerConnection& connection = peer_.accept();
+      connection.take(NGHTTP2_HEADERS);
+      const std::size_t before = connection.bytes_received();
+      const auto second = service.get<Text>("/x");
+      connection.take(NGHTTP2_HEADERS);
+      EXPECT_EQ(connection.bytes_received() - before > 500, name != "x-usual") << name;
+    }
+  });
+}
+
 class HttpOverHttp2Test : public Http1Test {
  protected:
   std::string result_for(const std::function<std::string(int)>& frames) {

@@ -336,6 +336,7 @@ TEST_F(ServiceConfig, ANameThatNoMethodCouldHaveIsRefused) {
     EXPECT_TRUE(
         throws("is not pkg", [&] { FakeService({.methods = {{"test.Store/" + name, {}}}}); }));
   }
+  EXPECT_TRUE(throws("is not pkg", [] { FakeService({.methods = {{"GET /x", {}}}}); }));
   for (const std::string name : {"test.Store.", ".test.Store", "test. Store", "/test.Store"}) {
     const std::string json = retry_config(R"({"service": ")" + name + "\"}");
     EXPECT_TRUE(throws("name[0].service is", [&] { FakeService({.service_config = json}); }));
