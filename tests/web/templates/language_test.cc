@@ -109,6 +109,37 @@ TEST_F(Language, AResultMayPointIntoItsArguments) {
        {"{{ same(p.sku ~ p.sku) }}", "a/1a/1"}});
 }
 
+// A function that returns such a map does not compile.
+static_assert(internal::templates::holds_views<std::map<std::string_view, int>>());
+static_assert(internal::templates::holds_views<std::map<int, std::vector<std::string_view>>>());
+static_assert(!internal::templates::holds_views<std::map<std::string, std::string>>());
+
+TEST_F(Language, AMacroOrImportInABranchIsRefused) {
+  save("forms.html", "{% macro m() %}a{% endmacro %}");
+  for (const std::string made : {"{% macro m() %}b{% endmacro %}", "{% import 'forms.html' as m %}",
+                                 "{% from 'forms.html' import m %}"}) {
+    expect_mistakes({{"{% if p.sku %}{% else %}" + made + "{% endif %}", "cannot go in {% if %}"}});
+  }
+}
+
+TEST_F(Language, AValueKeepsItsLeadingNewlineInOrAfterALoopOrBranch) {
+  const auto sent = [&](const std::string& body) {
+    load("{% params v: string %}<textarea>" + body + "</textarea>");
+    return serve([&](Page& out) { templates_.render(out, "page.html", {{"v", "\na"}}); }).body();
+  };
+  for (const char* body : {"{% for line in [v] %}{{ line }}{% endfor %}",
+                           "{% for i in range(0) %}b{% endfor %}{{ v }}",
+                           "{% if not v %}b{% endif %}{{ v }}", "{% if v %}{{ v }}{% endif %}"}) {
+    EXPECT_EQ(sent(body), "<textarea>\n\na</textarea>") << body;
+  }
+  EXPECT_EQ(sent("{% for i in [1] %}\nb{% endfor %}"), "<textarea>\nb</textarea>");
+}
+
+TEST_F(Language, TrimTakesTheSpacesOfAllScripts) {
+  expect_pages({{"{{ '\u3000 \u00a0\u00e0 \u00e0\u2003 ' | trim }}", "\u00e0 \u00e0"},
+                {"{{ '\u00a0' | trim }}{{ '' | trim }}{{ 1 | trim }}", "1"}});
+}
+
 TEST_F(Language, AValueOfMixedTypesKeepsItsOwnInJson) {
   expect_pages({{"<script type=application/json>[{{ 2 or 'no' }}, {{ 0 or 'no' }}]</script>",
                  R"(<script type=application/json>[2, "no"]</script>)"}});

@@ -233,6 +233,35 @@ TEST_F(Streaming, AFilterWorksOutItsListOnceHoweverManyRepliesItWaitsFor) {
   EXPECT_EQ(lists, 1);
 }
 
+TEST_F(Streaming, ALoopThatWaitsInOneTagTakesLinearTime) {
+  int rounds = 0;
+  templates_.function("counted", [&](int i) {
+    ++rounds;
+    return i;
+  });
+  std::string expected;
+  for (int i = 0; i < 600; ++i) expected += std::to_string(i) + " ";
+  load(
+      "{% params rows: [int] %}{% set n = 1 %}<p title='{% set n = n + 1 %}"
+      "{% for row in rows %}{{ counted(loop.index0) if row >= 0 }} {% endfor %}{{ n }}'>");
+  const auto fetched = serve([&](Page& page) {
+    std::vector<Proxy<int>> rows;
+    for (int i = 0; i < 600; ++i) rows.push_back(reply(i + 1, i));
+    templates_.render(page, "page.html", {{"rows", rows}});
+  });
+  EXPECT_EQ(fetched.body(), "<p title='" + expected + "2'>");
+  EXPECT_LE(rounds, 2 * 600);
+}
+
+TEST_F(Streaming, NestedLoopsInOneTagMakeEachCallOnceAndTogether) {
+  const auto fetched = fetch(
+      "<p title='{% for i in [1, 2] %}{% for j in [1, 2, 3] %}"
+      "{{ get(i * j, get(j, 10 * i + j)) }} {% endfor %}{% endfor %}'>");
+  EXPECT_EQ(fetched.body(), "<p title='11 12 13 21 22 23 '>");
+  EXPECT_EQ(calls_, 12);
+  EXPECT_EQ(fetched.chunks.back().time, 9ms);
+}
+
 TEST_F(Streaming, AVariableThatIsNoLongerNeededHoldsUpNeitherItsPartNorThePage) {
   for (const std::string body : {
            "{% set a = get(900, 1) + 1 %}"

@@ -90,6 +90,8 @@ template <class T>
 constexpr bool holds_views() {
   if constexpr (std::same_as<T, std::string_view> || std::is_pointer_v<T>) {
     return true;
+  } else if constexpr (Map<T>) {
+    return holds_views<typename T::key_type>() || holds_views<typename T::mapped_type>();
   } else if constexpr (List<T>) {
     return std::ranges::borrowed_range<T> || holds_views<std::ranges::range_value_t<T>>();
   } else if constexpr (Nullable<T>) {
@@ -104,6 +106,9 @@ constexpr bool holds_views() {
 template <class Result>
 Value to_value(Result&& result) {
   using Plain = std::remove_cvref_t<Result>;
+  static_assert(!(Map<Plain> && holds_views<Plain>()),
+                "a map that a function returns must own its keys and values: use std::string, "
+                "and no views or pointers");
   if constexpr (!holds_views<Plain>()) {
     return Value(std::forward<Result>(result));
   } else if constexpr (List<Plain>) {

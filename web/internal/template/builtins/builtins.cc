@@ -4,11 +4,13 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
+#include <string>
+#include <string_view>
 #include <utility>
 
-#include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/web/internal/template/builtins/list_filters.h"
 #include "fanout/web/internal/template/builtins/operations.h"
@@ -65,6 +67,26 @@ Result if_keys_are_ordered(Types types, Type result) {
 }
 Result gives_keyed_element(Types types) {
   return if_keys_are_ordered(types, types[0].element().element());
+}
+
+// What Python, and so Jinja, takes for white space.
+constexpr auto kSpaces = std::to_array<std::string_view>(
+    {" ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\x1c",   "\x1d",
+     "\x1e",   "\x1f",   "\u0085", "\u00a0", "\u1680", "\u2000", "\u2001", "\u2002",
+     "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200a",
+     "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"});
+
+Value trimmed(Arguments arguments) {
+  const std::string whole = text_of(arguments[0]);
+  std::string_view text = whole;
+  for (std::size_t size = 0; size != text.size();) {
+    size = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
 template <char kSymbol>
@@ -215,8 +237,7 @@ std::vector<Builtin> scalar_filters() {
     {"|round", {{"value", kNumber}, {"precision", kInt, 0}, {"method", kText, "common"}},
      gives<Kind::kFloat>, rounded},
     {"|string", {{"value", kScalar}}, kGivesString, [](Arguments a) { return Value(text_of(a[0])); }},
-    {"|trim", {{"value", kScalar}}, kGivesString,
-     [](Arguments a) { return Value(ascii::trim(text_of(a[0]))); }},
+    {"|trim", {{"value", kScalar}}, kGivesString, trimmed},
     {"|truncate", {{"s", kText}, {"length", kInt, 255}, {"killwords", kBool, false},
                    {"end", kText, "..."}, {"leeway", kInt, 5}}, kGivesString, truncated},
     {"|replace", {{"s", kScalar}, {"old", kScalar}, {"new", kScalar}}, kGivesString, replaced},

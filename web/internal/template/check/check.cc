@@ -33,19 +33,26 @@ HoleType hole_type(const Term& term) {
   return term.type.is_number() ? HoleType::kNumber : HoleType::kText;
 }
 
-// An `if` has no scope of its own, so what it sets is still set after it.
+bool defines_macros(Kind kind) {
+  return kind == Kind::kMacro || kind == Kind::kImport || kind == Kind::kFrom;
+}
+
+// An `if` has no scope of its own, so what it sets is still set after it. That cannot hold for
+// a macro, which is chosen when the files are loaded.
 void add_assigned_names(const Statement& branches, std::set<std::string>& names) {
   for (const Body& body : branches.bodies) {
     for (const Statement& statement : body) {
       if (statement.kind == Kind::kSet) names.insert(statement.names[0]);
       if (statement.kind == Kind::kIf) add_assigned_names(statement, names);
+      if (defines_macros(statement.kind)) {
+        statement.position.fail("a macro or import cannot go in {% if %}: move it before that");
+      }
     }
   }
 }
 
 bool is_declaration(Kind kind) {
-  return kind == Kind::kSet || kind == Kind::kIf || kind == Kind::kMacro || kind == Kind::kImport ||
-         kind == Kind::kFrom;
+  return kind == Kind::kSet || kind == Kind::kIf || defines_macros(kind);
 }
 
 }  // namespace
@@ -124,9 +131,9 @@ void Checker::statement(const Statement& statement, Scope& scope, char next) {
     case Kind::kOutput:
       return output(statement, scope, next);
     case Kind::kIf:
-      return branches(statement, scope);
+      return branches(statement, scope, next);
     case Kind::kFor:
-      return loop(statement, scope);
+      return loop(statement, scope, next);
     case Kind::kSet:
       return assign(statement.names[0], in(scope).check(statement.expressions[0]), scope);
     case Kind::kWith:
@@ -233,7 +240,17 @@ void Checker::join(HtmlContext& context, const HtmlContext& other, const Stateme
       "and <script> in the branch that opens it");
 }
 
-void Checker::branches(const Statement& statement, Scope& scope) {
+// A browser drops a newline right after <pre> or <textarea>. A hole sees to that only if it is sure
+// to come first, so where a branch or a loop leaves that open, the browser gets one of ours to
+// drop.
+void Checker::protect_newline(Nodes& nodes, const Position& position) {
+  if (HtmlContext(html_).hole(HoleType::kText, '\0').escape != Escape::kFirstText) return;
+  html_.read('\n');
+  nodes.push_back({Node::Kind::kText, position, "\n"});
+  nodes.back().ends_between_tags = html_.is_between_tags();
+}
+
+void Checker::branches(const Statement& statement, Scope& scope, char next) {
   Node node{Node::Kind::kIf, statement.position};
   std::set<std::string> names;
   add_assigned_names(statement, names);
@@ -263,6 +280,7 @@ void Checker::branches(const Statement& statement, Scope& scope) {
       }
     }
     node.bodies.push_back(nested(statement.bodies[i], scope));
+    if (next == '\0') protect_newline(node.bodies.back(), statement.position);
     join(html_after ? *html_after : html_after.emplace(html_), html_, statement);
     for (const std::string& name : names) {
       types_after[name] = common_type(types_after[name], scope.names[name].term.type);
@@ -275,7 +293,9 @@ void Checker::branches(const Statement& statement, Scope& scope) {
   add(std::move(node));
 }
 
-void Checker::loop(const Statement& statement, Scope& scope) {
+void Checker::loop(const Statement& statement, Scope& scope, char next) {
+  const Body& body = statement.bodies[0];
+  if (!body.empty() && body.front().kind != Kind::kText) protect_newline(out_, statement.position);
   Node node{.kind = Node::Kind::kFor,
             .position = statement.position,
             .terms = terms(in(scope).sequence(statement)),
@@ -287,7 +307,7 @@ void Checker::loop(const Statement& statement, Scope& scope) {
     node.slot = element.index;
     inner.names["loop"] = {Binding::Kind::kLoop, element};
     ExpressionChecker::bind(statement, element, inner);
-    node.bodies[0] = nested(statement.bodies[0], inner);
+    node.bodies[0] = nested(body, inner);
   };
   // The body may follow itself, so check it again until it begins in a place that covers its end.
   const HtmlContext html_before = html_;
@@ -299,6 +319,7 @@ void Checker::loop(const Statement& statement, Scope& scope) {
   }
   const HtmlContext after_body = std::exchange(html_, html_before);
   scoped(&scope, [&](Scope& inner) { node.bodies[1] = nested(statement.bodies[1], inner); });
+  if (next == '\0') protect_newline(node.bodies[1], statement.position);
   join(html_, after_body, statement);
   add(std::move(node));
 }

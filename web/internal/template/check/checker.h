@@ -61,8 +61,9 @@ class Checker {
   void output(const Statement& statement, const Scope& scope, char next);
   void assign(const std::string& name, Term value, Scope& scope);
   void name_value(const std::string& name, Term value, Scope& scope);
-  void branches(const Statement& statement, Scope& scope);
-  void loop(const Statement& statement, Scope& scope);
+  void protect_newline(Nodes& nodes, const Position& position);
+  void branches(const Statement& statement, Scope& scope, char next);
+  void loop(const Statement& statement, Scope& scope, char next);
   void part(const Statement& statement, Scope& scope);
   void join(HtmlContext& context, const HtmlContext& other, const Statement& statement);
   ExpressionChecker in(const Scope& scope) { return {resources_, scope}; }

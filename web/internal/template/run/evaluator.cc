@@ -224,6 +224,19 @@ Result Evaluator::each(const Term& term) {
   return memo.result;
 }
 
+Evaluator::Progress Evaluator::progress_of(const Node& loop) const {
+  if (attempt_.loops.empty()) return {};
+  const auto found = attempt_.loops.find(path_to(loop.terms[0]));
+  return found != attempt_.loops.end() ? found->second : Progress();
+}
+
+void Evaluator::note_progress(const Node& loop, Progress progress) {
+  // Most statements never wait, and should not pay for this.
+  if (blockers() == 0 && !attempt_.has_memory) return;
+  attempt_.loops[path_to(loop.terms[0])] = std::move(progress);
+  attempt_.has_memory = true;
+}
+
 void Evaluator::wait(const Node& node) {
   std::vector<Proxy<void>> pending;
   // Unless one of them leads to a call, all must settle before anything more can happen.

@@ -53,6 +53,14 @@ class Evaluator {
   // An evaluator with the same variables, which takes over the blocked statement if there is one.
   Evaluator split();
 
+  // How far a loop that is part of a blocked statement has come.
+  struct Progress {
+    Result list;
+    std::size_t done = 0;  // The first rounds, which wait for nothing more.
+  };
+  [[nodiscard]] Progress progress_of(const Node& loop) const;
+  void note_progress(const Node& loop, Progress progress);
+
   // Tells apart the calls of each round of a loop that is part of one statement.
   class Round {
    public:
@@ -82,6 +90,7 @@ class Evaluator {
   struct Attempt {
     std::vector<Value> blockers;
     std::map<Path, Memo> memos;
+    std::map<Path, Progress> loops;
     absl::Status gave_up;  // Why waiting longer is of no use, such as the deadline.
     bool has_memory = false;
   };

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -90,6 +92,9 @@ class Runner {
   }
 
  private:
+  // What a pass of write_whole() does with the rounds of loops that an earlier one has done.
+  enum class Pass : std::uint8_t { kMaySkip, kHasSkipped, kEveryRound };
+
   void run(const Nodes& nodes) {
     for (const Node& node : nodes) {
       if (node.kind == Kind::kText) {
@@ -113,7 +118,7 @@ class Runner {
       case Kind::kIf:
         return branch(node);
       case Kind::kFor:
-        return loop(node);
+        return writes_whole_ ? loop_in_whole(node) : loop(node);
       case Kind::kTag:
         return tag(node);
       default:
@@ -192,14 +197,9 @@ class Runner {
     if (!list) return false;
     evaluated();
     const std::size_t size = size_of(*list);
-    evaluator_.slot(node.slot + 2) = Value::view(size);
-    for (std::size_t i = 0; i < size && evaluator_.blockers() < kMaxWaits; ++i) {
-      std::optional<Evaluator::Round> round;
-      if (writes_whole_) round.emplace(evaluator_, &node, i);
-      evaluator_.slot(node.slot) = list->at(i);
-      evaluator_.slot(node.slot + 1) = Value::view(i);
-      run(node.bodies[0]);
-      if (writes_whole_ || out_.size() < kChunkBytes) continue;
+    for (std::size_t i = 0; i < size; ++i) {
+      run_round(node, *list, i, size);
+      if (out_.size() < kChunkBytes) continue;
       flush();
       Parts::keep_pace(*page_);
     }
@@ -207,33 +207,63 @@ class Runner {
     return true;
   }
 
+  // Past a round that is blocked, some more are run only to start their calls.
+  bool loop_in_whole(const Node& node) {
+    auto [list, done] = evaluator_.progress_of(node);
+    if (!list) list = evaluator_.value(node.terms[0]);
+    if (!list) return false;
+    if (pass_ == Pass::kEveryRound) done = 0;
+    if (done > 0) pass_ = Pass::kHasSkipped;
+    const std::size_t size = size_of(*list);
+    for (std::size_t i = done;
+         i < std::min(size, done + kMaxWaits) && evaluator_.blockers() < kMaxWaits; ++i) {
+      const Evaluator::Round round(evaluator_, &node, i);
+      run_round(node, *list, i, size);
+      if (evaluator_.blockers() == 0) ++done;
+    }
+    if (size == 0) run(node.bodies[1]);
+    evaluator_.note_progress(node, {std::move(list), done});
+    return true;
+  }
+
+  void run_round(const Node& loop, const Value& list, std::size_t index, std::size_t size) {
+    evaluator_.slot(loop.slot) = list.at(index);
+    evaluator_.slot(loop.slot + 1) = Value::view(index);
+    evaluator_.slot(loop.slot + 2) = Value::view(size);
+    run(loop.bodies[0]);
+  }
+
   bool tag(const Node& node) {
     if (writes_whole_) {
       run(node.bodies[0]);
       return true;
     }
-    std::vector<Result> before;
-    for (const std::size_t slot : node.assigned) before.push_back(evaluator_.slot(slot));
-    if (write_whole(node.bodies[0])) {
-      evaluated();
-      return true;
-    }
-    for (std::size_t i = 0; i < before.size(); ++i) evaluator_.slot(node.assigned[i]) = before[i];
-    return false;
+    if (!write_whole(node.bodies[0], node.assigned)) return false;
+    evaluated();
+    return true;
   }
 
-  // Goes on past what is blocked, to start the other calls, and then takes it all back.
-  bool write_whole(const Nodes& nodes) {
+  // Goes on past what is blocked, to start the other calls, and then takes it all back. To run
+  // each loop from its start after every reply would take quadratic time. So the rounds that are
+  // done are skipped, until nothing is blocked and one last pass can write them all.
+  bool write_whole(const Nodes& nodes, std::span<const std::size_t> assigned = {}) {
     const std::size_t size = out_.size();
-    writes_whole_ = true;
-    run(nodes);
-    writes_whole_ = false;
-    if (evaluator_.blockers() == 0) {
-      holes_.finish(out_);
-      return true;
+    std::vector<Result> before;
+    for (const std::size_t slot : assigned) before.push_back(evaluator_.slot(slot));
+    for (const Pass pass : {Pass::kMaySkip, Pass::kEveryRound}) {
+      pass_ = pass;
+      writes_whole_ = true;
+      run(nodes);
+      writes_whole_ = false;
+      if (evaluator_.blockers() == 0 && pass_ != Pass::kHasSkipped) {
+        holes_.finish(out_);
+        return true;
+      }
+      holes_.forget();
+      out_.resize(size);
+      for (std::size_t i = 0; i < before.size(); ++i) evaluator_.slot(assigned[i]) = before[i];
+      if (evaluator_.blockers() > 0) break;
     }
-    holes_.forget();
-    out_.resize(size);
     return false;
   }
 
@@ -363,6 +393,7 @@ class Runner {
   HoleWriter holes_;
   // In a tag, placeholder or fallback, which cannot wait in the middle.
   bool writes_whole_ = false;
+  Pass pass_ = Pass::kMaySkip;
 };
 
 }  // namespace
