@@ -1,6 +1,7 @@
 #include "fanout/web/internal/page/content_coding.h"
 
 #include "fanout/base/ascii.h"
+#include "fanout/web/internal/page/browser.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -12,7 +13,7 @@ bool may_be_cross_site(const Request& request) {
   // So a browser that names no source is suspect, and only other clients are not.
   std::string_view source = request.header("Origin");
   if (source.empty()) source = request.header("Referer");
-  if (source.empty()) return request.header("User-Agent").starts_with("Mozilla/");
+  if (source.empty()) return is_from_browser(request);
   const std::size_t scheme_end = source.find("://");
   if (scheme_end == std::string_view::npos) return true;
   source.remove_prefix(scheme_end + 3);

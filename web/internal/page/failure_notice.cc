@@ -6,6 +6,7 @@
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
+#include "fanout/web/internal/page/browser.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -27,7 +28,7 @@ void append_failure_notice(std::string& out, const std::optional<std::string>& o
 }
 
 void let_browser_show_notice(const Request& request, Sink& sink) {
-  if (!request.header("User-Agent").starts_with("Mozilla/")) return;
+  if (!is_from_browser(request)) return;
   // The failure has cancelled the request's scope, or was its deadline.
   const Scope shielded({.shield = true});
   fanout::internal::Waiter waiter("the browser to show a failure notice");

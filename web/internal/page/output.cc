@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "fanout/base/spares.h"
+#include "fanout/web/internal/http_status.h"
 #include "fanout/web/internal/page/content_coding.h"
-#include "fanout/web/internal/server/http1.h"
 
 namespace fanout::web::internal {
 

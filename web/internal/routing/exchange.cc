@@ -6,9 +6,9 @@
 
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
+#include "fanout/web/internal/http_status.h"
 #include "fanout/web/internal/page/response.h"
 #include "fanout/web/internal/routing/failure.h"
-#include "fanout/web/internal/server/http1.h"
 
 namespace fanout::web::internal {
 namespace {

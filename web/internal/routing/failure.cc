@@ -3,7 +3,7 @@
 #include <string>
 
 #include "fanout/loop/error.h"
-#include "fanout/web/internal/server/http1.h"
+#include "fanout/web/internal/http_status.h"
 
 namespace fanout::web::internal {
 

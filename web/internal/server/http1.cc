@@ -3,9 +3,10 @@
 #include <absl/time/time.h>
 
 #include <array>
-#include <boost/beast/http/status.hpp>
 #include <charconv>
 #include <ctime>
+
+#include "fanout/web/internal/http_status.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -29,13 +30,6 @@ std::string_view date_line() {
 }
 
 }  // namespace
-
-std::string_view status_text(int status) {
-  namespace http = boost::beast::http;
-  const http::status known = http::int_to_status(status);
-  if (known == http::status::unknown) return "";
-  return http::obsolete_reason(known);
-}
 
 void Http1Framer::head(std::string& out, int status, const Headers& headers,
                        std::optional<std::size_t> length) {

@@ -10,9 +10,6 @@
 
 namespace fanout::web::internal {
 
-// "Not Found" for 404.
-std::string_view status_text(int status);
-
 // Frames one response for HTTP/1.0 or 1.1. Each function appends to `out`.
 class Http1Framer {
  public:
@@ -41,7 +38,5 @@ class Http1Framer {
   bool head_is_framed_ = false;
   Framing framing_ = Framing::kLength;
 };
-
-constexpr bool status_allows_body(int status) { return status != 204 && status != 304; }
 
 }  // namespace fanout::web::internal
