@@ -174,9 +174,10 @@ TEST(Html, KnowsTheAttributesOfHtmxAlpineAndVue) {
   EXPECT_EQ(
       html("<a hx-get='/p?q={}' data-hx-post='{}' hx-target='#r{}'>", {"a&b", "javascript:x", "1"}),
       "<a hx-get='/p?q=a%26b' data-hx-post='about:invalid' hx-target='#r1'>");
-  for (const char* name : {"x-data", "X-INIT", "x-on:click", "@click", ":href", "v-html", "#slot",
-                           "hx-on:click", "hx-on--after-request", "data-hx-on:click", "hx-vals",
-                           "hx-vars", "hx-headers", "hx-trigger", "_", "ng-click"}) {
+  for (const char* name :
+       {"x-data", "X-INIT", "x-on:click", "@click", ":href", "v-html", "#slot", "hx-on:click",
+        "hx-on--after-request", "data-hx-on:click", "hx-vals", "hx-vars", "hx-headers",
+        "hx-trigger", "_", "ng-click", "script", "data-script"}) {
     EXPECT_THAT(refusal("<p " + std::string(name) + "=\"{n:'{}'}\">"), HasSubstr("Alpine")) << name;
   }
 }

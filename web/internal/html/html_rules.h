@@ -67,7 +67,8 @@ constexpr bool is_framework_code(std::string_view name) {
   if (name.starts_with("x-") || name.starts_with("v-")) return true;
   if (name.starts_with("data-")) name.remove_prefix(5);
   return name.starts_with("hx-on") || name.starts_with("ng-") ||
-         is_one_of(name, {"hx-headers", "hx-request", "hx-trigger", "hx-vals", "hx-vars"});
+         is_one_of(name,
+                   {"hx-headers", "hx-request", "hx-trigger", "hx-vals", "hx-vars", "script"});
 }
 
 constexpr bool is_htmx_url(std::string_view name) {
