@@ -24,7 +24,7 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using internal::Worker;
 
-const ServerOptions& checked(const ServerOptions& options) {
+ServerOptions checked(ServerOptions options) {
   if (options.port < 0 || options.port > 65535) {
     throw std::invalid_argument("port " + std::to_string(options.port) + " is not 0 to 65535");
   }

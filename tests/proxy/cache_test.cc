@@ -190,7 +190,7 @@ TEST_F(CacheTest, FillThatIgnoresItsDeadlineIsReplaced) {
 
 TEST_F(CacheTest, MemoryIsBoundedAndPopularValuesStay) {
   run([&] {
-    const auto token = std::make_shared<int>();
+    auto token = std::make_shared<int>();
     const Cache<int, std::shared_ptr<int>> cache({.max_entries = 10}, [&](int /*key*/) {
       ++fills_;
       return token;
