@@ -86,7 +86,7 @@ TEST_P(OptionsTest, RichDetailsAreFoundByType) {
   probe::Entry entry;
   entry.set_key("field");
   pb::Any any;
-  any.PackFrom(entry);
+  EXPECT_TRUE(any.PackFrom(entry));
   pb::UnknownFieldSet rich;  // A google.rpc.Status.
   rich.AddVarint(1, 3);
   rich.AddLengthDelimited(3, any.SerializeAsString());

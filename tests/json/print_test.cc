@@ -93,7 +93,9 @@ class Generator {
       all.mutable_length()->set_nanos(sign * nanos());
     }
     while (maybe()) all.mutable_mask()->add_paths("child.two_words");
-    if (below(10) == 0) all.mutable_any()->PackFrom(all.time());
+    if (below(10) == 0) {
+      EXPECT_TRUE(all.mutable_any()->PackFrom(all.time()));
+    }
     if (maybe()) all.mutable_boxed()->set_value(static_cast<std::int64_t>(bits()));
     if (maybe()) all.mutable_boxed_text()->set_value(text());
   }

@@ -1,8 +1,7 @@
 #include "tests/client/http2/replies.h"
 
-#include <absl/strings/escaping.h>
-
 #include <map>
+#include <string>
 
 #include "fanout/client/internal/wire/codec.h"
 #include "tests/client/http2/frames.h"
@@ -150,13 +149,16 @@ Replies bad_messages() {
 }
 
 Replies compression() {
+  using namespace std::string_literals;
   const std::string gzip = internal::compress(serialized("hi"), Compression::kGzip);
   return {
       // Written by Python's zlib.
       {"Gzip",
-       encoded("gzip", absl::HexStringToBytes("1f8b0800000000000203e362cac8040045d337d404000000")),
+       encoded("gzip",
+               "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xe3\x62"
+               "\xca\xc8\x04\x00\x45\xd3\x37\xd4\x04\x00\x00\x00"s),
        kOk},
-      {"Deflate", encoded("deflate", absl::HexStringToBytes("789ce362cac80400016b00de")), kOk},
+      {"Deflate", encoded("deflate", "\x78\x9c\xe3\x62\xca\xc8\x04\x00\x01\x6b\x00\xde"s), kOk},
       {"PlainMessageUnderGzip", with_body(message("hi"), {{"grpc-encoding", "gzip"}}), kOk},
       {"CompressedWithoutEncoding", with_body(prefixed(gzip, 1)), kInternal, "grpc-encoding"},
       {"CompressedAsIdentity", encoded("identity", serialized("hi")), kInternal, "grpc-encoding",
