@@ -4,9 +4,10 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/substitute.h>
 #include <google/protobuf/compiler/cpp/names.h>
-#include <google/protobuf/descriptor.pb.h>
 
 #include <vector>
+
+#include "proto/editions.h"
 
 namespace fanout::proto {
 namespace {
@@ -88,18 +89,27 @@ std::string declared_type(const Field& field) {
   return (field.is_repeated() ? "repeated " : "") + singular_type(field);
 }
 
-std::string accessor(const Field& field) {
-  const bool scalar = !field.is_repeated() && field.cpp_type() != Field::CPPTYPE_STRING &&
-                      field.cpp_type() != Field::CPPTYPE_MESSAGE;
-  return absl::Substitute(scalar ? "[&](auto value) { request.set_$0(value); }"
-                                 : "[&] { return request.mutable_$0(); }",
-                          cpp::FieldName(&field));
+bool is_string_with(const Field& field, StringAccessors accessors) {
+  return field.cpp_type() == Field::CPPTYPE_STRING &&
+         EditionsGenerator::string_accessors(field) == accessors;
 }
 
-// A field with a ctype has no public accessor for a std::string.
+// The `access` that set_field() takes.
+std::string accessor(const Field& field) {
+  const std::string name = cpp::FieldName(&field);
+  if (field.is_repeated() || field.cpp_type() == Field::CPPTYPE_MESSAGE ||
+      is_string_with(field, StringAccessors::kString)) {
+    return absl::Substitute("[&] { return request.mutable_$0(); }", name);
+  }
+  if (is_string_with(field, StringAccessors::kView)) {
+    return absl::Substitute("[&](auto& text) { request.set_$0(::std::move(text)); }", name);
+  }
+  return absl::Substitute("[&](auto value) { request.set_$0(value); }", name);
+}
+
 bool takes_argument(const Field* field) {
   return field != nullptr && field->real_containing_oneof() == nullptr &&
-         field->options().ctype() == google::protobuf::FieldOptions::STRING;
+         !is_string_with(*field, StringAccessors::kOther);
 }
 
 }  // namespace

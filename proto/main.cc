@@ -5,22 +5,20 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream.h>
 
-#include <cstdint>
 #include <memory>
 #include <string>
 
+#include "proto/editions.h"
 #include "proto/header.h"
 
 namespace {
 
-namespace pb = google::protobuf;
+namespace protobuf = google::protobuf;
 
-class Generator : public pb::compiler::CodeGenerator {
+class Generator : public fanout::proto::EditionsGenerator {
  public:
-  std::uint64_t GetSupportedFeatures() const override { return FEATURE_PROTO3_OPTIONAL; }
-
-  bool Generate(const pb::FileDescriptor* file, const std::string& options,
-                pb::compiler::GeneratorContext* context, std::string* error) const override {
+  bool Generate(const protobuf::FileDescriptor* file, const std::string& options,
+                protobuf::compiler::GeneratorContext* context, std::string* error) const override {
     if (!options.empty()) {
       *error = "protoc-gen-fanout takes no options, but was given '" + options + "'";
       return false;
@@ -30,9 +28,9 @@ class Generator : public pb::compiler::CodeGenerator {
       *error = std::string(text.status().message());
       return false;
     }
-    const std::unique_ptr<pb::io::ZeroCopyOutputStream> output(
+    const std::unique_ptr<protobuf::io::ZeroCopyOutputStream> output(
         context->Open(fanout::proto::header_name(*file)));
-    pb::io::CodedOutputStream(output.get()).WriteString(*text);
+    protobuf::io::CodedOutputStream(output.get()).WriteString(*text);
     return true;
   }
 };
