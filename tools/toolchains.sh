@@ -3,7 +3,7 @@
 toolchain_flags=() # For Bazel.
 
 # use_conda NAME PACKAGE...: installs these from conda-forge into $conda, and puts them first on PATH.
-# Remove that folder to get newer versions.
+# What CI installs is pinned, so that a new release cannot break it. Keep docs/install.md in step.
 use_conda() {
   conda=${XDG_CACHE_HOME:-$HOME/.cache}/fanout/$1
   if [[ $(cat "$conda/packages" 2>/dev/null) != "${*:2}" ]]; then
@@ -24,8 +24,9 @@ use_clang() {
 }
 
 use_newest() {
-  use_conda newest cmake gmock gxx isa-l libabseil libboost-devel libgrpc libnghttp2 libprotobuf \
-    openssl pkg-config zlib
+  use_conda newest cmake=4.4.4 gmock=1.17.0 gxx=16.2.0 isa-l=2.32.1 libabseil=20260526.0 \
+    libboost-devel=1.91.0 libgrpc=1.83.1 libnghttp2=1.68.1 libprotobuf=7.35.1 openssl=3.6.5 \
+    pkg-config=0.29.2 zlib=1.3.2
   export CC=$conda/bin/gcc CXX=$conda/bin/g++ CMAKE_PREFIX_PATH=$conda
   export CXXFLAGS=-DNDEBUG # This Abseil lacks a function that its headers call otherwise.
   export PKG_CONFIG_SYSTEM_INCLUDE_PATH=$conda/include # This compiler looks there by itself.
@@ -40,6 +41,6 @@ use_bazel7() {
 # From version 22 it skips system headers, which makes it several times quicker than Debian's.
 use_clang_tidy() {
   local system_path=$PATH
-  use_conda lint clang-tools=22 clang=22
+  use_conda lint clang-tools=22.1.0 clang=22.1.0
   PATH=$system_path:$conda/bin # Last, so that Bazel does not take its linker.
 }

@@ -30,7 +30,7 @@ def _opentelemetry_impl(ctx):
         "--prefix=%s" % ctx.path("env"),
         "libopentelemetry-cpp=" + _VERSION,
         "libopentelemetry-cpp-headers=" + _VERSION,
-        "libstdcxx",
+        "libstdcxx=16.2.0",
     ])
     if result.return_code != 0:
         fail("micromamba failed:\n" + result.stderr)
