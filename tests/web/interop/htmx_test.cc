@@ -49,8 +49,12 @@ TEST(Htmx, EachFragmentGetsItsOwnDeferredContent) {
     browser.wait_until("document.querySelectorAll('b').length == 3");
     browser.click("#more");
     browser.wait_for_text("three");
-    EXPECT_EQ(browser.eval("[...document.querySelectorAll('p')].map(p => p.innerHTML)"),
-              "<b>one</b>,<b>two</b>,<b>three</b>,<b>own</b>")
+    // htmx marks what it has inserted, for a moment.
+    browser.wait_until("!document.querySelector('.htmx-added')");
+    EXPECT_EQ(
+        browser.eval(
+            "[...document.querySelectorAll('p')].map(p => p.innerHTML.replace(' class=\"\"', ''))"),
+        "<b>one</b>,<b>two</b>,<b>three</b>,<b>own</b>")
         << package;
   }
 }
