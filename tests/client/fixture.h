@@ -35,7 +35,7 @@ inline void PrintTo(const Setting& setting, std::ostream* out) {
        << (setting.caller == Caller::kCoroutine ? "Coroutine" : "Thread");
 }
 
-#ifdef __SANITIZE_THREAD__  // TSan cannot see the locks inside the system's grpc++.
+#ifdef FANOUT_TSAN  // TSan cannot see the locks inside the system's grpc++.
 inline constexpr std::array kTransports = {Transport::kNative};
 #else
 inline constexpr std::array kTransports = {Transport::kNative, Transport::kGrpc};
