@@ -15,7 +15,7 @@ declare -A packages=(
           openssl:openssl nodejs:node python3-jinja2"
   [interop]="chromium:chromium grpc-proto openssl:openssl nginx-light:nginx prometheus:promtool nodejs:node npm:npm
              $go_packages"
-  [sanitize]="clang-19 libclang-rt-19-dev"
+  [sanitize]="clang-19 libclang-rt-19-dev llvm-19"
   [install]="clang-19 cmake:cmake dpkg-dev file:file git:git ninja-build:ninja"
   [shop]="nodejs:node npm:npm"
   [clang]="clang-19"

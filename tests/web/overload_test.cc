@@ -500,8 +500,10 @@ TEST_F(Operating, AStalledLoopHoldsUpNoNewConnection) {
   end_stall();
 }
 
+// Not a local of the test: clang would destroy that only on the thread that declared it.
+thread_local std::string steps;
+
 TEST_F(Operating, EachLoopRunsTheStartHooksBeforeItServes) {
-  static thread_local std::string steps;
   std::latch all_have_begun(3);
   make({.threads = 3}).get("/steps", [](const Request&, Page& page) { page.html("{}", steps); });
   server_->on_start([&] {
