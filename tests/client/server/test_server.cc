@@ -1,5 +1,7 @@
 #include "tests/client/server/test_server.h"
 
+#include <sys/wait.h>
+
 #include <chrono>
 #include <utility>
 
@@ -23,6 +25,14 @@ void TestServer::start() {
   Subprocess& process = process_.emplace(std::move(argv));
   control_ = Service("127.0.0.1:" + std::to_string(process.read_port()), {.security = Plaintext{}});
   port_ = process.read_port();
+}
+
+void TestServer::signal(int number) const {
+  const pid_t pid = process_.value().pid();
+  kill(pid, number);
+  if (number != SIGSTOP) return;
+  siginfo_t stopped{};
+  waitid(P_PID, static_cast<id_t>(pid), &stopped, WSTOPPED);
 }
 
 Service TestServer::service(ServiceOptions options) const {

@@ -40,8 +40,8 @@ class TestServer {
   void stop() { process_.reset(); }
   void start();
 
-  // Such as SIGSTOP and SIGCONT.
-  void signal(int number) const { kill(process_.value().pid(), number); }
+  // Such as SIGCONT, or SIGSTOP, after which it waits until every thread has stopped.
+  void signal(int number) const;
 
  private:
   std::vector<std::string> flags_;
