@@ -10,7 +10,11 @@ namespace fanout::internal {
 
 // Different in every run. For ids and sampling.
 inline absl::InsecureBitGen& unrepeatable_bits() {
-  thread_local absl::InsecureBitGen generator;
+  // Abseil's own seeds come from a pool whose lock ThreadSanitizer cannot see.
+  thread_local absl::InsecureBitGen generator = [] {
+    std::random_device system;
+    return absl::InsecureBitGen(std::seed_seq{system(), system(), system(), system()});
+  }();
   return generator;
 }
 
