@@ -31,10 +31,10 @@ class GatedProfile : public demo::Profile::WithCallbackMethod_GetMails<demo::Pro
   }
 
   // Blocks until GetMails has been called, and answers it.
-  void send_mails() {
+  void send_mails(const Status& status = Status::OK) {
     gates.await("mails");
     const std::lock_guard lock(mutex_);
-    std::exchange(held_mails_, nullptr)->Finish(Status::OK);
+    std::exchange(held_mails_, nullptr)->Finish(status);
   }
 
  private:
@@ -170,7 +170,12 @@ TEST_P(ProfileSite, FailuresAreErrorPagesOrACutAndShowNoDetail) {
   const HttpReply early = http_get(port_, "/users/down");
   EXPECT_EQ(early.status, 500);
   EXPECT_THAT(early.body, Not(HasSubstr("secret")));
-  const HttpReply late = http_get(port_, "/sequential/broken");
+  // The failure waits until the top has arrived. A page that never had to wait would give a 500.
+  HttpClient browser(port_);
+  browser.get("/sequential/lijie");
+  browser.read_until("<h1>lijie</h1>");
+  backend_.send_mails({grpc::INTERNAL, "secret"});
+  const HttpReply late = browser.read_reply();
   EXPECT_EQ(late.status, 200);
   EXPECT_FALSE(late.complete);
   EXPECT_THAT(http_get(port_, "/users/broken").body, HasSubstr("Mail is unavailable"));
