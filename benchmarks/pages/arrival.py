@@ -21,7 +21,7 @@ def fetch(connection):
     while not page.endswith(b"\r\n0\r\n\r\n"):
         page += connection.recv(1 << 16) or sys.exit(f"the page was cut: {page}")
         elapsed = 1000 * (time.perf_counter() - start)
-        if top is None and b"dave</a></section>" in page:
+        if top is None and b">dave</a>" in page:
             top = elapsed
     if b"Round 5 pairings" not in page:
         sys.exit(f"the page has no mails: {page}")
