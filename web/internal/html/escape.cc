@@ -24,13 +24,14 @@ T load(const char* bytes) {
 
 // A block with each of the last 16 bytes of `text`, some perhaps twice. `text` has at least four.
 Block last_bytes(std::string_view text) {
-  const char* const end = text.data() + text.size();
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
   if (text.size() >= 16) return load<Block>(end - 16);
   if (text.size() >= 8) {
     return std::bit_cast<Block>(
-        std::array{load<std::uint64_t>(text.data()), load<std::uint64_t>(end - 8)});
+        std::array{load<std::uint64_t>(begin), load<std::uint64_t>(end - 8)});
   }
-  const auto front = load<std::uint32_t>(text.data());
+  const auto front = load<std::uint32_t>(begin);
   const auto back = load<std::uint32_t>(end - 4);
   return std::bit_cast<Block>(std::array{front, back, front, back});
 }
