@@ -31,16 +31,8 @@ class ShopInBrowser : public ::testing::TestWithParam<Scripts> {
     EXPECT_EQ(browser_.eval("document.documentElement.scrollWidth"), "375") << text;
   }
 
-  void tab_to(const std::string& selector) {
-    for (int presses = 0; presses < 40; ++presses) {
-      if (browser_.eval("document.activeElement.matches(`" + selector + "`)") == "true") return;
-      browser_.press("Tab");
-    }
-    FAIL() << "the Tab key does not reach " << selector;
-  }
-
   void enter(const std::string& selector, const std::string& text = "") {
-    tab_to(selector);
+    browser_.tab_to(selector);
     if (!text.empty()) {
       browser_.eval("document.activeElement.select()");
       browser_.type(selector, text);
@@ -93,7 +85,7 @@ TEST_P(ShopInBrowser, BackAfterOrderingShowsAnEmptyCart) {
   browser_.type("#name", "Li Jie");
   enter("#address", "1 West Lake");
   expect_screen("Thank you");
-  browser_.eval("history.go(-2)");
+  browser_.go_back(2);
   expect_screen("It is empty");
 
   browser_.open(site_ + "/products/coffee");

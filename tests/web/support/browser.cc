@@ -106,14 +106,26 @@ Browser::~Browser() {
   std::filesystem::remove_all(profile_, ignored);
 }
 
-void Browser::open(const std::string& url) {
-  // The old page may still answer for a moment after the new one has begun.
-  eval("window.isOldPage = true");
-  const Struct result = call("Page.navigate", R"("url":)" + quote(url));
+void Browser::open(const std::string& url) { navigate("Page.navigate", R"("url":)" + quote(url)); }
+
+void Browser::go_back(int pages) {
+  const Struct history = call("Page.getNavigationHistory", "");
+  const int index = static_cast<int>(member(history, "currentIndex").number_value()) - pages;
+  const Struct& entry = member(history, "entries").list_value().values().at(index).struct_value();
+  const int id = static_cast<int>(member(entry, "id").number_value());
+  navigate("Page.navigateToHistoryEntry", R"("entryId":)" + std::to_string(id));
+}
+
+// The old page may still answer for a moment after the new one has begun, so it is marked. Each mark
+// differs, because a page that comes out of the back/forward cache still has its own.
+void Browser::navigate(std::string_view method, const std::string& parameters) {
+  const std::string mark = std::to_string(last_id_);
+  eval("window.leftAt = " + mark);
+  const Struct result = call(method, parameters);
   if (result.fields().contains("errorText")) {
-    throw std::runtime_error(url + ": " + member(result, "errorText").string_value());
+    throw std::runtime_error(parameters + ": " + member(result, "errorText").string_value());
   }
-  wait_until("!window.isOldPage");
+  wait_until("window.leftAt !== " + mark);
 }
 
 std::string Browser::eval(const std::string& expression) {
@@ -173,6 +185,14 @@ void Browser::press(const std::string& key) {
     call("Input.dispatchKeyEvent",
          fields + R"(,"key":)" + quote(key) + R"(,"type":)" + quote(type));
   }
+}
+
+void Browser::tab_to(const std::string& selector) {
+  for (int presses = 0; presses < 60; ++presses) {
+    if (eval("document.activeElement.matches(" + quote(selector) + ")") == "true") return;
+    press("Tab");
+  }
+  throw std::runtime_error("the Tab key does not reach " + selector);
 }
 
 void Browser::upload(const std::string& selector, const std::string& path) {

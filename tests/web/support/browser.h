@@ -29,7 +29,11 @@ class Browser {
   // Returns once the response has begun, so a page can be read while it still streams.
   void open(const std::string& url);
 
-  // The value of a JavaScript expression, or of the promise that it gives, as a string.
+  // Goes back this many pages, as the Back button's menu does, and returns as open() does.
+  void go_back(int pages);
+
+  // The value of a JavaScript expression, or of the promise that it gives, as a string. It must not
+  // leave the page: Chromium drops the answer if the next page comes first.
   std::string eval(const std::string& expression);
 
   // Until `expression` is truthy. It may throw meanwhile, and the tab may go to another page.
@@ -48,11 +52,15 @@ class Browser {
   // Presses "Tab" or "Enter".
   void press(const std::string& key);
 
+  // Presses Tab until an element that matches `selector` has the focus.
+  void tab_to(const std::string& selector);
+
   // Makes the window this many CSS pixels wide, as a phone's is.
   void set_width(int pixels);
 
  private:
   google::protobuf::Struct call(std::string_view method, const std::string& parameters);
+  void navigate(std::string_view method, const std::string& parameters);
   std::string read_message();
   std::string element(const std::string& selector);
 
