@@ -9,7 +9,7 @@
 
 #include "fanout/base/hook.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/loop/internal/fiber.h"
+#include "fanout/loop/internal/stack/fiber.h"
 
 namespace fanout::internal {
 

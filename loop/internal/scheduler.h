@@ -18,8 +18,8 @@
 #include "fanout/loop/internal/scheduler/pending_writes.h"
 #include "fanout/loop/internal/scheduler/reactor.h"
 #include "fanout/loop/internal/scheduler/stall_detector.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/loop/internal/scope_state.h"
-#include "fanout/loop/internal/timer.h"
 #include "fanout/loop/options.h"
 
 namespace fanout::internal {

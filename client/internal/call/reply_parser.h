@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "fanout/client/internal/wire/codec.h"
-#include "fanout/loop/internal/fiber.h"
+#include "fanout/loop/internal/stack/fiber.h"
 
 namespace fanout::internal {
 

@@ -14,9 +14,9 @@
 #include "fanout/client/internal/http2/request_headers.h"
 #include "fanout/client/internal/http2/stream.h"
 #include "fanout/client/internal/http2/transport.h"
-#include "fanout/client/internal/wire/connection_options.h"
-#include "fanout/client/internal/wire/pipe.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/client/internal/wire/socket/connection_options.h"
+#include "fanout/client/internal/wire/socket/pipe.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

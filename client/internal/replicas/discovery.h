@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fanout/client/internal/config/config.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

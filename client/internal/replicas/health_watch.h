@@ -7,7 +7,7 @@
 
 #include "fanout/client/internal/config/config.h"
 #include "fanout/client/internal/wire/transport.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

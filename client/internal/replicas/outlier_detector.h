@@ -14,7 +14,7 @@
 #include "fanout/client/internal/replicas/endpoint.h"
 #include "fanout/client/internal/replicas/overdue_watch.h"
 #include "fanout/client/internal/replicas/probe.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

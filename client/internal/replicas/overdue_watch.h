@@ -7,7 +7,7 @@
 
 #include "fanout/base/list.h"
 #include "fanout/client/internal/replicas/track_record.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

@@ -8,7 +8,7 @@
 #include "fanout/client/internal/policy/verdict.h"
 #include "fanout/client/internal/replicas/overdue_watch.h"
 #include "fanout/client/internal/wire/transport.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

@@ -14,7 +14,7 @@
 #include "fanout/client/internal/replicas/discovery.h"
 #include "fanout/client/internal/replicas/endpoint.h"
 #include "fanout/client/internal/replicas/outlier_detector.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 // The replicas folder decides where an attempt goes: Discovery finds the addresses, Replicas keeps
 // an Endpoint for each, the OutlierDetector says which of them are fit for calls, and the Balancer

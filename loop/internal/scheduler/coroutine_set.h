@@ -6,9 +6,9 @@
 
 #include "fanout/base/list.h"
 #include "fanout/loop/internal/coroutine.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/loop/internal/series.h"
 #include "fanout/loop/internal/stack/stack_pool.h"
-#include "fanout/loop/internal/timer.h"
 
 namespace fanout::internal {
 

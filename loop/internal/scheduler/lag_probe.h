@@ -1,7 +1,7 @@
 #pragma once
 
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/loop/internal/series.h"
-#include "fanout/loop/internal/timer.h"
 
 namespace fanout::internal {
 

@@ -6,7 +6,7 @@
 
 #include "fanout/base/hook.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/web/draining.h"
 
 namespace fanout::web::internal {

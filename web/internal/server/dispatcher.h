@@ -6,8 +6,8 @@
 #include <string>
 
 #include "fanout/base/hook.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/loop/internal/series.h"
-#include "fanout/loop/internal/timer.h"
 #include "fanout/web/internal/server/connection_set.h"
 #include "fanout/web/internal/server/refusals.h"
 #include "fanout/web/internal/server/request_queue.h"

@@ -8,7 +8,7 @@
 
 #include "fanout/base/hook.h"
 #include "fanout/base/spares.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/loop/internal/wait_list.h"
 #include "fanout/web/internal/server/http1.h"
 #include "fanout/web/sink.h"

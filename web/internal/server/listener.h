@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::web::internal {
 

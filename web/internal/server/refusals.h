@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/loop/internal/series.h"
-#include "fanout/loop/internal/timer.h"
 
 namespace fanout::internal {
 class Scheduler;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <stop_token>
 
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/web/internal/server/dispatcher.h"
 #include "fanout/web/internal/server/listener.h"
 #include "fanout/web/internal/server/server_state.h"

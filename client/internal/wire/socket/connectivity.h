@@ -6,7 +6,7 @@
 
 #include "fanout/base/hook.h"
 #include "fanout/client/connection_state.h"
-#include "fanout/loop/internal/timer.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 

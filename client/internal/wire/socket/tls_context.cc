@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/tls_context.h"
+#include "fanout/client/internal/wire/socket/tls_context.h"
 
 #include <absl/strings/str_cat.h>
 #include <openssl/err.h>

@@ -1,4 +1,4 @@
-#include "fanout/loop/internal/fiber.h"
+#include "fanout/loop/internal/stack/fiber.h"
 
 #include <absl/base/attributes.h>
 #include <absl/base/config.h>

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/connection_options.h"
+#include "fanout/client/internal/wire/socket/connection_options.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/pipe.h"
+#include "fanout/client/internal/wire/socket/pipe.h"
 
 #include <algorithm>
 #include <span>

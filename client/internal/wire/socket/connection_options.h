@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "fanout/client/internal/wire/address.h"
-#include "fanout/client/internal/wire/pipe.h"
-#include "fanout/client/internal/wire/tls_context.h"
+#include "fanout/client/internal/wire/socket/pipe.h"
+#include "fanout/client/internal/wire/socket/tls_context.h"
 #include "fanout/client/service_options.h"
 #include "fanout/loop/clock.h"
 

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/connectivity.h"
+#include "fanout/client/internal/wire/socket/connectivity.h"
 
 #include <utility>
 
