@@ -238,4 +238,4 @@ class [[nodiscard("keep the proxy in a variable, or use send() if no result is w
 }  // namespace fanout
 
 #include "fanout/proxy/internal/interop/awaiter.h"  // IWYU pragma: export
-#include "fanout/proxy/internal/operators.h"        // IWYU pragma: export
+#include "fanout/proxy/operators.h"                 // IWYU pragma: export

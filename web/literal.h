@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "fanout/proxy/proxy.h"
-#include "fanout/web/internal/html/html_parser.h"
+#include "fanout/web/internal/html/literal_steps.h"
 #include "fanout/web/internal/html/render.h"
 #include "fanout/web/trusted.h"
 

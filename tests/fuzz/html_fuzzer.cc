@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fanout/web/internal/html/html_parser.h"
+#include "fanout/web/internal/html/literal_steps.h"
 #include "fanout/web/internal/html/render.h"
 #include "tests/fuzz/property.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <variant>
 
-#include "fanout/web/internal/html/html_parser.h"
+#include "fanout/web/internal/html/literal_steps.h"
 
 namespace fanout::web::internal {
 
