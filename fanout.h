@@ -1,7 +1,7 @@
 #pragma once
 
-// All of fanout but web/templates.h, web/json.h, the headers that bring in Asio, grpc++ or Beast,
-// and the fakes for tests.
+// All of fanout but client/http_service.h, web/templates.h, web/json.h, the headers that bring in
+// Asio, grpc++ or Beast, and the fakes for tests.
 // IWYU pragma: begin_exports
 #include "fanout/client/bearer_token.h"
 #include "fanout/client/call_options.h"
@@ -9,7 +9,6 @@
 #include "fanout/client/deduplicate.h"
 #include "fanout/client/dynamic_method.h"
 #include "fanout/client/http_message.h"
-#include "fanout/client/http_service.h"
 #include "fanout/client/interceptor.h"
 #include "fanout/client/loader.h"
 #include "fanout/client/method.h"

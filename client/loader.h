@@ -6,14 +6,35 @@
 #include <exception>
 #include <functional>
 #include <map>
+#include <memory>
 #include <source_location>
 #include <utility>
 #include <vector>
 
-#include "fanout/client/internal/call/batch_pump.h"
 #include "fanout/proxy/promise.h"
+#include "fanout/proxy/task_group.h"
 
 namespace fanout {
+namespace internal {
+
+// A task that calls `flush` after each turn in which there was a request(), and a last time when it
+// is destroyed or cancelled. It then waits for the tasks that `flush` has started.
+class BatchPump {
+ public:
+  BatchPump(std::function<void(TaskGroup&)> flush, const std::source_location& place);
+  BatchPump(const BatchPump&) = delete;
+  BatchPump& operator=(const BatchPump&) = delete;
+  ~BatchPump();
+
+  // False if there will be no further flush. Throws std::logic_error off the pump's loop.
+  bool request();
+
+ private:
+  struct Flusher;
+  std::unique_ptr<Flusher> flusher_;
+};
+
+}  // namespace internal
 
 struct LoaderOptions {
   // More keys than this in one turn leave as several batches, at the same time.

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "fanout/client/internal/call/call.h"
+#include "fanout/proxy/internal/failure.h"
 
 namespace fanout::internal {
 namespace {

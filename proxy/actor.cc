@@ -1,4 +1,4 @@
-#include "fanout/proxy/internal/mailbox.h"
+#include "fanout/proxy/actor.h"
 
 #include <absl/strings/str_cat.h>
 
@@ -8,6 +8,7 @@
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/operation.h"
 
 namespace fanout::internal {

@@ -7,12 +7,29 @@
 #include <type_traits>
 #include <utility>
 
-#include "fanout/proxy/internal/mailbox.h"
 #include "fanout/proxy/task.h"
 
 namespace fanout {
 
 namespace internal {
+
+// The messages of one Actor, which run one at a time on the loop where it was made.
+class Mailbox {
+ public:
+  Mailbox();
+
+  const Scheduler& loop() const;
+
+  // Queues `task`, which is new and belongs to loop(), to run in a child of `context`. Returns a
+  // handle to its result. From any thread.
+  Handle post(TaskCore* task, Context context) const;
+
+ private:
+  class Message;
+  struct MessageQueue;
+
+  std::shared_ptr<MessageQueue> queue_;
+};
 
 struct Omitted {};
 

@@ -113,12 +113,12 @@ class [[nodiscard("keep the proxy in a variable, or use send() if no result is w
   // These wait, and throw neither the failure nor a passed deadline.
   bool ok(Place place = Place::current()) const {
     const internal::FailurePtr failure = handle_->wait(place);
-    if (failure) failure->read();
+    if (failure) internal::read_error(*failure);
     return !failure;
   }
   absl::Status status(Place place = Place::current()) const {
     const internal::FailurePtr failure = handle_->wait(place);
-    return failure ? Error(failure->read()).status() : absl::OkStatus();
+    return failure ? Error(internal::read_error(*failure)).status() : absl::OkStatus();
   }
   template <class Fallback = Value>
   Value value_or(Fallback&& fallback, Place place = Place::current()) const {
@@ -177,7 +177,7 @@ class [[nodiscard("keep the proxy in a variable, or use send() if no result is w
                   "or_else takes a function of `const absl::Status&`; for a plain fallback, use "
                   "value_or");
     auto step = [function = std::move(function)](const internal::Handle& source) mutable {
-      return std::invoke(function, source->failure()->read().status());
+      return std::invoke(function, internal::read_error(*source->failure()).status());
     };
     return derive<T>(internal::RunOn::kFailure, std::move(step), place);
   }

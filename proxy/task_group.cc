@@ -5,6 +5,7 @@
 
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/internal/failure.h"
 
 namespace fanout {
 

@@ -11,7 +11,6 @@
 
 #include "fanout/proxy/proxy.h"
 #include "fanout/web/internal/html/literal_steps.h"
-#include "fanout/web/internal/html/render.h"
 #include "fanout/web/trusted.h"
 
 namespace fanout::web {

@@ -10,6 +10,7 @@
 #include "fanout/client/internal/http/reply_builder.h"
 #include "fanout/client/internal/http/request_fields.h"
 #include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/client/internal/wire/transport.h"
 #include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/loop.h"

@@ -12,10 +12,11 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/client/internal/wire/transport.h"
 #include "fanout/client/testing/fake_call.h"
 
 namespace fanout::internal {
+
+struct Backend;
 
 // What the loops that use one fake share.
 class FakeServer {

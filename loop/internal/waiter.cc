@@ -19,15 +19,29 @@ Waiter::Waiter(const char* what)
   thread_signal_.emplace();
 }
 
-Wake Waiter::wait(TimePoint until) {
+// Of those who share a deadline the innermost reports it, since its error says most: first a call,
+// then the task that waits for the call, then that task's owner, who sees its error or fallback.
+Waiter::Limit Waiter::scope_limit(TimePoint settles_by) const {
   const TimePoint deadline = current_context().deadline();
-  return until <= deadline ? wait(until, Wake::kSignalled, true)
-                           : wait(deadline, Wake::kDeadline, true);
+  // The result will report it, perhaps from another loop, whose timers ours could not follow.
+  if (settles_by <= deadline) return {};
+  const std::uint32_t depth = coroutine_ != nullptr ? coroutine_->depth() : 0;
+  return {deadline, Wake::kDeadline, std::numeric_limits<std::uint32_t>::max() - depth};
 }
 
-Wake Waiter::wait_past_deadline() { return wait(kNever, Wake::kDeadline, true); }
+Wake Waiter::wait(TimePoint until) {
+  const Limit of_scope = scope_limit(kNever);
+  return wait(until <= of_scope.when ? Limit{until, Wake::kSignalled} : of_scope,
+              /*interruptible=*/true);
+}
 
-void Waiter::wait_uninterruptibly() { wait(kNever, Wake::kDeadline, false); }
+Wake Waiter::wait_for_result(TimePoint settles_by) {
+  return wait(scope_limit(settles_by), /*interruptible=*/true);
+}
+
+Wake Waiter::wait_past_deadline() { return wait(Limit{}, /*interruptible=*/true); }
+
+void Waiter::wait_uninterruptibly() { wait(Limit{}, /*interruptible=*/false); }
 
 bool Waiter::finish(Wake reason) {
   Coroutine* const coroutine = coroutine_;
@@ -41,9 +55,8 @@ bool Waiter::finish(Wake reason) {
   return true;
 }
 
-Wake Waiter::wait(TimePoint limit, Wake at_limit, bool interruptible) {
+Wake Waiter::wait(Limit limit, bool interruptible) {
   limit_ = limit;
-  at_limit_ = at_limit;
   if (!interruptible) {
     mode_ = Mode::kUninterruptible;
   } else if (std::uncaught_exceptions() > 0) {
@@ -61,12 +74,7 @@ Wake Waiter::wait(TimePoint limit, Wake at_limit, bool interruptible) {
 void Waiter::suspend() {
   Scheduler& scheduler = coroutine_->scheduler();
   Timer timer(Callback::to<&Waiter::expire>(this));
-  if (limit_ != kNever) {
-    // Coroutines that share a deadline learn of it from the inside out, so that an owner sees its
-    // task's error or fallback.
-    const std::uint32_t rank = std::numeric_limits<std::uint32_t>::max() - coroutine_->depth();
-    scheduler.set_timer(timer, limit_, at_limit_ == Wake::kDeadline ? rank : 0);
-  }
+  if (limit_.when != kNever) scheduler.set_timer(timer, limit_.when, limit_.rank);
   if (scheduler.closing()) loop_closing();
   coroutine_->waiter = this;
   coroutine_->suspend();
@@ -74,7 +82,7 @@ void Waiter::suspend() {
 }
 
 void Waiter::block() {
-  if (thread_signal_->wait_until(limit_)) return;
+  if (thread_signal_->wait_until(limit_.when)) return;
   // Whoever ends the wait posts once, be it this call or another thread that came just before.
   expire();
   thread_signal_->wait_until(kNever);
@@ -87,7 +95,7 @@ void Waiter::loop_closing() {
 
 WaitDescription Waiter::describe() const {
   WaitDescription description = subject != nullptr ? subject->describe() : WaitDescription{what_};
-  description.deadline = std::min(description.deadline, limit_);
+  description.deadline = std::min(description.deadline, limit_.when);
   return description;
 }
 

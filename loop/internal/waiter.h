@@ -57,6 +57,9 @@ class Waiter : public Hook {
   // unwinds. At `until` the wait counts as signalled.
   [[nodiscard]] Wake wait(TimePoint until = kNever);
 
+  // Like wait(), for a result that is sure to have settled by then, and so to signal.
+  [[nodiscard]] Wake wait_for_result(TimePoint settles_by);
+
   // Like wait(), but the scope's deadline is ignored.
   [[nodiscard]] Wake wait_past_deadline();
 
@@ -82,18 +85,25 @@ class Waiter : public Hook {
     kUninterruptible,  // Nothing.
   };
 
+  // When the wait ends by itself, and as what.
+  struct Limit {
+    TimePoint when = kNever;
+    Wake outcome = Wake::kDeadline;
+    std::uint32_t rank = 0;  // Of the timers for one time, the lowest fires first.
+  };
+
+  Limit scope_limit(TimePoint settles_by) const;
   bool finish(Wake reason);
-  Wake wait(TimePoint limit, Wake at_limit, bool interruptible);
+  Wake wait(Limit limit, bool interruptible);
   void suspend();
   void block();
-  void expire() { finish(at_limit_); }
+  void expire() { finish(limit_.outcome); }
   void cancel() { finish(Wake::kCancelled); }
 
   Coroutine* const coroutine_;
   const char* const what_;
-  TimePoint limit_ = kNever;
+  Limit limit_;
   std::atomic<Wake> outcome_ = Wake::kNotYet;
-  Wake at_limit_ = Wake::kDeadline;
   Mode mode_ = Mode::kInterruptible;
   std::optional<ThreadSignal> thread_signal_;  // Only for a thread.
 };

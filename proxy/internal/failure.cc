@@ -43,6 +43,8 @@ Failure::Failure(Error error, std::exception_ptr exception, const std::source_lo
       origin_(origin),
       scope_(std::move(scope)) {}
 
+const Error& read_error(const Failure& failure) { return failure.read(); }
+
 Failure::~Failure() {
   if (read_.load(std::memory_order_relaxed)) return;
   report_unread_failure(scope_.get(), absl::StrCat("nobody read this failure: ", error_.what()),

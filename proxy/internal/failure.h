@@ -6,12 +6,11 @@
 #include <source_location>
 
 #include "fanout/loop/error.h"
+#include "fanout/proxy/internal/state.h"
 
 namespace fanout::internal {
 
-class Failure;
 class ScopeState;
-using FailurePtr = std::shared_ptr<const Failure>;
 
 // Why a proxy failed. Proxies that pass a failure along share this one object, so if nobody reads
 // it through any of them, it is reported once, with the place where it began. Thread-safe.

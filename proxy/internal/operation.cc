@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
@@ -72,6 +73,8 @@ void Operation::handle_events() {
   }
   drop_reference();
 }
+
+void Operation::refuse(const Error& cause) { fail(Failure::of(cause, origin())); }
 
 void Operation::stop(Stop reason) {
   fail(Failure::expected(Error(

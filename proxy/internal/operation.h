@@ -68,7 +68,7 @@ class Operation : public State {
   virtual void stop(Stop reason);
 
   // Comes in place of start(), on the launching thread, if the loop was left behind by fork().
-  virtual void refuse(const Error& cause) { fail(Failure::of(cause, origin())); }
+  virtual void refuse(const Error& cause);
 
   // Runs just before the result is published: lets go of timers, functions and the like. The span
   // has ended by then.

@@ -5,9 +5,14 @@
 #include <stdexcept>
 
 #include "fanout/base/text.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
+
+void PromiseCore::publish_current_exception() {
+  publish_failure(Failure::of_current_exception(origin()));
+}
 
 bool PromiseCore::claim() {
   if (claimed_.exchange(true, std::memory_order_relaxed)) return false;

@@ -32,13 +32,14 @@ class PromiseCore : public State {
     try {
       publish_value(store());
     } catch (...) {
-      publish_failure(Failure::of_current_exception(origin()));
+      publish_current_exception();
     }
     return true;
   }
 
  private:
   bool claim();
+  void publish_current_exception();
   bool fail(const Error& error, bool expected);
 
   std::atomic<bool> claimed_ = false;

@@ -8,23 +8,13 @@
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/internal/continuation.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/task_core.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
-namespace {
-
-// After a switch of stacks the processor mispredicts every return, so each frame of a wait costs.
-[[gnu::always_inline]] inline Wake wait_for(const State& state, TimePoint settles_by,
-                                            Waiter& waiter) {
-  const DescribedWait described(state, waiter);
-  return settles_by != kNever && settles_by <= current_deadline() ? waiter.wait_past_deadline()
-                                                                  : waiter.wait();
-}
-
-}  // namespace
 
 State& Handle::throw_empty() {
   throw std::logic_error("fanout: this proxy is empty: it was default-constructed or moved from");
@@ -140,8 +130,6 @@ void State::refuse_if_stranded() {
       "Loop::run");
 }
 
-Wake State::wait_on(Waiter& waiter) const { return wait_for(*this, settles_by(), waiter); }
-
 // Cancelling the caller has cancelled its reads too. If it took that for an ordinary failure, it
 // would go on with a fallback as though the backend had given no value.
 FailurePtr State::failure_for_reader() const {
@@ -162,7 +150,8 @@ FailurePtr State::wait_slowly(std::source_location place, const void* code) {
   if (edge.cycle()) return edge.cycle();
   if (!subscribe(waiter)) return failure_for_reader();
   const TracedWait traced(*this, place, code);
-  const Wake wake = wait_for(*this, settles_by(), waiter);
+  const DescribedWait described(*this, waiter);
+  const Wake wake = waiter.wait_for_result(settles_by());
   if (wake != Wake::kSignalled) unsubscribe(waiter);
   if (wake == Wake::kCancelled) throw Cancelled();
   return ready() ? failure_for_reader() : Failure::expected(deadline_error());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <string_view>
 #include <tuple>
@@ -13,17 +14,21 @@
 #include "fanout/base/hook.h"
 #include "fanout/base/spin_lock.h"
 #include "fanout/loop/clock.h"
+#include "fanout/loop/error.h"
 #include "fanout/loop/internal/context.h"
-#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/trace.h"
 
 namespace fanout::internal {
 
+class Failure;
 class Scheduler;
 class State;
-class Waiter;
 struct WaitDescription;
-enum class Wake : std::uint8_t;
+
+using FailurePtr = std::shared_ptr<const Failure>;
+
+// Failure::read(), for the public headers, which do not see that class.
+const Error& read_error(const Failure& failure);
 
 // What stands for the value of a proxy of void.
 struct Nothing {};
@@ -167,11 +172,6 @@ class State {
 
   // Throws std::logic_error if stranded().
   void refuse_if_stranded();
-
-  // Waits under the caller's scope. Of those who share a deadline the innermost reports it, since
-  // its error says most: so if this state is sure to settle by then, the wait sets no timer of its
-  // own.
-  Wake wait_on(Waiter& waiter) const;
 
   // When this is sure to have settled, at the latest.
   virtual TimePoint settles_by() const { return kNever; }

@@ -11,6 +11,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/log.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
@@ -72,6 +73,8 @@ void TaskCore::run() {
   if (on_end_ != nullptr) on_end_->run();
   drop_reference();
 }
+
+void TaskCore::note_thrown(const Failure& failure) { last_thrown_had_scope_ = failure.has_scope(); }
 
 void TaskCore::cancel() {
   if (!ready()) scope_->cancel();

@@ -56,7 +56,7 @@ class TaskCore : public State {
   WaitDescription describe() const final;
 
   // The task is about to have `failure` thrown at it.
-  void note_thrown(const Failure& failure) { last_thrown_had_scope_ = failure.has_scope(); }
+  void note_thrown(const Failure& failure);
 
  protected:
   TaskCore(const Scheduler& loop, const std::source_location& origin);

@@ -14,6 +14,7 @@
 #include "fanout/base/text.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/log.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/task_core.h"
 
 namespace fanout::internal {

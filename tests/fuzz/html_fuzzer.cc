@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "fanout/web/internal/html/literal_steps.h"
-#include "fanout/web/internal/html/render.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fanout/web/internal/html/escape.h"
-#include "fanout/web/internal/html/render.h"
+#include "fanout/web/internal/html/literal_steps.h"
 #include "fanout/web/literal.h"
 
 // The parser that Page::html runs at compile time, run here at run time, where a refusal is a

@@ -16,6 +16,7 @@
 #include "fanout/client/reply.h"
 #include "fanout/loop/internal/scope_state.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/proxy/internal/failure.h"
 
 namespace fanout::internal {
 

@@ -62,6 +62,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void end_with(const absl::Status& status);
   absl::Status check_request_size(std::size_t bytes) const;
 
+  TimePoint settles_by() const final { return scope_deadline_; }
   void stop(Stop reason) override;
   void clean_up() override;
   void dispatch_ended() override;
@@ -80,7 +81,6 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void start() final;
   void input_settled(std::size_t index) final;
   std::span<const std::byte> footprint() const final { return std::as_bytes(std::span(this, 1)); }
-  TimePoint settles_by() const final { return scope_deadline_; }
   WaitDescription describe() const final;
 
   void await_arguments();

@@ -7,10 +7,11 @@
 
 #include "fanout/client/internal/call/call.h"
 #include "fanout/client/internal/call/message_queue.h"
-#include "fanout/client/internal/call/stream_handle.h"
+#include "fanout/client/internal/call/start.h"
 #include "fanout/client/reply.h"
 #include "fanout/loop/internal/wait_list.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 #include "fanout/proxy/internal/wait_edge.h"
 
@@ -126,7 +127,7 @@ class StreamCall final : public Call {
   Wake wait_traced(Waiter& waiter) const {
     const DescribedWait described(*this, waiter);
     const TracedWait traced(*this);
-    return wait_on(waiter);
+    return waiter.wait_for_result(settles_by());
   }
 
   // After the end: throws the failure, or returns false. The result is published a moment later.

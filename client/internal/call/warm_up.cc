@@ -5,6 +5,7 @@
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/operation.h"
 
 namespace fanout::internal {

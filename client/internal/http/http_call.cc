@@ -10,6 +10,7 @@
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/call.h"
 #include "fanout/client/internal/http/call_name.h"
+#include "fanout/client/internal/http/http_head.h"
 #include "fanout/client/internal/http/http_request.h"
 #include "fanout/json/print.h"
 

@@ -16,7 +16,6 @@
 
 #include "fanout/client/http_message.h"
 #include "fanout/client/internal/call/start.h"
-#include "fanout/client/internal/http/http_head.h"
 #include "fanout/client/internal/http/url_pattern.h"
 #include "fanout/client/internal/request/request.h"
 #include "fanout/proxy/proxy.h"

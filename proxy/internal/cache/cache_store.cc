@@ -24,6 +24,7 @@
 #include "fanout/loop/internal/shared_loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/cache.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/operation.h"
 
 namespace fanout::internal {

@@ -4,6 +4,7 @@
 
 #include "fanout/loop/internal/shared_loop.h"
 #include "fanout/proxy/internal/cancellation.h"
+#include "fanout/proxy/internal/failure.h"
 
 namespace fanout::internal {
 

@@ -7,6 +7,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
 #include "fanout/proxy/internal/continuation.h"
+#include "fanout/proxy/internal/failure.h"
 #include "fanout/proxy/internal/operation.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 

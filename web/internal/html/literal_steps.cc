@@ -1,4 +1,4 @@
-#include "fanout/web/internal/html/render.h"
+#include "fanout/web/internal/html/literal_steps.h"
 
 #include <array>
 #include <charconv>

@@ -3,13 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
+#include <variant>
 
 #include "fanout/base/ascii.h"
 #include "fanout/web/internal/html/hole.h"
 #include "fanout/web/internal/html/html_context.h"
 #include "fanout/web/internal/html/refusal.h"
 
+// A literal of page.html as steps, which the compiler finds and render() follows.
 namespace fanout::web::internal {
 
 // A stretch of a literal to copy, and the hole after it. The last step of a literal has no hole.
@@ -56,5 +59,12 @@ constexpr HtmlRefusal parse_literal(std::string_view text, std::span<const HoleT
   steps[holes] = step_to(size);
   return HtmlRefusal::kNone;
 }
+
+// What goes into a hole.
+using HoleValue = std::variant<std::string_view, std::int64_t, std::uint64_t, float, double, bool>;
+
+// Appends `literal` with its holes filled. `steps` are parse_literal's for that literal.
+void render(std::string& out, std::string_view literal, const Step* steps,
+            std::span<const HoleValue> values);
 
 }  // namespace fanout::web::internal
