@@ -7,7 +7,8 @@
 #include <string>
 
 #include "fanout/base/spares.h"
-#include "fanout/client/internal/call/call_metadata.h"
+#include "fanout/client/internal/call/call_deadline.h"
+#include "fanout/client/internal/call/call_observers.h"
 #include "fanout/client/internal/call/dispatch.h"
 #include "fanout/client/internal/call/start.h"
 #include "fanout/loop/internal/context.h"
@@ -16,14 +17,15 @@
 // call/ is the life of one call, from Service to the choice of a replica and back.
 namespace fanout::internal {
 
-// One call, from the caller's side. By itself it is unary. It keeps the deadline, and leads the
-// call through these steps, skipping each one that it has no use for:
+// One call, from the caller's side. By itself it is unary. Under its CallDeadline, it leads the
+// call through these steps, and skips each one that it has no use for:
 //
-//   1. wait for the arguments that are proxies     DeferredRequest
-//   2. merge the metadata, run the interceptors    MetadataMerger, InterceptorChain
-//   3. say where credentials come from             CredentialSource; each attempt fetches its own
-//   4. look for an identical call to follow        Sharing
+//   1. wait for the arguments that are proxies     Arguments
+//   2. merge the metadata, run the interceptors    add_metadata, CallObservers
+//   3. say where credentials come from             add_credentials
+//   4. look for an identical call to follow        Deduplication
 //   5. send it                                     Dispatch
+//   6. tell the interceptors and the metrics       CallObservers
 class Call : public Operation, public spares::Allocated, protected Dispatch::Owner {
  public:
   // What may stop a call, beside cancel() and its deadline.
@@ -62,7 +64,7 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void end_with(const absl::Status& status);
   absl::Status check_request_size(std::size_t bytes) const;
 
-  TimePoint settles_by() const final { return scope_deadline_; }
+  TimePoint settles_by() const final { return deadline_.of_scope(); }
   void stop(Stop reason) override;
   void clean_up() override;
   void dispatch_ended() override;
@@ -72,11 +74,8 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void message_received(WireMessage /*message*/) override {}
 
  private:
-  // What the call is waiting for.
-  enum class Stage : std::uint8_t { kArguments, kSharingKey, kSharedCall, kDispatch };
-
   struct Arguments;
-  struct Sharing;
+  class Deduplication;
 
   void start() final;
   void input_settled(std::size_t index) final;
@@ -86,44 +85,34 @@ class Call : public Operation, public spares::Allocated, protected Dispatch::Own
   void await_arguments();
   void argument_settled(std::size_t index);
   void prepare();
-  absl::Status gather_metadata();
-  absl::Status choose_credentials();
-  void begin_sharing();
-  void sharing_credentials_fetched();
-  void share();
-  void shared_call_settled();
+  void intercept(Metadata& metadata);
   void send();
 
   const MethodSettings& settings() const { return plan_.method->settings; }
-  void set_deadline(Duration timeout);
+  void set_timeout(Duration timeout) { plan_.head.deadline = deadline_.set(loop(), timeout); }
   std::string progress() const;
   void expire();
   void scope_cancelled() { request_stop(Stop::kScopeCancelled); }
   std::string name_and_peer() const;
   Error error() const;
-  void tell_interceptors();
 
   Binding binding_;
   const CallSpec spec_;
   Request request_;
   Context context_;
-  const TimePoint scope_deadline_ = context_.deadline();
+  CallDeadline deadline_{context_.deadline(), Callback::to<&Call::expire>(this)};
   Channel* channel_ = nullptr;
   Plan plan_;
   Result result_;
   Dispatch dispatch_{*this, plan_, result_};
-  TimePoint started_;
-  Stage stage_ = Stage::kArguments;
+  CallObservers observers_;
   Lifetime lifetime_;
   bool follows_scope_ = false;  // scope_hook_ has been attached.
-  InterceptorChain interceptors_;
+  Hook scope_hook_{Callback::to<&Call::scope_cancelled>(this)};
 
   // Each is null unless the call takes that step.
   std::unique_ptr<Arguments> arguments_;
-  std::unique_ptr<Sharing> sharing_;
-
-  Timer deadline_timer_{Callback::to<&Call::expire>(this)};
-  Hook scope_hook_{Callback::to<&Call::scope_cancelled>(this)};
+  std::unique_ptr<Deduplication> deduplication_;
 };
 
 }  // namespace fanout::internal

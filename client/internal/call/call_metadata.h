@@ -7,9 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 
-#include "fanout/client/interceptor.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/loop/metadata.h"
 
@@ -38,27 +36,6 @@ class MetadataMerger {
   Metadata draft_;
   Shared checked_;  // The latest that was valid, and under which limit.
   std::size_t checked_limit_ = 0;
-};
-
-// One call's way through its service's interceptors, and back.
-class InterceptorChain {
- public:
-  using List = std::span<const std::shared_ptr<Interceptor>>;
-
-  // Throws what an interceptor throws.
-  void before(List interceptors, std::string_view method, Metadata& metadata) {
-    for (; passed_ < interceptors.size(); ++passed_)
-      interceptors[passed_]->before(method, metadata);
-  }
-
-  bool entered() const { return passed_ > 0; }
-
-  void after(List interceptors, const CallSummary& call) {
-    while (passed_ > 0) interceptors[--passed_]->after(call);
-  }
-
- private:
-  std::size_t passed_ = 0;  // Those whose before() has returned.
 };
 
 }  // namespace fanout::internal

@@ -49,28 +49,41 @@ void Dispatch::admitted() {
   first_.begin();
 }
 
+Dispatch::Repeats& Dispatch::repeats() {
+  if (!repeats_) repeats_ = std::make_unique<Repeats>(Callback::to<&Dispatch::timer_fired>(this));
+  return *repeats_;
+}
+
+void Dispatch::repeat_at(TimePoint when, Pause pause) {
+  repeats().pause = pause;
+  channel_->loop().set_timer(repeats_->timer, when);
+}
+
+void Dispatch::cancel_repeat() {
+  if (repeats_) repeats_->timer.cancel();
+}
+
 void Dispatch::next_attempt() {
   if (MethodMetrics* metrics = plan_.method->metrics(plan_.head.path)) {
     metrics->attempt_added(/*is_hedge=*/any_live());
   }
-  later_.push_back(std::make_unique<CallAttempt>(*this, result_.attempts++));
-  later_.back()->begin();
+  repeats().attempts.push_back(std::make_unique<CallAttempt>(*this, result_.attempts++));
+  repeats_->attempts.back()->begin();
 }
 
 void Dispatch::plan_hedge() {
-  if (committed_ || timer_.armed() || !attempts_left()) return;
+  if (committed_ || repeats().timer.armed() || !attempts_left()) return;
   const HedgePolicy& hedge = *plan_.hedge;
   const auto delay =
       hedge.delay ? hedge.delay : plan_.method->latencies.percentile(hedge.percentile);
-  if (!delay) return;
-  pause_ = Pause::kHedge;
-  channel_->loop().set_timer(timer_, after(now(), *delay));
+  if (delay) repeat_at(after(now(), *delay), Pause::kHedge);
 }
 
 void Dispatch::timer_fired() {
   if (any_live()) {
     if (!committed_ && attempts_left() && channel_->budget().take_hedge()) next_attempt();
-  } else if (pause_ == Pause::kFailover && channel_->replicas().outliers().failing_together()) {
+  } else if (repeats_->pause == Pause::kFailover &&
+             channel_->replicas().outliers().failing_together()) {
     // The replica was only the first to report an outage, which this retry would add to.
     finish();
   } else {
@@ -85,12 +98,12 @@ bool Dispatch::may_rescue() const {
 // The attempt's replica has been ejected for not answering.
 void Dispatch::rescue(CallAttempt& stuck) {
   if (!may_rescue()) return;
-  tried_.push_back(stuck.flight_.endpoint->id());
+  repeats().tried.push_back(stuck.flight_.endpoint->id());
   stuck.stop(absl::StatusCode::kCancelled);
   stuck.reply_.reset();
   ++rescues_;
   if (any_live()) return;
-  timer_.cancel();
+  cancel_repeat();
   next_attempt();
 }
 
@@ -141,26 +154,26 @@ Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome, bool by_outlier
   const TimePoint when = after(now(), pause_before_repeat(pushback));
   if (retryable && !committed_ && attempts_left() && when < plan_.head.deadline &&
       owner_.can_resend()) {
-    pause_ = budget.allows_retry() ? Pause::kRetry : Pause::kFailover;
-    if (pause_ == Pause::kRetry || (by_outlier && budget.take_failover())) {
-      channel_->loop().set_timer(timer_, when);
+    const Pause pause = budget.allows_retry() ? Pause::kRetry : Pause::kFailover;
+    if (pause == Pause::kRetry || (by_outlier && budget.take_failover())) {
+      repeat_at(when, pause);
       return Decision::kRepeat;
     }
   }
   committed_ = true;
-  timer_.cancel();
+  cancel_repeat();
   return retryable ? Decision::kExhausted : Decision::kFatal;
 }
 
 Duration Dispatch::pause_before_repeat(std::optional<Duration> pushback) {
   if (pushback) {
-    failures_since_pushback_ = 0;
+    repeats().failures_since_pushback = 0;
     return *pushback;
   }
   const RetryPolicy* retry = plan_.retry;
   if (retry == nullptr) return Duration::zero();
-  return backoff(++failures_since_pushback_, retry->initial_backoff, retry->backoff_multiplier,
-                 retry->max_backoff);
+  return backoff(++repeats().failures_since_pushback, retry->initial_backoff,
+                 retry->backoff_multiplier, retry->max_backoff);
 }
 
 void Dispatch::finish() {
@@ -179,9 +192,9 @@ void Dispatch::abort(const absl::Status& status) {
 }
 
 void Dispatch::release(absl::StatusCode code_of_live_attempts) {
-  timer_.cancel();
+  cancel_repeat();
   first_.stop(code_of_live_attempts);
-  for (const auto& other : later_) other->stop(code_of_live_attempts);
+  for (const auto& other : later_attempts()) other->stop(code_of_live_attempts);
   if (result_.attempts > 0 && !failed_unsent_) {
     channel_->record_outcome(verdict_of(result_.status.code(), plan_.head.shape));
   }
@@ -212,8 +225,17 @@ bool Dispatch::attempts_left() const {
   return result_.attempts - rescues_ < policy_attempts() && result_.attempts < kMostAttempts;
 }
 
+std::span<const std::unique_ptr<Dispatch::CallAttempt>> Dispatch::later_attempts() const {
+  if (!repeats_) return {};
+  return repeats_->attempts;
+}
+
+const Dispatch::CallAttempt& Dispatch::latest() const {
+  return later_attempts().empty() ? first_ : *later_attempts().back();
+}
+
 bool Dispatch::any_live() const {
-  return first_.live() || std::ranges::any_of(later_, &CallAttempt::live);
+  return first_.live() || std::ranges::any_of(later_attempts(), &CallAttempt::live);
 }
 
 }  // namespace fanout::internal

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -136,13 +137,27 @@ class Dispatch {
     kFatal,
   };
 
-  // What timer_ is set for.
+  // What the timer of Repeats is set for.
   enum class Pause : std::uint8_t {
     kHedge,
     kRetry,
     kFailover,  // A retry that the tokens do not allow, of a call that an outlier has failed.
   };
 
+  // What only a call with more than one attempt needs.
+  struct Repeats {
+    explicit Repeats(Callback timer_fired) : timer(timer_fired) {}
+
+    Timer timer;
+    std::vector<std::unique_ptr<CallAttempt>> attempts;  // Those after the first.
+    absl::InlinedVector<std::uint64_t, 2> tried;         // Ids of endpoints.
+    int failures_since_pushback = 0;
+    Pause pause = Pause::kRetry;
+  };
+
+  Repeats& repeats();  // Makes them if need be.
+  void repeat_at(TimePoint when, Pause pause);
+  void cancel_repeat();
   void admitted();
   void next_attempt();
   void plan_hedge();
@@ -158,20 +173,17 @@ class Dispatch {
   int policy_attempts() const;
   bool attempts_left() const;
   bool any_live() const;
-  const CallAttempt& latest() const { return later_.empty() ? first_ : *later_.back(); }
+  std::span<const std::unique_ptr<CallAttempt>> later_attempts() const;
+  const CallAttempt& latest() const;
 
   Owner& owner_;
   const Plan& plan_;
   Result& result_;              // Holds the latest failure while there may be another attempt.
   Channel* channel_ = nullptr;  // Set while under way.
   Limiter::Ticket ticket_{Callback::to<&Dispatch::admitted>(this)};
-  Timer timer_{Callback::to<&Dispatch::timer_fired>(this)};
   CallAttempt first_{*this, 0};
-  std::vector<std::unique_ptr<CallAttempt>> later_;
-  absl::InlinedVector<std::uint64_t, 2> tried_;  // Ids of endpoints.
-  int failures_since_pushback_ = 0;
+  std::unique_ptr<Repeats> repeats_;
   std::uint8_t rescues_ = 0;
-  Pause pause_ = Pause::kRetry;
   bool committed_ = false;      // No further retry or hedge may begin.
   bool failed_unsent_ = false;  // The latest failure was the client's own, such as of credentials.
 };

@@ -41,7 +41,9 @@ void Dispatch::CallAttempt::trace(absl::StatusCode code, std::string_view peer) 
 }
 
 Preference Dispatch::CallAttempt::preference() const {
-  return {dispatch_.plan_.hash_key, {dispatch_.tried_.data(), dispatch_.tried_.size()}};
+  const Repeats* repeats = dispatch_.repeats_.get();
+  if (repeats == nullptr) return {dispatch_.plan_.hash_key, {}};
+  return {dispatch_.plan_.hash_key, {repeats->tried.data(), repeats->tried.size()}};
 }
 
 void Dispatch::CallAttempt::picked(Endpoint& endpoint) {
@@ -53,7 +55,7 @@ void Dispatch::CallAttempt::picked(Endpoint& endpoint) {
   if (dispatch_.plan_.hedge != nullptr || head().span != nullptr) flight_.started = now();
   watch(endpoint);
   if (dispatch_.plan_.hedge == nullptr) return;
-  dispatch_.tried_.push_back(endpoint.id());
+  dispatch_.repeats().tried.push_back(endpoint.id());
   dispatch_.plan_hedge();
 }
 
@@ -139,7 +141,7 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
 
   const Endpoint& endpoint = *flight_.endpoint;
   if (dispatch_.plan_.hedge == nullptr && verdict != Verdict::kNone) {
-    dispatch_.tried_.push_back(endpoint.id());
+    dispatch_.repeats().tried.push_back(endpoint.id());
   }
   dispatch_.result_.maybe_executed |=
       outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kStale;

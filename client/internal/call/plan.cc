@@ -1,5 +1,10 @@
 #include "fanout/client/internal/call/plan.h"
 
+#include <algorithm>
+
+#include "fanout/base/ascii.h"
+#include "fanout/client/internal/wire/credentials.h"
+
 namespace fanout::internal {
 
 void make_plan(Plan& plan, MethodState& method, const CallSpec& spec, const CallOptions* own) {
@@ -31,6 +36,44 @@ void make_plan(Plan& plan, MethodState& method, const CallSpec& spec, const Call
   const CallOptions& repetition = *settings.repetition(own);
   if (repetition.retry) plan.retry = &*repetition.retry;
   if (repetition.hedge && spec.shape == CallShape::kUnary) plan.hedge = &*repetition.hedge;
+}
+
+absl::Status add_metadata(Head& head, Channel& channel, const MethodSettings& settings,
+                          const CallOptions* own, const Context& context,
+                          absl::FunctionRef<void(Metadata&)> intercept) {
+  const ServiceOptions& options = channel.config().options;
+  MetadataMerger& merger = channel.metadata_merger();
+  head.metadata = context.metadata();
+  if (const auto& keys = options.forwarded_metadata) {
+    head.metadata = merger.select(head.metadata, *keys);
+    head.forwards_trace =
+        head.span != nullptr && std::ranges::any_of(*keys, [](const std::string& key) {
+          return ascii::equal_ignoring_case(key, "traceparent");
+        });
+  }
+  const Metadata& of_service = settings.code().metadata;
+  const Metadata* of_call = own != nullptr && !own->metadata.empty() ? &own->metadata : nullptr;
+  if (!of_service.empty() || of_call != nullptr || !options.interceptors.empty()) {
+    head.metadata = merger.merge(of_service, head.metadata, of_call, intercept);
+  }
+  if (!head.metadata) return {};
+  return merger.check(head.metadata, head.max_metadata_bytes, metadata_rules_of(head));
+}
+
+absl::Status add_credentials(Head& head, const Channel& channel, const MethodSettings& settings,
+                             const CallOptions* own, const Context& context) {
+  const Credentials& function =
+      own != nullptr && own->credentials ? own->credentials : settings.code().credentials;
+  if (!function) return {};
+  const Config& config = channel.config();
+  if (config.backend.plaintext && !allows_plaintext_credentials(config.options)) {
+    return absl::UnauthenticatedError(
+        "credentials are not sent in plaintext; set ServiceOptions::security to fanout::Tls, or "
+        "for a sidecar on this host to fanout::Plaintext{.allow_credentials = true}");
+  }
+  head.credential_source =
+      std::make_shared<const CredentialSource>(CredentialSource{channel.loop(), function, context});
+  return {};
 }
 
 }  // namespace fanout::internal

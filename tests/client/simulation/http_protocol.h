@@ -8,6 +8,7 @@
 
 #include "fanout/client/http_service.h"
 #include "fanout/client/internal/http/backend.h"
+#include "fanout/client/internal/http/http_head.h"
 #include "fanout/client/internal/http/reply_builder.h"
 #include "tests/client/simulation/protocol.h"
 
