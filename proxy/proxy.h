@@ -83,7 +83,7 @@ class [[nodiscard("keep the proxy in a variable, or use send() if no result is w
   // NOLINTNEXTLINE(google-explicit-constructor)
   [[gnu::always_inline]] operator const Value&() const& { return *get({}); }
 
-  // These three do not compile.
+  // These do not compile.
   const Value* operator->() const&& {
     static_assert(internal::kAllowed<T>,
                   "give the proxy a name before using ->, as in `auto reply = service.async(...); "
@@ -97,14 +97,19 @@ class [[nodiscard("keep the proxy in a variable, or use send() if no result is w
                   "reference into it would dangle");
     return *get({});
   }
-  // The constraint makes this win over the conversion above when T is bool.
-  explicit operator bool() const
+  // The constraints make these win over the conversions above when T is bool.
+  explicit operator bool() const&
     requires true
   {
     static_assert(
         internal::kAllowed<T>,
         "a proxy is no condition; write proxy.ok(), proxy.ready(), or *proxy for its value");
     return false;
+  }
+  explicit operator bool() const&&
+    requires true
+  {
+    return static_cast<bool>(*this);
   }
 
   // Never waits.

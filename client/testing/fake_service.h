@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -85,7 +86,12 @@ class FakeService : public Service {
     std::vector<typename M::Request> requests;
     for (const CallRecord& call : calls()) {
       if (call.method != method.path()) continue;
-      for (const std::string& bytes : call.requests) requests.emplace_back().ParseFromString(bytes);
+      for (const std::string& bytes : call.requests) {
+        if (!requests.emplace_back().ParseFromString(bytes)) {
+          throw std::invalid_argument("fanout: a request of " + call.method +
+                                      " is of another type");
+        }
+      }
     }
     return requests;
   }

@@ -91,7 +91,7 @@ TEST_P(OptionsTest, RichDetailsAreFoundByType) {
   rich.AddVarint(1, 3);
   rich.AddLengthDelimited(3, any.SerializeAsString());
   Ask fields{.code = Code::kInvalidArgument};
-  rich.SerializeToString(&fields.details);
+  EXPECT_TRUE(rich.SerializeToString(&fields.details));
 
   const absl::Status status = service.async(rpc::write, ask(fields)).status();
   EXPECT_EQ(error_detail<probe::Entry>(status).value().key(), "field");

@@ -361,12 +361,11 @@ TEST_F(LostMessages, AreLoggedWhetherQueuedRunningOrLate) {
 
 using Dump = LoopTest;
 
-const CoroutineDump::Group& group_that_waits_for(const CoroutineDump& dump,
-                                                 const std::string& what) {
+const CoroutineDump::Group& group_that_waits_for(const CoroutineDump& dump, std::string_view what) {
   for (const CoroutineDump::Group& group : dump.groups) {
     if (group.waits_for.starts_with(what)) return group;
   }
-  throw std::runtime_error("none waits for " + what + " in:\n" + to_text(dump));
+  throw std::runtime_error("none waits for " + std::string(what) + " in:\n" + to_text(dump));
 }
 
 TEST_F(Dump, GroupsLikeCoroutinesWithTheirAgesStacksAndTimeLeft) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -60,7 +61,9 @@ class GrpcProtocol final : public Protocol {
 
   Request receive(internal::Attempt& attempt) override {
     Id id;
-    id.ParseFromString(std::string(attempt.next_outgoing().message.value_or("")));
+    if (!id.ParseFromString(std::string(attempt.next_outgoing().message.value_or("")))) {
+      throw std::logic_error("the request is no Id");
+    }
     return {attempt.head().path.back() - '0', id.value()};
   }
 

@@ -67,9 +67,10 @@ std::string quote(const std::string& text) {
 }
 
 // Protocol Buffers ends the process if at() misses, so this looks first.
-const google::protobuf::Value& member(const Struct& object, const std::string& name) {
+const google::protobuf::Value& member(const Struct& object, const char* name) {
   if (!object.fields().contains(name)) {
-    throw std::runtime_error("no " + name + " in Chromium's answer: " + object.DebugString());
+    throw std::runtime_error(std::string("no ") + name +
+                             " in Chromium's answer: " + object.DebugString());
   }
   return object.fields().at(name);
 }
@@ -116,8 +117,8 @@ void Browser::go_back(int pages) {
   navigate("Page.navigateToHistoryEntry", R"("entryId":)" + std::to_string(id));
 }
 
-// The old page may still answer for a moment after the new one has begun, so it is marked. Each mark
-// differs, because a page that comes out of the back/forward cache still has its own.
+// The old page may still answer for a moment after the new one has begun, so it is marked. Each
+// mark differs, because a page that comes out of the back/forward cache still has its own.
 void Browser::navigate(std::string_view method, const std::string& parameters) {
   const std::string mark = std::to_string(last_id_);
   eval("window.leftAt = " + mark);

@@ -85,6 +85,10 @@ void refused_html() {}
 
 constexpr void stop_build_if(HtmlRefusal refusal) {
   if (refusal == HtmlRefusal::kNone) return;
+#if __has_builtin(__builtin_constexpr_diag)
+  // A new g++ would first say only that the literal is no constant expression.
+  __builtin_constexpr_diag(/*error*/ 2, "", explain(refusal));
+#endif
 #define FANOUT_STOP(name, text) \
   if (refusal == HtmlRefusal::name) refused_html<text>();
   FANOUT_HTML_REFUSALS(FANOUT_STOP)
