@@ -118,6 +118,11 @@ void append_real(std::string& out, Real number) {
 
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
+  append_json_characters(out, text);
+  out += '"';
+}
+
+void append_json_characters(std::string& out, std::string_view text) {
   while (!text.empty()) {
     std::size_t taken = count_plain(text);
     if (taken > 0) {
@@ -127,7 +132,6 @@ void append_json_string(std::string& out, std::string_view text) {
     }
     text.remove_prefix(taken);
   }
-  out += '"';
 }
 
 void append_json_number(std::string& out, double number) { append_real(out, number); }

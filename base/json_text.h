@@ -13,6 +13,9 @@ namespace fanout::internal {
 // the invisible characters, so that the text cannot end a <script> or restyle a log line.
 void append_json_string(std::string& out, std::string_view text);
 
+// The same, without the quotes.
+void append_json_characters(std::string& out, std::string_view text);
+
 // What JSON has no number for is a string: "NaN", "Infinity" or "-Infinity".
 void append_json_number(std::string& out, double number);
 void append_json_number(std::string& out, float number);

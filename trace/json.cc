@@ -1,8 +1,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
+#include "fanout/base/json_text.h"
 #include "fanout/base/text.h"
 #include "fanout/trace/internal/waterfall.h"
 #include "fanout/trace/internal/words.h"
@@ -13,9 +13,10 @@ namespace {
 
 using internal::Waterfall;
 
-// `text` has no control characters.
-std::string quoted(const std::string& text) {
-  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
+std::string json_string(std::string_view text) {
+  std::string json;
+  internal::append_json_string(json, text);
+  return json;
 }
 
 double microseconds(Duration duration) {
@@ -23,12 +24,13 @@ double microseconds(Duration duration) {
 }
 
 std::string arguments_of(const Waterfall::Row& row) {
-  std::string members = absl::StrFormat(
-      R"("place":%s,"status":"%s","critical":%s)", quoted(internal::short_place(row.span->place)),
-      absl::StatusCodeToString(row.span->status), row.critical ? "true" : "false");
+  std::string members =
+      absl::StrFormat(R"("place":%s,"status":"%s","critical":%s)",
+                      json_string(internal::short_place(row.span->place)),
+                      absl::StatusCodeToString(row.span->status), row.critical ? "true" : "false");
   for (std::size_t i = 0; i < row.attempts.size(); ++i) {
     absl::StrAppend(&members, R"(,"attempt )", i + 1,
-                    "\":", quoted(internal::describe(*row.attempts[i])));
+                    "\":", json_string(internal::describe(*row.attempts[i])));
   }
   return members;
 }
@@ -45,13 +47,13 @@ std::string to_chrome_json(const Trace& trace) {
                                const std::string& members) {
       events.push_back(absl::StrFormat(
           R"({"ph":"X","pid":1,"tid":%d,"name":%s,"ts":%.3f,"dur":%.3f,"args":{%s}})", thread,
-          quoted(name), microseconds(when.from - trace.root().start),
+          json_string(name), microseconds(when.from - trace.root().start),
           microseconds(when.until - when.from), members));
     };
     const std::string name = internal::label(*row.span);
     events.push_back(
         absl::StrFormat(R"({"ph":"M","pid":1,"tid":%d,"name":"thread_name","args":{"name":%s}})",
-                        thread, quoted(name)));
+                        thread, json_string(name)));
     add_slice(name, {row.span->start, row.span->end}, arguments_of(row));
     if (row.sent > row.span->start) add_slice("not sent yet", {row.span->start, row.sent}, "");
     for (const internal::Interval& still : row.still) {

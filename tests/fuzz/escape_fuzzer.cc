@@ -45,7 +45,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       absl::StrReplaceAll(valid, {{absl::string_view("\0", 1), "\uFFFD"}}));
 
   require(!has_bare_quote(escaped(append_script_string, text, "<&\n\r\0"sv)));
-  require(!has_bare_quote(escaped(append_json_string, text, "<&\n\r\t\x1f\0"sv)));
+  require(!has_bare_quote(escaped(append_script_json_characters, text, "<&\n\r\t\x1f\0"sv)));
   escaped(append_script_json, text, "<&\0"sv);
 
   const std::string part = escaped(append_url_part, text, "<>\"'&/\\?#:@,; \t\n\r\0"sv);

@@ -242,13 +242,15 @@ TEST_F(TracedPages, DebugPageEscapesNamesAndShowsNoSecrets) {
   web::serve_traces(router_, log_);
   fetch(router_, with_headers("/%3Cimg%3E/SECRET?SECRET", {{"Cookie", "a=SECRET"}}));
   take_diagnostic();
-  for (const std::string query :
-       {"", "?trace=latest", "?trace=latest&format=text", "?trace=latest&format=json"}) {
+  for (const auto& [query, name] : std::vector<std::pair<std::string, std::string>>{
+           {"", "/&lt;img&gt;/"},
+           {"?trace=latest", "/&lt;img&gt;/"},
+           {"?trace=latest&format=text", "/<img>/"},
+           {"?trace=latest&format=json", R"(/\u003cimg\u003e/)"}}) {
     const std::string body = fetch(router_, "/debug/traces" + query).body();
     EXPECT_THAT(body, HasSubstr("INTERNAL"));
     EXPECT_THAT(body, Not(HasSubstr("SECRET")));
-    EXPECT_THAT(body,
-                HasSubstr(query.find("format") == std::string::npos ? "/&lt;img&gt;/" : "/<img>/"));
+    EXPECT_THAT(body, HasSubstr(name));
   }
 }
 

@@ -219,7 +219,7 @@ TEST(Html, TrustsOnlyTheTypesThatSaySo) {
 TEST(Html, FillsJsonInAScript) {
   EXPECT_EQ(html(R"(<script type="application/ld+json">{"a":"\" {}","b":[{},{},{},{}]}</script>)",
                  {"</script>\"\t", "\\", 1.5, true, NAN}),
-            R"(<script type="application/ld+json">{"a":"\" \u003c/script>\"\u0009",)"
+            R"(<script type="application/ld+json">{"a":"\" \u003c/script\u003e\"\t",)"
             R"("b":["\\",1.5,true,null]}</script>)");
   EXPECT_THAT(refusal("<script type=application/json>\"<{}\"</script>"), HasSubstr("in JSON"));
   EXPECT_THAT(refusal("<script type=module type=application/json>{}</script>"),

@@ -170,7 +170,7 @@ TEST_F(Language, EscapesByContextThroughBranchesLoopsAndMacros) {
        "%}{% endfor %}'>",
        "<img srcset='/i/1 1x, /i/2 2x'>"},
       {R"(<script type="application/ld+json">[{{ p.name }}, "{{ '"' }}", {{ p.organic }}]</script>)",
-       R"(<script type="application/ld+json">["Earl \u003cGrey>", "\"", false]</script>)"},
+       R"(<script type="application/ld+json">["Earl \u003cGrey\u003e", "\"", false]</script>)"},
       {"<script type=application/json>{{ p.price }} {{ [p.name] }}</script>",
        R"(<script type=application/json>{"cents":"1250","currency":""} ["Earl \u003cGrey\u003e"]</script>)"},
       {"<p style='width: {{ p.rating * 10 }}%'>", "<p style='width: 43.0%'>"},

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "fanout/base/json_text.h"
 #include "fanout/base/utf8.h"
 
 namespace fanout::web::internal {
@@ -139,18 +140,9 @@ void append_script_json(std::string& out, std::string_view text) {
   append_escaped<'&', '<', '\0'>(out, text, json_escape);
 }
 
-void append_json_string(std::string& out, std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
+void append_script_json_characters(std::string& out, std::string_view text) {
   std::string json;
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '\n' || c == '\r') {
-      json += json_escape(c);
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      json += {'\\', 'u', '0', '0', kHex[c >> 4], kHex[c & 15]};
-    } else {
-      json += c;
-    }
-  }
+  fanout::internal::append_json_characters(json, text);
   append_script_json(out, json);
 }
 

@@ -17,7 +17,7 @@ void append_script_string(std::string& out, std::string_view text);
 void append_script_json(std::string& out, std::string_view text);
 
 // For the inside of a JSON string, in a <script>.
-void append_json_string(std::string& out, std::string_view text);
+void append_script_json_characters(std::string& out, std::string_view text);
 
 // Changes nothing that is valid.
 void append_utf8(std::string& out, std::string_view text);

@@ -126,10 +126,10 @@ void HoleWriter::write_special(std::string& out, Hole hole, std::string_view val
     case Escape::kQueryPart:
       return append_url_part(out, value);
     case Escape::kInJsonString:
-      return append_json_string(out, value);
+      return append_script_json_characters(out, value);
     case Escape::kJsonString:
       out += '"';
-      append_json_string(out, value);
+      append_script_json_characters(out, value);
       out += '"';
       return;
     case Escape::kJsonNumber:
