@@ -90,6 +90,17 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
  private:
   struct Callbacks;
 
+  // A turn's frames leave in one write, unless there are more than this.
+  static constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
+
+  static std::string_view view(const std::uint8_t* bytes, std::size_t size) {
+    return {reinterpret_cast<const char*>(bytes), size};
+  }
+
+  nghttp2_session* new_session();
+  static nghttp2_data_provider body_of(Http2Stream& stream);
+  Http2Stream* find_stream(std::int32_t id);
+
   void pipe_opened() override;
   void pipe_writable() override { owner_.request_flush(); }
   void pipe_received(std::string_view bytes) override;

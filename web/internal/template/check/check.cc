@@ -236,8 +236,7 @@ void Checker::join(HtmlContext& context, const HtmlContext& other, const Stateme
   if (context.join(other)) return;
   statement.position.fail(
       "the branches of this tag end in different places in the HTML: close each quote, tag, "
-      "comment "
-      "and <script> in the branch that opens it");
+      "comment and <script> in the branch that opens it");
 }
 
 // A browser drops a newline right after <pre> or <textarea>. A hole sees to that only if it is sure

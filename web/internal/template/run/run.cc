@@ -18,6 +18,7 @@
 #include "fanout/web/internal/template/builtins/list_filters.h"
 #include "fanout/web/internal/template/builtins/operations.h"
 #include "fanout/web/internal/template/run/evaluator.h"
+#include "fanout/web/internal/template/run/render.h"
 #include "fanout/web/json.h"
 
 namespace fanout::web::internal::templates {
@@ -28,55 +29,6 @@ using Kind = Node::Kind;
 using Result = Evaluator::Result;
 
 constexpr std::size_t kChunkBytes = std::size_t{32} * 1024;
-
-// The coroutines that work out variables. Once all is written nobody needs them, and a variable
-// whose part has timed out must not keep the response open.
-class Variables {
- public:
-  Variables() = default;
-  Variables(const Variables&) = delete;
-  Variables& operator=(const Variables&) = delete;
-  ~Variables() { tasks_.cancel(); }
-
-  void add(Task<void> task) { tasks_.add(std::move(task)); }
-
- private:
-  TaskGroup tasks_;
-};
-
-// What all the coroutines of one render share.
-struct Render {
-  MapIndexes indexes;
-  std::size_t coroutines = 0;
-  Variables variables;  // Outlives the parts, which read them.
-  TaskGroup parts;      // So that a part can end while the deferred parts inside it go on.
-};
-
-// Where the coroutines that a runner starts belong.
-struct Owner {
-  Render& render;
-  TaskGroup& forks;  // Those of the nearest section or deferred part, or else of the page.
-
-  // The task of the nearest part with a fallback. A failure cancels it, since none of it will show.
-  std::shared_ptr<std::optional<Proxy<void>>> boundary;
-};
-
-// Counts a coroutine of a render, and tells the boundary if it fails.
-template <class Body>
-void run_counted(const Owner& owner, Body body) {
-  ++owner.render.coroutines;
-  try {
-    body();
-  } catch (const std::exception&) {
-    --owner.render.coroutines;
-    if (owner.boundary && *owner.boundary) (*owner.boundary)->cancel();
-    throw;
-  } catch (...) {
-    --owner.render.coroutines;
-    throw;
-  }
-  --owner.render.coroutines;
-}
 
 // Runs nodes on one coroutine. A node that is blocked by a pending value is handed to a new
 // coroutine, which keeps its place in the page, and this one goes on with the next.
