@@ -93,9 +93,8 @@ class Printer {
     if (field.is_repeated()) {
       return options_.print_defaults || source.reflection.FieldSize(source.message, &field) > 0;
     }
-    const bool has_default =
-        field.containing_oneof() == nullptr && field.cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE;
-    return (options_.print_defaults && has_default) ||
+    // A field that knows whether it is set must not look set to whoever reads the JSON.
+    return (options_.print_defaults && !field.has_presence()) ||
            source.reflection.HasField(source.message, &field);
   }
 

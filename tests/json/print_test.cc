@@ -1,5 +1,6 @@
 #include "fanout/json/print.h"
 
+#include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/message_differencer.h>
 #include <gtest/gtest.h>
@@ -42,6 +43,12 @@ bool same_json(const std::string& a, const std::string& b) {
   return pb::util::JsonStringToMessage(a, &first).ok() &&
          pb::util::JsonStringToMessage(b, &second).ok() &&
          pb::util::MessageDifferencer::Equals(first, second);
+}
+
+TEST(PrintJson, AProto2FieldThatIsNotSetIsLeftOutEvenWithDefaults) {
+  pb::EnumValueDescriptorProto value;
+  value.set_number(0);
+  EXPECT_EQ(ours(value, /*defaults=*/true), R"({"number":0})");
 }
 
 class Generator {
