@@ -42,19 +42,25 @@ class DebugPages : public ::testing::Test {
     hung_->read_until("shell");
   }
 
-  // Nothing sticks out sideways, and all that can be clicked can have the keyboard's focus.
+  // Tab reaches each link and fold in turn, Enter opens the folds, and nothing sticks out sideways.
   void expect_usable(const std::string& title) {
     SCOPED_TRACE(title);
     browser_.wait_until("document.readyState == 'complete' && document.title.includes('" + title +
                         "')");
-    browser_.eval("document.querySelectorAll('details').forEach(d => d.open = true) ?? ''");
+    const std::string controls = "document.querySelectorAll('a, summary')";
+    const int count = std::stoi(browser_.eval(controls + ".length"));
+    for (int i = 0; i < count; ++i) {
+      browser_.press("Tab");
+      browser_.wait_until("document.activeElement == " + controls + "[" + std::to_string(i) + "]");
+      if (browser_.eval("document.activeElement.matches(':not([open]) > summary')") == "true") {
+        browser_.press("Enter");
+      }
+    }
+    browser_.wait_until("!document.querySelector('details:not([open])')");
     for (const int width : {375, 900, 1200}) {
       browser_.set_width(width);
       EXPECT_LE(std::stoi(browser_.eval("document.documentElement.scrollWidth")), width);
     }
-    EXPECT_EQ(browser_.eval("[...document.querySelectorAll('a, summary')].every("
-                            "e => (e.focus(), document.activeElement == e && e.tabIndex == 0))"),
-              "true");
   }
 
   FakeService store_ = slow_store();
@@ -69,11 +75,20 @@ class DebugPages : public ::testing::Test {
 TEST_F(DebugPages, FitAPhoneAndWorkByKeyboard) {
   browser_.open(site_ + "/debug/traces");
   expect_usable("Traces");
-  browser_.click("td a");
+  browser_.tab_to("td a");
+  browser_.press("Enter");
   expect_usable("customers");
   EXPECT_THAT(browser_.text(), HasSubstr("ListEverythingTheyMightLike"));
   // The second call waited for the first one's reply before it could be sent.
   EXPECT_EQ(browser_.eval("document.querySelectorAll('rect.unsent').length"), "1");
+
+  // A name that wraps keeps its indent.
+  browser_.set_width(375);
+  EXPECT_EQ(browser_.eval("[...document.querySelectorAll('tbody th')].slice(1, 4).every(name => {"
+                          "const text = new Range(); text.selectNodeContents(name);"
+                          "return [...text.getClientRects()].every("
+                          "line => line.left > name.getBoundingClientRect().left)})"),
+            "true");
 
   browser_.open(site_ + "/debug/coroutines");
   expect_usable("Coroutines");

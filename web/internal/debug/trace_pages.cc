@@ -68,8 +68,8 @@ void write_row(Page& page, const Waterfall& waterfall, const Waterfall::Row& row
   constexpr int kDeepestIndent = 8;
   const Trace::Span& span = *row.span;
   const std::string_view kind = span.is_call() ? "call" : "coroutine";
-  page.html("<tr class='{}'><th scope='row'>", row.critical ? "critical" : kind);
-  for (int i = 0; i < std::min(row.depth, kDeepestIndent); ++i) page.html("&emsp;");
+  page.html("<tr class='{}'><th scope='row' style='padding-left:{}em'>",
+            row.critical ? "critical" : kind, std::min(row.depth, kDeepestIndent));
   page.html("{}<td class='place'><small>{}</small><td class='axis'><svg aria-hidden='true'>",
             label(span), fanout::internal::short_place(span.place));
   // A call that waits for a proxy argument is not in flight yet.
