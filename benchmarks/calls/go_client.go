@@ -33,12 +33,6 @@ var (
 	_            = flag.Bool("threads", false, "ignored: goroutines are Go's ordinary threads")
 )
 
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
 // Fixed large windows and buffers spare it the pings that size them, and some system calls.
 func dial(target string) BenchClient {
 	security := grpc.WithInsecure()
@@ -47,11 +41,8 @@ func dial(target string) BenchClient {
 		must(err)
 		security = grpc.WithTransportCredentials(roots)
 	}
-	connection, err := grpc.Dial(target, security,
-		grpc.WithInitialWindowSize(4<<20), grpc.WithInitialConnWindowSize(1<<30),
-		grpc.WithReadBufferSize(256<<10), grpc.WithWriteBufferSize(256<<10),
+	connection := dial(target, security,
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
-	must(err)
 	return NewBenchClient(connection)
 }
 

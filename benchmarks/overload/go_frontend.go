@@ -6,8 +6,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
-	"net"
 	"net/http"
 	"time"
 
@@ -49,9 +47,7 @@ func allReply(ctx context.Context, client BenchClient) bool {
 func main() {
 	flag.Parse()
 	connection, err := grpc.Dial(*backend, grpc.WithInsecure())
-	if err != nil {
-		log.Fatal(err)
-	}
+	must(err)
 	client := NewBenchClient(connection)
 	http.HandleFunc("/page", func(w http.ResponseWriter, r *http.Request) {
 		if !allReply(r.Context(), client) || r.Context().Err() != nil {
@@ -66,10 +62,5 @@ func main() {
 		case <-r.Context().Done():
 		}
 	})
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println("listening on", listener.Addr())
-	log.Fatal(http.Serve(listener, nil))
+	serve()
 }

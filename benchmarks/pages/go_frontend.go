@@ -7,11 +7,8 @@ import (
 	"bytes"
 	"context"
 	"flag"
-	"fmt"
 	"html"
 	"html/template"
-	"log"
-	"net"
 	"net/http"
 	"os"
 	"path"
@@ -44,12 +41,6 @@ var (
 )
 
 type row struct{ Name, Note string }
-
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
 
 func callAll(parent context.Context) []*Reply {
 	ctx, cancel := context.WithTimeout(parent, 10*time.Second)
@@ -110,11 +101,9 @@ func profile(w http.ResponseWriter, r *http.Request) {
 
 func main() {
 	flag.Parse()
-	connection, err := grpc.Dial(*backend, grpc.WithInsecure(),
-		grpc.WithInitialWindowSize(4<<20), grpc.WithInitialConnWindowSize(1<<30),
-		grpc.WithReadBufferSize(256<<10), grpc.WithWriteBufferSize(256<<10))
-	must(err)
+	connection := dial(*backend, grpc.WithInsecure())
 	client = NewBenchClient(connection)
+	var err error
 	shell, err = os.ReadFile(*shellFile)
 	must(err)
 	rows := make([]row, *rowCount)
@@ -129,8 +118,5 @@ func main() {
 		table.Execute(out, rows)
 		out.Flush()
 	})
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(err)
-	fmt.Println("listening on", listener.Addr())
-	must(http.Serve(listener, nil))
+	serve()
 }

@@ -8,9 +8,6 @@ import (
 	"bytes"
 	"context"
 	"flag"
-	"fmt"
-	"log"
-	"net"
 	"net/http"
 	"os"
 	"sort"
@@ -53,12 +50,6 @@ type histogram [7]atomic.Uint64
 
 func (h *histogram) add(elapsed time.Duration) {
 	h[sort.SearchInts(bucketMicros, int(elapsed.Microseconds()))].Add(1)
-}
-
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
 }
 
 func intercept(ctx context.Context, method string, request, reply any, connection *grpc.ClientConn,
@@ -214,10 +205,7 @@ func main() {
 		security = grpc.WithTransportCredentials(tls)
 	}
 	for _, target := range strings.Split(*backends, ",") {
-		connection, err := grpc.Dial(target, security, grpc.WithUnaryInterceptor(intercept),
-			grpc.WithInitialWindowSize(4<<20), grpc.WithInitialConnWindowSize(1<<30),
-			grpc.WithReadBufferSize(256<<10), grpc.WithWriteBufferSize(256<<10))
-		must(err)
+		connection := dial(target, security, grpc.WithUnaryInterceptor(intercept))
 		clients = append(clients, NewCatalogClient(connection))
 	}
 	file, err := os.Create(*logPath)
@@ -225,8 +213,5 @@ func main() {
 	accessLog = bufio.NewWriterSize(file, 64<<10)
 
 	http.HandleFunc("/search", listing)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(err)
-	fmt.Println("listening on", listener.Addr())
-	must(http.Serve(listener, nil))
+	serve()
 }

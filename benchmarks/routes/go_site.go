@@ -6,9 +6,6 @@ import (
 	"bytes"
 	"context"
 	"flag"
-	"fmt"
-	"log"
-	"net"
 	"net/http"
 	"strconv"
 	"sync"
@@ -27,12 +24,6 @@ var (
 	keys    = [...]string{`{"a":`, `,"b":`, `,"c":`, `,"d":`, `,"e":`}
 	printer = protojson.MarshalOptions{EmitUnpopulated: true, AllowPartial: true}
 )
-
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
 
 func merged(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second)
@@ -67,14 +58,8 @@ func merged(w http.ResponseWriter, r *http.Request) {
 
 func main() {
 	flag.Parse()
-	connection, err := grpc.Dial(*backend, grpc.WithInsecure(),
-		grpc.WithInitialWindowSize(4<<20), grpc.WithInitialConnWindowSize(1<<30),
-		grpc.WithReadBufferSize(256<<10), grpc.WithWriteBufferSize(256<<10))
-	must(err)
+	connection := dial(*backend, grpc.WithInsecure())
 	client = NewBenchClient(connection)
 	http.HandleFunc("/merged", merged)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(err)
-	fmt.Println("listening on", listener.Addr())
-	must(http.Serve(listener, nil))
+	serve()
 }

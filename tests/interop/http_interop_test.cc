@@ -12,6 +12,7 @@
 
 #include "fanout/client/bearer_token.h"
 #include "fanout/client/http_service.h"
+#include "tests/interop/certificates.h"
 #include "tests/loop/fixture.h"
 #include "tests/support/subprocess.h"
 
@@ -29,14 +30,6 @@ struct Case {
   HttpVersion asked;
   std::string spoken;
 };
-
-const std::string& certificates() {
-  static const std::string kFolder = [] {
-    EXPECT_EQ(Subprocess({"tests/support/make_certificate.sh", testing::TempDir()}).wait(), 0);
-    return testing::TempDir();
-  }();
-  return kFolder;
-}
 
 // Starts the server on first use. Behind nginx stands Go's.
 int port_of(const std::string& server, bool tls) {

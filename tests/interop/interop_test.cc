@@ -11,6 +11,7 @@
 #include "fanout/client/reply.h"
 #include "fanout/client/service.h"
 #include "grpc/testing/test.fanout.h"
+#include "tests/interop/certificates.h"
 #include "tests/loop/fixture.h"
 #include "tests/support/subprocess.h"
 
@@ -27,15 +28,6 @@ constexpr int kLargeRequest = 271828;
 constexpr int kLargeReply = 314159;
 constexpr std::array kRequestSizes = {27182, 8, 1828, 45904};
 constexpr std::array kReplySizes = {31415, 9, 2653, 58979};
-
-const std::string& certificates() {
-  static const std::string kFolder = [] {
-    std::string folder = testing::TempDir();
-    EXPECT_EQ(Subprocess({"tests/support/make_certificate.sh", folder}).wait(), 0);
-    return folder;
-  }();
-  return kFolder;
-}
 
 // Starts the server on first use. Behind nginx stands the grpc++ one.
 int port_of(const std::string& server, bool tls) {

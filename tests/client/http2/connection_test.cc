@@ -27,20 +27,12 @@ struct ListResolver : Resolver {
   std::vector<std::string> targets;
 };
 
-class ConnectionTest : public LoopTest {
+class ConnectionTest : public ScriptedPeerTest {
  protected:
   // Runs `script` with a service made of `options`.
   void with(ServiceOptions options, const std::function<void()>& script) {
     options.security = Plaintext{};
-    run([&] {
-      service_.emplace(peer_->target(), options);
-      script();
-      service_.reset();
-    });
-  }
-
-  Proxy<Text> start(const std::string& value, const CallOptions& options = {}) const {
-    return service_->with(options).async(kEcho, text(value));
+    with_service(options, script);
   }
 
   Calls start_numbered(int count) const {
@@ -54,21 +46,11 @@ class ConnectionTest : public LoopTest {
       EXPECT_EQ(result_of(calls[i]), std::to_string(i));
   }
 
-  PeerConnection& connect(const Settings& values = {}) {
-    const auto connected = service_->connect();
-    PeerConnection& connection = peer_->accept(values);
-    connected.wait();
-    return connection;
-  }
-
   void expect_new_connection_works() {
     const auto call = start("next");
     peer_->accept().echo();
     EXPECT_EQ(result_of(call), "next");
   }
-
-  std::optional<Peer> peer_{std::in_place};
-  std::optional<Service> service_;
 };
 
 TEST_F(ConnectionTest, DeadlineResetsTheStream) {

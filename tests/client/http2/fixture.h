@@ -2,6 +2,8 @@
 
 #include <google/protobuf/wrappers.pb.h>
 
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "fanout/client/service.h"
@@ -43,5 +45,32 @@ inline bool maybe_executed(const Proxy<Text>& call) {
   }
   return true;
 }
+
+// A service whose one replica is a scripted peer, in virtual time.
+class ScriptedPeerTest : public LoopTest {
+ protected:
+  // Runs `script` with service_ made of `options`.
+  void with_service(const ServiceOptions& options, const std::function<void()>& script) {
+    run([&] {
+      service_.emplace(peer_->target(), options);
+      script();
+      service_.reset();
+    });
+  }
+
+  Proxy<Text> start(const std::string& value, const CallOptions& options = {}) const {
+    return service_->with(options).async(kEcho, text(value));
+  }
+
+  PeerConnection& connect(const Settings& values = {}) {
+    const auto connected = service_->connect();
+    PeerConnection& connection = peer_->accept(values);
+    connected.wait();
+    return connection;
+  }
+
+  std::optional<Peer> peer_{std::in_place};
+  std::optional<Service> service_;
+};
 
 }  // namespace fanout::test

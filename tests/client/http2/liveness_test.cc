@@ -32,27 +32,17 @@ void answer_ping(PeerConnection& connection) {
   connection.send(frame(NGHTTP2_PING, NGHTTP2_FLAG_ACK, 0, connection.take(NGHTTP2_PING).payload));
 }
 
-class PeerTest : public LoopTest {
+class PeerTest : public ScriptedPeerTest {
  protected:
   void with(ServiceOptions options, const std::function<void()>& script) {
     options.security = Plaintext{.allow_credentials = true};
     options.ejection = {};
-    run([&] {
-      service_.emplace(peer_->target(), options);
-      script();
-      service_.reset();
-    });
-  }
-
-  Proxy<Text> start(const std::string& value, const CallOptions& options = {}) const {
-    return service_->with(options).async(kEcho, text(value));
+    with_service(options, script);
   }
 
   // The peer has nothing more to say when this returns.
   PeerConnection& connect(const Settings& values = {}) {
-    const auto connected = service_->connect();
-    PeerConnection& connection = peer_->accept(values);
-    connected.wait();
+    PeerConnection& connection = ScriptedPeerTest::connect(values);
     settle();
     connection.bytes_received();  // Acknowledges the SETTINGS.
     settle();
@@ -63,9 +53,6 @@ class PeerTest : public LoopTest {
     EXPECT_TRUE(ends_with(start("lost", {.timeout = timeout}).status(), Code::kDeadlineExceeded));
     settle();
   }
-
-  std::optional<Peer> peer_{std::in_place};
-  std::optional<Service> service_;
 };
 
 using KeepaliveTest = PeerTest;
