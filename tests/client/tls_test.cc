@@ -1,6 +1,7 @@
 // TLS and per-call credentials against a real server.
 
 #include <filesystem>
+#include <fstream>
 #include <stdexcept>
 
 #include "fanout/loop/event.h"
@@ -15,15 +16,24 @@ using probe::STARTED;
 // An authority (ca.pem), and certificates that it has signed: at first server.pem, for localhost.
 class Authority : public ScratchFolder {
  public:
-  Authority() { shell("tests/support/make_certificate.sh " + path()); }
+  Authority() {
+    shell("tests/support/make_certificate.sh " + path());
+    // Only `openssl ca` can issue for a time in the past in every version, and it needs these two.
+    std::ofstream(*this / "issued") << "";
+    std::ofstream(*this / "ca.cnf")
+        << "[ca]\ndatabase=issued\nnew_certs_dir=.\nunique_subject=no\n"
+           "rand_serial=yes\ncopy_extensions=copy\n[names]\ncommonName=supplied\n";
+  }
 
   // Writes NAME.pem and NAME.key. With negative `days` the certificate has expired.
   void issue(const std::string& name, int days = 1, const std::string& kind = "DNS") const {
+    const std::string validity = days < 0 ? "-startdate 200101000000Z -enddate 200102000000Z"
+                                          : "-days " + std::to_string(days);
     shell("cd " + path() + " && openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256" +
           " -noenc -subj /CN=" + name + " -addext subjectAltName=" + kind + ":" + name +
           " -keyout " + name +
-          ".key | openssl x509 -req -copy_extensions copy -CA ca.pem -CAkey ca.key -days " +
-          std::to_string(days) + " -out " + name + ".pem");
+          ".key | openssl ca -batch -notext -config ca.cnf -name ca -policy names -md sha256" +
+          " -cert ca.pem -keyfile ca.key -in /dev/stdin " + validity + " -out " + name + ".pem");
   }
 
   std::string roots() const { return *this / "ca.pem"; }
