@@ -49,21 +49,24 @@ auto unpack(Values&&... values) {
   }
 }
 
-// What a wait that ended by `wake` makes of a handler's arguments.
+// What a wait makes of a handler's arguments. An `interruption` explains a failure better than they
+// do.
 template <class... Values>
-auto asio_outcome(Wake /*wake*/, Values... values) {
+auto asio_outcome(const std::exception_ptr& /*interruption*/, Values... values) {
   return unpack(std::move(values)...);
 }
 template <class... Values>
-auto asio_outcome(Wake wake, boost::system::error_code error, Values... values) {
+auto asio_outcome(const std::exception_ptr& interruption, boost::system::error_code error,
+                  Values... values) {
   if (!error) return unpack(std::move(values)...);
-  throw_if_interrupted(wake);
+  if (interruption) std::rethrow_exception(interruption);
   throw boost::system::system_error(error);
 }
 template <class... Values>
-auto asio_outcome(Wake wake, std::exception_ptr error, Values... values) {
+auto asio_outcome(const std::exception_ptr& interruption, std::exception_ptr error,
+                  Values... values) {
   if (!error) return unpack(std::move(values)...);
-  throw_if_interrupted(wake);
+  if (interruption) std::rethrow_exception(interruption);
   std::rethrow_exception(std::move(error));
 }
 
@@ -185,12 +188,12 @@ struct boost::asio::async_result<fanout::UseWait, void(Results...)> {
         .slot = canceller.signal.slot()};
     auto results = handler.promise.proxy();
     std::forward<Initiation>(initiation)(std::move(handler), std::forward<Arguments>(arguments)...);
-    const internal::Wake wake = internal::await_foreign_operation(
+    const std::exception_ptr interruption = internal::await_foreign_operation(
         *internal::Access::handle(results),
         internal::Callback::to<&internal::AsioCanceller::cancel>(&canceller));
     return std::apply(
-        [wake](auto&&... values) {
-          return internal::asio_outcome(wake, std::forward<decltype(values)>(values)...);
+        [&](auto&&... values) {
+          return internal::asio_outcome(interruption, std::forward<decltype(values)>(values)...);
         },
         *std::move(results));
   }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "fanout/loop/internal/scheduler.h"
+#include "fanout/loop/internal/waiter.h"
 
 namespace fanout::internal {
 
@@ -14,16 +15,17 @@ boost::asio::io_context& begin_foreign_operation() {
   return Scheduler::current()->io_context();
 }
 
-Wake await_foreign_operation(State& result, Callback cancel) {
+std::exception_ptr await_foreign_operation(State& result, Callback cancel) {
   Waiter waiter("an Asio operation");
-  if (!result.subscribe(waiter)) return Wake::kSignalled;
+  if (!result.subscribe(waiter)) return nullptr;
   const Wake wake = waiter.wait();
-  if (wake == Wake::kSignalled) return wake;
+  if (wake == Wake::kSignalled) return nullptr;
   result.unsubscribe(waiter);
   if (!result.ready()) cancel();
   Waiter joiner("a cancelled Asio operation to end");
   if (result.subscribe(joiner)) joiner.wait_uninterruptibly();
-  return wake;
+  return wake == Wake::kCancelled ? std::make_exception_ptr(Cancelled())
+                                  : std::make_exception_ptr(deadline_error());
 }
 
 }  // namespace fanout::internal

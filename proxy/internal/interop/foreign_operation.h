@@ -1,7 +1,8 @@
 #pragma once
 
+#include <exception>
+
 #include "fanout/base/hook.h"
-#include "fanout/loop/internal/waiter.h"
 #include "fanout/proxy/internal/state.h"
 
 namespace boost::asio {
@@ -15,7 +16,7 @@ namespace fanout::internal {
 boost::asio::io_context& begin_foreign_operation();
 
 // Suspends until `result` has settled. If the wait is interrupted it calls `cancel`, waits on all
-// the same, and returns the reason.
-Wake await_foreign_operation(State& result, Callback cancel);
+// the same, and returns what the interruption would throw. Otherwise it returns null.
+std::exception_ptr await_foreign_operation(State& result, Callback cancel);
 
 }  // namespace fanout::internal
