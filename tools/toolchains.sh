@@ -39,6 +39,7 @@ use_newest() {
 use_bazel7() {
   use_conda bazel7 bazel=7
   export JAVA_HOME=$conda/lib/jvm
+  rm -f "$conda"/bin/{protoc,grpc_cpp_plugin} # They come with it, and do not match Debian's libraries.
 }
 
 # From version 22 it skips system headers, which makes it several times quicker than Debian's.

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import unittest
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -131,6 +132,7 @@ class Installed(ConsumerTest):
             list(pool.map(lambda h: run(os.environ.get("CXX", "c++"), *flags, "-include", h), headers))
 
 
+@unittest.skipIf("CMAKE_PREFIX_PATH" in os.environ, "a .deb is built on Debian's own libraries")
 class Packaged(ConsumerTest):
     def test_deb(self):
         prefix()
