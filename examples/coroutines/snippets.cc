@@ -105,7 +105,8 @@ int main() {
     handle_visit();
   });
   refresh_in_the_background();
-  fanout::Loop({.virtual_time = true}).run([] {
+  // A slow machine must not add a warning to what this prints.
+  fanout::Loop({.virtual_time = true, .stall_warning = 1h}).run([] {
     race();
     observe();
     log_elsewhere();

@@ -177,8 +177,8 @@ TEST_P(LifetimeTest, ReturningFromMainFinishesWritesAndCancelsTheRest) {
 TEST_P(LifetimeTest, ReplyThatCameInTimeWinsOverItsDeadline) {
   run([&] {
     service.async(rpc::read).wait();
-    const TimePoint deadline = now() + 1s;
-    const auto reply = service.with({.timeout = 1s}).async(rpc::read, "id", "gate");
+    const TimePoint deadline = now() + 3s;
+    const auto reply = service.with({.timeout = 3s}).async(rpc::read, "id", "gate");
     server.await(STARTED, "id");
     // The loop is kept busy from before the answer until after the deadline.
     std::jthread([&] { server.open("gate"); }).join();

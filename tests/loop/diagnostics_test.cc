@@ -268,7 +268,7 @@ TEST_F(Process, ExitInsideACoroutineLogsTheWritesThatItLoses) {
 void use_threads() {
   const Promise<int> never;
   if (never.proxy().timeout(1ms).ok()) _exit(1);
-  Loop().run([] { return read_file("/proc/self/stat"); });
+  Loop({.stall_warning = 1h}).run([] { return read_file("/proc/self/stat"); });
   warn("from " + word_for(getpid()));
 }
 

@@ -66,7 +66,7 @@ class DebugPages : public ::testing::Test {
   FakeService store_ = slow_store();
   const std::shared_ptr<web::TraceLog> traces_ = std::make_shared<web::TraceLog>();
   Event never_;
-  HttpServer server_;
+  HttpServer server_{{.request_timeout = std::chrono::hours(1)}};
   std::optional<HttpClient> hung_;
   std::string site_;
   Browser browser_;

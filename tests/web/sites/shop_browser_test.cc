@@ -28,6 +28,8 @@ class ShopInBrowser : public ::testing::TestWithParam<Scripts> {
   void expect_screen(const std::string& text) {
     browser_.wait_for_text(text);
     browser_.wait_until_loaded();
+    // htmx marks what it has inserted until it has taken charge of the forms in it.
+    browser_.wait_until("!document.querySelector('.htmx-added')");
     EXPECT_EQ(browser_.eval("document.documentElement.scrollWidth"), "375") << text;
   }
 
@@ -49,7 +51,7 @@ class ShopInBrowser : public ::testing::TestWithParam<Scripts> {
 TEST_P(ShopInBrowser, BuysATea) {
   const bool has_htmx = GetParam() == Scripts::kOn;
   browser_.open(site_);
-  expect_screen("Just landed");
+  expect_screen("Tea worth slowing");
   enter("a.card[href$=assam]");
   expect_screen("80 in stock");
   browser_.eval("window.samePage = true");
@@ -76,12 +78,13 @@ TEST_P(ShopInBrowser, BuysATea) {
 
 TEST_P(ShopInBrowser, BackAfterOrderingShowsAnEmptyCart) {
   browser_.open(site_ + "/products/assam");
-  expect_screen("80 in stock");
+  expect_screen("Add to cart");
   browser_.click("#add-button");
   browser_.wait_until("document.querySelector('#count').innerText == '1'");
   browser_.open(site_ + "/cart");
   expect_screen("$11.50");
   browser_.click("a[href='/checkout']");
+  expect_screen("Where shall we send it?");
   browser_.type("#name", "Li Jie");
   enter("#address", "1 West Lake");
   expect_screen("Thank you");

@@ -106,7 +106,12 @@ TEST_F(Shop, TheProductPageMakesTenCallsInTwoRoundTrips) {
 TEST_F(Shop, ServesItsOperator) {
   open();
   cookie_ = "Cookie: currency=JPY\r\n";
-  EXPECT_THAT(get("/products/assam").body, HasSubstr("¥1725"));
+  // A page waits only so long for the first rates, and shows dollars while the cache fills.
+  std::string page;
+  for (int tries = 0; tries < 20 && page.find("¥") == std::string::npos; ++tries) {
+    page = get("/products/assam").body;
+  }
+  EXPECT_THAT(page, HasSubstr("¥1725"));
   EXPECT_EQ(get("/readyz").status, 200);
   EXPECT_THAT(get("/metrics").body, HasSubstr("GET /products/{id}"));
 }

@@ -63,8 +63,10 @@ class Streaming : public TemplateTest {
 
   int calls_ = 0;
   std::vector<std::string> log_;
-  LogHook old_hook_ =
-      set_log_hook([this](const Diagnostic& said) { log_.push_back(said.message); });
+  LogHook old_hook_ = set_log_hook([this](const Diagnostic& said) {
+    // Stalls are measured in real time, and so depend on the machine.
+    if (said.kind != Diagnostic::Kind::kStalledLoop) log_.push_back(said.message);
+  });
 };
 
 TEST_F(Streaming, WhatPrecedesAPendingValueIsSentBeforeItSettles) {
