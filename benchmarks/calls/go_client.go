@@ -34,7 +34,7 @@ var (
 )
 
 // Fixed large windows and buffers spare it the pings that size them, and some system calls.
-func dial(target string) BenchClient {
+func connect(target string) BenchClient {
 	security := grpc.WithInsecure()
 	if *certificates != "" {
 		roots, err := credentials.NewClientTLSFromFile(*certificates+"/ca.pem", "")
@@ -138,7 +138,7 @@ func main() {
 	flag.Parse()
 	var clients []BenchClient
 	for _, target := range strings.Split(*targets, ",") {
-		clients = append(clients, dial(target))
+		clients = append(clients, connect(target))
 	}
 	run(clients, *seconds/3)
 	start, cpuStart := time.Now(), cpuMicroseconds()
