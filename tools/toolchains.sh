@@ -37,9 +37,13 @@ use_newest() {
 }
 
 use_bazel7() {
+  local system_path=$PATH
   use_conda bazel7 bazel=7
-  export JAVA_HOME=$conda/lib/jvm
-  rm -f "$conda"/bin/{protoc,grpc_cpp_plugin} # They come with it, and do not match Debian's libraries.
+  # Only Bazel goes on PATH. Beside it are a protoc and a gRPC that do not match Debian's.
+  mkdir -p "$conda/alone/bin"
+  printf '#!/bin/sh\nexec "%s" "$@"\n' "$conda/bin/bazel" >"$conda/alone/bin/bazel"
+  chmod +x "$conda/alone/bin/bazel"
+  export PATH=$conda/alone/bin:$system_path JAVA_HOME=$conda/lib/jvm
 }
 
 # From version 22 it skips system headers, which makes it several times quicker than Debian's.
