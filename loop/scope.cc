@@ -35,7 +35,7 @@ std::shared_ptr<ScopeState> make_state(const internal::Context& outer,
   auto metadata = merged(outer.metadata(), options.metadata);
 
   if (!options.stop_token.stop_possible()) {
-    return std::make_shared<ScopeState>(std::move(parent), deadline, std::move(metadata));
+    return ScopeState::make(std::move(parent), deadline, std::move(metadata));
   }
   auto state = std::make_shared<StoppableScope>(std::move(parent), deadline, std::move(metadata));
   state->on_stop.emplace(options.stop_token,

@@ -13,12 +13,12 @@ std::shared_ptr<const Metadata> Context::metadata() const {
 }
 
 Context Context::child() const {
-  return {std::make_shared<ScopeState>(scope, deadline(), metadata()), locals, span};
+  return {ScopeState::make(scope, deadline(), metadata()), locals, span};
 }
 
 Context Context::detached() const {
   std::shared_ptr<const Metadata> kept = metadata();
-  return {kept ? std::make_shared<ScopeState>(nullptr, kNever, std::move(kept)) : nullptr,
+  return {kept ? ScopeState::make(nullptr, kNever, std::move(kept)) : nullptr,
           locals,
           {span.recorder, span.index, /*detached=*/true}};
 }

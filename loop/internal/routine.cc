@@ -105,8 +105,7 @@ void spawn_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
 void spawn_background_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
                          const std::source_location& place) {
   Context context = current_context().detached();
-  context.scope =
-      std::make_shared<ScopeState>(scheduler.background_scope(), kNever, context.metadata());
+  context.scope = ScopeState::make(scheduler.background_scope(), kNever, context.metadata());
   launch_detached(scheduler, std::move(routine), std::move(context), place,
                   Coroutine::Role::kBackground);
 }

@@ -48,7 +48,7 @@ Scheduler::Scheduler(boost::asio::io_context* borrowed, const LoopOptions& optio
       reactor_(std::in_place, borrowed),
       clock_(LoopClock::make(options.virtual_time, *this, *reactor_)),
       coroutines_(*this, options.stack_bytes),
-      background_scope_(std::make_shared<ScopeState>(nullptr, kNever, nullptr)),
+      background_scope_(ScopeState::make(nullptr, kNever, nullptr)),
       stall_detector_(options.stall_warning) {
   if (borrowed_) add_borrowed_loop(*this, *reactor_);
 }

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <memory>
+#include <utility>
 
 #include "fanout/base/hook.h"
+#include "fanout/base/spares.h"
 #include "fanout/base/spin_lock.h"
 #include "fanout/loop/clock.h"
 #include "fanout/loop/metadata.h"
@@ -12,11 +14,15 @@ namespace fanout::internal {
 
 // A node in the tree of scopes and tasks. Deadline and metadata are fixed; cancellation flows from
 // parent to child. Work that was started in a scope keeps the node alive. Thread-safe.
-//
-// Every task allocates one, and one more word would take it out of glibc's fast bins.
 class ScopeState : public Link {
  public:
-  // `parent` may be null. It gives cancellation only.
+  // `parent` may be null. It gives cancellation only. Every task has one, so it is made of spares.
+  static std::shared_ptr<ScopeState> make(std::shared_ptr<ScopeState> parent, TimePoint deadline,
+                                          std::shared_ptr<const Metadata> metadata) {
+    return std::allocate_shared<ScopeState>(spares::Allocator<ScopeState>(), std::move(parent),
+                                            deadline, std::move(metadata));
+  }
+
   ScopeState(std::shared_ptr<ScopeState> parent, TimePoint deadline,
              std::shared_ptr<const Metadata> metadata);
   ScopeState(const ScopeState&) = delete;

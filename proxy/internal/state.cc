@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "fanout/base/spares.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
@@ -15,6 +16,18 @@
 #include "fanout/proxy/internal/wait_edge.h"
 
 namespace fanout::internal {
+
+void* State::operator new(std::size_t bytes) { return spares::Allocated::operator new(bytes); }
+
+void State::operator delete(void* block) { spares::release(block); }
+
+void* State::operator new(std::size_t bytes, std::align_val_t alignment) {
+  return ::operator new(bytes, alignment);
+}
+
+void State::operator delete(void* block, std::align_val_t alignment) {
+  ::operator delete(block, alignment);
+}
 
 State& Handle::throw_empty() {
   throw std::logic_error("fanout: this proxy is empty: it was default-constructed or moved from");

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <source_location>
 #include <string_view>
 #include <tuple>
@@ -69,6 +71,13 @@ class State {
  public:
   State(const State&) = delete;
   State& operator=(const State&) = delete;
+
+  // Each call, task and `then` makes one, so they come from the loop's spares. One with a value or
+  // function that needs more than the usual alignment comes from the heap.
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* block);
+  static void* operator new(std::size_t bytes, std::align_val_t alignment);
+  static void operator delete(void* block, std::align_val_t alignment);
 
   bool ready() const { return settled_.load(std::memory_order_acquire); }
   const std::source_location& origin() const { return origin_; }

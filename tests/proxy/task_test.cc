@@ -36,6 +36,20 @@ TEST_F(Tasks, RunAtOnceUpToTheFirstSuspensionAndReadAsProxies) {
   });
 }
 
+TEST_F(Tasks, AResultHasTheAlignmentOfItsType) {
+  struct alignas(256) Wide {
+    int number = 7;
+  };
+  run([] {
+    std::vector<Task<Wide>> tasks(8);
+    for (Task<Wide>& task : tasks) {
+      task = async([] { return Wide(); });
+      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(&*task) % alignof(Wide), 0);
+      EXPECT_EQ(task->number, 7);
+    }
+  });
+}
+
 TEST_F(Tasks, GoThroughTheirStates) {
   run([] {
     Task<TaskState> own = async([&] { return yield(), own.state(); });

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/base/spares.h"
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/call/deduplication.h"

@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 
-#include "fanout/base/spares.h"
 #include "fanout/client/internal/call/call_deadline.h"
 #include "fanout/client/internal/call/call_observers.h"
 #include "fanout/client/internal/call/dispatch.h"
@@ -26,7 +25,7 @@ namespace fanout::internal {
 //   4. look for an identical call to follow        Deduplication
 //   5. send it                                     Dispatch
 //   6. tell the interceptors and the metrics       CallObservers
-class Call : public Operation, public spares::Allocated, protected Dispatch::Owner {
+class Call : public Operation, protected Dispatch::Owner {
  public:
   // What may stop a call, beside cancel() and its deadline.
   enum class Lifetime : std::uint8_t {
