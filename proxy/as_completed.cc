@@ -1,26 +1,54 @@
 #include "fanout/proxy/as_completed.h"
 
-#include "fanout/loop/queue.h"
+#include <mutex>
+
+#include "fanout/base/list.h"
+#include "fanout/loop/internal/wait_list.h"
 #include "fanout/proxy/internal/tracing/traced_wait.h"
 
 namespace fanout::internal {
 
 struct CompletionQueue::Impl {
-  struct Source {
-    ~Source() {
-      if (handle) handle->unsubscribe(listener);
+  struct Source : Link {
+    // From any thread.
+    void arrive() {
+      const std::lock_guard lock(owner->mutex);
+      owner->arrived.push_back(*this);
+      owner->reader.wake_all();
     }
 
-    void arrive() { (void)arrived->try_push(this); }
-
     Handle handle;
-    Queue<Source*>* arrived = nullptr;
+    Impl* owner = nullptr;
     Hook listener{Callback::to<&Source::arrive>(this)};
   };
 
-  explicit Impl(std::size_t count) : arrived(count), sources(count), left(count) {}
+  explicit Impl(std::size_t count) : sources(count), left(count) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
 
-  Queue<Source*> arrived;
+  // None may arrive while the lists are taken apart.
+  ~Impl() {
+    for (Source& source : sources) {
+      if (source.handle) source.handle->unsubscribe(source.listener);
+    }
+  }
+
+  // Moves all that have arrived to `collected`, after waiting for one if need be.
+  void collect() {
+    std::unique_lock lock(mutex);
+    if (!arrived.empty()) return collected.splice_back(arrived);
+    const TimePoint start = now();
+    reader.wait(lock, "one of several proxies");
+    collected.splice_back(arrived);
+    lock.unlock();
+    record_wait(*collected.front()->handle, {.start = start});
+  }
+
+  std::mutex mutex;  // Guards the next two.
+  WaitList reader;
+  List<Source> arrived;
+
+  List<Source> collected;  // The reader's own, so that it locks once for many.
   std::vector<Source> sources;
   std::size_t left;
 };
@@ -31,7 +59,7 @@ CompletionQueue::CompletionQueue(std::vector<Handle> sources)
     Impl::Source& source = impl_->sources[i];
     source.handle = std::move(sources[i]);
     source.handle->note_read();
-    source.arrived = &impl_->arrived;
+    source.owner = impl_.get();
     if (!source.handle->subscribe(source.listener)) source.arrive();
   }
 }
@@ -42,13 +70,8 @@ CompletionQueue::~CompletionQueue() = default;
 
 std::pair<Handle, std::size_t> CompletionQueue::next() {
   if (!impl_ || impl_->left == 0) return {};
-  std::optional<Impl::Source*> arrival = impl_->arrived.try_pop();
-  if (!arrival) {
-    const TimePoint start = now();
-    arrival = impl_->arrived.pop();
-    record_wait(*arrival.value()->handle, {.start = start});
-  }
-  Impl::Source* source = arrival.value();
+  if (impl_->collected.empty()) impl_->collect();
+  Impl::Source* source = impl_->collected.pop_front();
   --impl_->left;
   return {std::move(source->handle), static_cast<std::size_t>(source - impl_->sources.data())};
 }
