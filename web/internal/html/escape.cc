@@ -24,7 +24,7 @@ T load(const char* bytes) {
 }
 
 // A block with each of the last 16 bytes of `text`, some perhaps twice. `text` has at least four.
-Block last_bytes(std::string_view text) {
+[[gnu::always_inline]] inline Block last_bytes(std::string_view text) {
   const char* const begin = text.data();
   const char* const end = begin + text.size();
   if (text.size() >= 16) return load<Block>(end - 16);
@@ -39,7 +39,7 @@ Block last_bytes(std::string_view text) {
 
 // Two words in which each byte that is one of kSpecial, or not ASCII, is all ones.
 template <char... kSpecial>
-std::array<std::uint64_t, 2> mark_special(Block block) {
+[[gnu::always_inline]] inline std::array<std::uint64_t, 2> mark_special(Block block) {
   return std::bit_cast<std::array<std::uint64_t, 2>>(((block < 0) | ... | (block == kSpecial)));
 }
 
