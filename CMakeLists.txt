@@ -46,6 +46,9 @@ fanout_room(loop
   PRIVATE Boost::context)
 # Without it, a large array in a coroutine steps over the guard page into another's stack.
 target_compile_options(fanout_loop PUBLIC "$<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>")
+fanout_room(net
+  PATHS net
+  PUBLIC fanout::loop OpenSSL::SSL PkgConfig::fanout_nghttp2)
 fanout_room(proxy
   PATHS proxy
   PUBLIC fanout::loop)
@@ -60,11 +63,12 @@ fanout_room(client
   PATHS client
   EXCEPT ${method_paths} ${grpc_paths} ${testing_paths}
   PUBLIC fanout::json fanout::method fanout::proxy
-  PRIVATE OpenSSL::SSL PkgConfig::fanout_nghttp2)
+  PRIVATE fanout::net)
 fanout_room(pages
   PATHS web
   EXCEPT ${value_paths} ${testing_paths}
-  PUBLIC fanout::trace)
+  PUBLIC fanout::trace
+  PRIVATE fanout::net)
 # Templates and JSON responses, which are all of web/ that needs Protocol Buffers.
 fanout_room(web
   PATHS ${value_paths}

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 # Lists the public headers, and of the private ones only those that they reach.
 function(fanout_list_installed_headers result)
   get_property(to_read GLOBAL PROPERTY fanout_headers)
-  list(FILTER to_read EXCLUDE REGEX "^(base|json)/|/internal/")
+  list(FILTER to_read EXCLUDE REGEX "^(base|json|net)/|/internal/")
   set(reached)
   while(to_read)
     list(POP_BACK to_read header)

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/client/internal/http2/deframer.h"
-#include "fanout/client/internal/http2/frame.h"
-#include "fanout/client/internal/http2/header_filter.h"
 #include "fanout/client/internal/wire/codec.h"
+#include "fanout/net/grpc/deframer.h"
+#include "fanout/net/http2/frame.h"
+#include "fanout/net/http2/header_filter.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

@@ -9,8 +9,8 @@
 
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/response_reader.h"
-#include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/net/grpc/wire_text.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

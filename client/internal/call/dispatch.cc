@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/policy/backoff.h"
+#include "fanout/client/internal/wire/backoff.h"
 
 namespace fanout::internal {
 namespace {

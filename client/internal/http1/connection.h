@@ -10,9 +10,9 @@
 
 #include "fanout/client/internal/http1/reply_reader.h"
 #include "fanout/client/internal/wire/attempt_queue.h"
-#include "fanout/client/internal/wire/socket/connection_options.h"
-#include "fanout/client/internal/wire/socket/pipe.h"
+#include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/loop/internal/scheduler/timer.h"
+#include "fanout/net/pipe.h"
 
 namespace fanout::internal {
 

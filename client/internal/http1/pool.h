@@ -12,8 +12,8 @@
 
 #include "fanout/client/internal/http1/connection.h"
 #include "fanout/client/internal/wire/attempt_queue.h"
-#include "fanout/client/internal/wire/socket/connection_options.h"
-#include "fanout/client/internal/wire/socket/connectivity.h"
+#include "fanout/client/internal/wire/connection_options.h"
+#include "fanout/client/internal/wire/connectivity.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {

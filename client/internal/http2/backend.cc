@@ -9,7 +9,7 @@
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/transport.h"
 #include "fanout/client/internal/replicas/target.h"
-#include "fanout/client/internal/wire/socket/connection_options.h"
+#include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/loop/error.h"
 
 namespace fanout::internal {

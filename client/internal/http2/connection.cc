@@ -7,9 +7,9 @@
 #include <new>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/http2/frame.h"
-#include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/loop/internal/scheduler.h"
+#include "fanout/net/grpc/wire_text.h"
+#include "fanout/net/http2/frame.h"
 
 namespace fanout::internal {
 namespace {

@@ -9,14 +9,14 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/http2/header_filter.h"
 #include "fanout/client/internal/http2/keepalive.h"
 #include "fanout/client/internal/http2/request_headers.h"
 #include "fanout/client/internal/http2/stream.h"
 #include "fanout/client/internal/http2/transport.h"
-#include "fanout/client/internal/wire/socket/connection_options.h"
-#include "fanout/client/internal/wire/socket/pipe.h"
+#include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/loop/internal/scheduler/timer.h"
+#include "fanout/net/http2/header_filter.h"
+#include "fanout/net/pipe.h"
 
 namespace fanout::internal {
 

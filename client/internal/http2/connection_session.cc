@@ -9,7 +9,7 @@
 #include "fanout/base/spares.h"
 #include "fanout/base/text.h"
 #include "fanout/client/internal/http2/connection.h"
-#include "fanout/client/internal/http2/frame.h"
+#include "fanout/net/http2/frame.h"
 
 namespace fanout::internal {
 namespace {

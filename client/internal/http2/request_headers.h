@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fanout/client/internal/http2/header_encoder.h"
 #include "fanout/client/internal/wire/transport.h"
+#include "fanout/net/http2/header_encoder.h"
 
 namespace fanout::internal {
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/http2/wire_text.h"
 #include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/net/grpc/wire_text.h"
 
 namespace fanout::internal {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/wire/transport.h"
+#include "fanout/net/grpc/deframer.h"
 
 namespace fanout::internal {
 

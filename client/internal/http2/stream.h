@@ -9,11 +9,11 @@
 #include <string_view>
 #include <utility>
 
-#include "fanout/client/internal/http2/deframer.h"
 #include "fanout/client/internal/http2/http_response_reader.h"
 #include "fanout/client/internal/http2/response_reader.h"
 #include "fanout/client/internal/wire/attempt_queue.h"
 #include "fanout/client/internal/wire/transport.h"
+#include "fanout/net/grpc/deframer.h"
 
 namespace fanout::internal {
 

@@ -8,7 +8,7 @@
 
 #include "fanout/client/internal/http2/connection.h"
 #include "fanout/client/internal/wire/attempt_queue.h"
-#include "fanout/client/internal/wire/socket/connectivity.h"
+#include "fanout/client/internal/wire/connectivity.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "fanout/client/internal/policy/backoff.h"
+#include "fanout/client/internal/wire/backoff.h"
 #include "fanout/client/internal/wire/credentials.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/loop/internal/scheduler.h"

@@ -5,14 +5,9 @@
 #include <vector>
 
 #include "fanout/client/service_options.h"
+#include "fanout/net/address.h"
 
 namespace fanout::internal {
-
-// Where one replica listens.
-struct Address {
-  std::string name;            // "10.0.0.7:5000", "[::1]:5000", "unix:/run/a.sock".
-  std::string socket_address;  // The bytes of a sockaddr.
-};
 
 // What a Service's target says.
 struct Target {

@@ -46,12 +46,6 @@ absl::Status parse_json_reply(std::string_view text, google::protobuf::MessageLi
 
 }  // namespace
 
-absl::Status too_large(std::string_view what, std::size_t size, std::string_view option,
-                       std::size_t limit) {
-  return absl::ResourceExhaustedError(
-      absl::StrCat(to_absl(what), " ", size, " bytes exceeds ", to_absl(option), " (", limit, ")"));
-}
-
 absl::Status parse_reply(WireMessage message, std::size_t max_receive_bytes,
                          google::protobuf::MessageLite& reply) {
   const std::size_t limit = std::min(max_receive_bytes, kLargestMessage);

@@ -8,16 +8,11 @@
 
 #include "fanout/client/internal/wire/transport.h"
 #include "fanout/loop/metadata.h"
+#include "fanout/net/grpc/wire_text.h"
+#include "fanout/net/message.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
 
 namespace fanout::internal {
-
-inline bool is_binary_key(std::string_view key) { return key.ends_with("-bin"); }
-
-// What an entry counts towards max_metadata_bytes, as in HTTP/2.
-inline std::size_t entry_bytes(std::string_view key, std::string_view value) {
-  return key.size() + value.size() + 32;
-}
 
 enum class MetadataRules : std::uint8_t { kGrpc, kHttp };
 

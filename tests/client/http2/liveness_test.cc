@@ -9,11 +9,11 @@
 #include <random>
 #include <vector>
 
-#include "fanout/client/internal/http2/header_filter.h"
 #include "fanout/client/reply.h"
 #include "fanout/loop/coroutine_dump.h"
 #include "fanout/loop/event.h"
 #include "fanout/loop/scope.h"
+#include "fanout/net/http2/header_filter.h"
 #include "fanout/proxy/task.h"
 #include "tests/client/http2/fixture.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "fanout/client/internal/policy/backoff.h"
+#include "fanout/client/internal/wire/backoff.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/metrics.h"

@@ -6,10 +6,10 @@
 #include <string_view>
 
 #include "fanout/client/internal/wire/address.h"
-#include "fanout/client/internal/wire/socket/pipe.h"
-#include "fanout/client/internal/wire/socket/tls_context.h"
 #include "fanout/client/service_options.h"
 #include "fanout/loop/clock.h"
+#include "fanout/net/pipe.h"
+#include "fanout/net/tls_context.h"
 
 namespace fanout::internal {
 

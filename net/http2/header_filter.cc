@@ -1,4 +1,4 @@
-#include "fanout/client/internal/http2/header_filter.h"
+#include "fanout/net/http2/header_filter.h"
 
 #include <nghttp2/nghttp2.h>
 
@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "fanout/client/internal/http2/frame.h"
-#include "fanout/client/internal/wire/codec.h"
+#include "fanout/net/http2/frame.h"
+#include "fanout/net/message.h"
 
 namespace fanout::internal {
 namespace {

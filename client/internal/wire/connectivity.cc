@@ -1,8 +1,8 @@
-#include "fanout/client/internal/wire/socket/connectivity.h"
+#include "fanout/client/internal/wire/connectivity.h"
 
 #include <utility>
 
-#include "fanout/client/internal/policy/backoff.h"
+#include "fanout/client/internal/wire/backoff.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {

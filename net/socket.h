@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/wire/address.h"
 #include "fanout/loop/clock.h"
+#include "fanout/net/address.h"
 
 namespace fanout::internal {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/wire/codec.h"
+#include "fanout/net/message.h"
 
 namespace fanout::internal {
 

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/http2/deframer.h"
+#include "fanout/net/grpc/deframer.h"
 
 #include <absl/strings/str_cat.h>
 

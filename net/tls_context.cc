@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/socket/tls_context.h"
+#include "fanout/net/tls_context.h"
 
 #include <absl/strings/str_cat.h>
 #include <openssl/err.h>
@@ -42,15 +42,15 @@ std::string take_openssl_error() {
   return reason != nullptr ? reason : "unknown error";
 }
 
-TlsContext::TlsContext(Tls options, const std::string& host)
-    : options_(std::move(options)), versions_(file_versions()) {
+TlsContext::TlsContext(TlsFiles files, const std::string& server_name)
+    : files_(std::move(files)), versions_(file_versions()) {
 #ifndef OPENSSL_IS_BORINGSSL
   // The shared loop finishes its writes at exit, perhaps after OpenSSL's own clean-up would run.
   OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
 #endif
   context_ = load();
   // Throws now if the name is unusable.
-  new_connection(options_.server_name.empty() ? host : options_.server_name);
+  new_connection(server_name);
 }
 
 TlsContext::ContextPtr TlsContext::load() const {
@@ -69,26 +69,26 @@ TlsContext::ContextPtr TlsContext::load() const {
   // An encrypted key fails, where OpenSSL would ask on the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
 
-  if (options_.roots_file.empty()) {
+  if (files_.roots_file.empty()) {
     X509_STORE_up_ref(system_roots());
     SSL_CTX_set_cert_store(context, system_roots());
   } else {
-    require_file(SSL_CTX_load_verify_locations(context, options_.roots_file.c_str(), nullptr),
-                 "roots_file", options_.roots_file);
+    require_file(SSL_CTX_load_verify_locations(context, files_.roots_file.c_str(), nullptr),
+                 "roots_file", files_.roots_file);
   }
-  if (!options_.certificate_file.empty() || !options_.key_file.empty()) {
-    require_file(SSL_CTX_use_certificate_chain_file(context, options_.certificate_file.c_str()),
-                 "certificate_file", options_.certificate_file);
-    require_file(SSL_CTX_use_PrivateKey_file(context, options_.key_file.c_str(), SSL_FILETYPE_PEM),
-                 "key_file", options_.key_file);
-    require_file(SSL_CTX_check_private_key(context), "key_file", options_.key_file);
+  if (!files_.certificate_file.empty() || !files_.key_file.empty()) {
+    require_file(SSL_CTX_use_certificate_chain_file(context, files_.certificate_file.c_str()),
+                 "certificate_file", files_.certificate_file);
+    require_file(SSL_CTX_use_PrivateKey_file(context, files_.key_file.c_str(), SSL_FILETYPE_PEM),
+                 "key_file", files_.key_file);
+    require_file(SSL_CTX_check_private_key(context), "key_file", files_.key_file);
   }
   return owner;
 }
 
 TlsContext::Versions TlsContext::file_versions() const {
   Versions versions;
-  for (const auto* file : {&options_.roots_file, &options_.certificate_file, &options_.key_file}) {
+  for (const auto* file : {&files_.roots_file, &files_.certificate_file, &files_.key_file}) {
     struct stat status{};
     stat(file->c_str(), &status);
     versions.emplace_back(status.st_ino, status.st_size);

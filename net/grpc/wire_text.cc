@@ -1,4 +1,4 @@
-#include "fanout/client/internal/http2/wire_text.h"
+#include "fanout/net/grpc/wire_text.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
@@ -10,7 +10,6 @@
 #include <charconv>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/wire/request_metadata.h"
 
 namespace fanout::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/socket/connection_options.h"
+#include "fanout/client/internal/wire/connection_options.h"
 
 #include <absl/strings/str_cat.h>
 
@@ -47,7 +47,9 @@ ConnectionOptions::ConnectionOptions(const Target& target, const ServiceOptions&
       keepalive_interval(options.keepalive_interval),
       keepalive_timeout(options.keepalive_timeout) {
   if (const Tls* security = tls_for(target, options)) {
-    tls = std::make_shared<TlsContext>(*security, target.host);
+    tls = std::make_shared<TlsContext>(
+        TlsFiles{security->roots_file, security->certificate_file, security->key_file},
+        security->server_name.empty() ? target.host : security->server_name);
   }
 }
 

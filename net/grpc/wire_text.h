@@ -27,6 +27,8 @@ absl::Status status_of_http(int http_status, std::string_view what);
 
 absl::Status status_of_reset(std::uint32_t http2_error);
 
+inline bool is_binary_key(std::string_view key) { return key.ends_with("-bin"); }
+
 // The value of a "-bin" header, and the way back. A header may hold several, between commas.
 std::string encode_binary(std::string_view bytes);
 absl::Status add_received(Metadata& metadata, std::string_view key, std::string_view value);

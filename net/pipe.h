@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "fanout/client/internal/wire/socket/socket.h"
-#include "fanout/client/internal/wire/socket/tls_session.h"
 #include "fanout/loop/internal/scheduler/timer.h"
+#include "fanout/net/socket.h"
+#include "fanout/net/tls_session.h"
 
 namespace fanout::internal {
 

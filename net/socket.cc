@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/socket/socket.h"
+#include "fanout/net/socket.h"
 
 #include <netinet/tcp.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/socket/pipe.h"
+#include "fanout/net/pipe.h"
 
 #include <algorithm>
 #include <span>

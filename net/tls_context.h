@@ -8,8 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "fanout/client/service_options.h"
-
 namespace fanout::internal {
 
 template <auto Free>
@@ -21,12 +19,19 @@ using SslPtr = std::unique_ptr<SSL, FreeWith<SSL_free>>;
 // The first error in this thread's OpenSSL queue, which is then emptied.
 std::string take_openssl_error();
 
+// The paths of PEM files. Each may be empty.
+struct TlsFiles {
+  std::string roots_file;
+  std::string certificate_file;
+  std::string key_file;
+};
+
 // A service's certificates. Thread-safe.
 class TlsContext {
  public:
   // Throws Error(INVALID_ARGUMENT), naming a file that cannot be used, or if no certificate could
-  // show Tls::server_name or else `host`.
-  TlsContext(Tls options, const std::string& host);
+  // show `server_name`.
+  TlsContext(TlsFiles files, const std::string& server_name);
 
   // A client connection that verifies `server_name`. If the files have changed they are read first.
   // While they are unusable, as they may be halfway through a rotation, the last good ones serve.
@@ -39,7 +44,7 @@ class TlsContext {
   ContextPtr load() const;
   Versions file_versions() const;
 
-  const Tls options_;
+  const TlsFiles files_;
   std::mutex mutex_;  // Guards the rest.
   Versions versions_;
   ContextPtr context_;

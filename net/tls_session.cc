@@ -1,4 +1,4 @@
-#include "fanout/client/internal/wire/socket/tls_session.h"
+#include "fanout/net/tls_session.h"
 
 #include <absl/strings/str_cat.h>
 #include <openssl/err.h>

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/http2/header_encoder.h"
+#include "fanout/net/http2/header_encoder.h"
 
 #include <absl/hash/hash.h>
 
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/net/message.h"
 
 namespace fanout::internal {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/wire/socket/tls_context.h"
+#include "fanout/net/tls_context.h"
 
 namespace fanout::internal {
 
