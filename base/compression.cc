@@ -31,8 +31,16 @@ using ZlibGuard = std::unique_ptr<z_stream, int (*)(z_stream*)>;
 
 // zlib takes the wrapper as an addition to the size of its window.
 int window_bits(std::optional<Wrapper> wrapper) {
-  if (!wrapper) return MAX_WBITS + 32;
+  if (!wrapper) return -MAX_WBITS;
   return wrapper == Wrapper::kGzip ? MAX_WBITS + 16 : MAX_WBITS;
+}
+
+// Nothing for bare deflate, which some peers send in place of zlib's format. It cannot be mistaken
+// for either wrapper: their first bytes would be a reserved type of block, or padding that is not 0.
+std::optional<Wrapper> wrapper_around(std::string_view bytes) {
+  if (bytes.starts_with("\x1f\x8b")) return Wrapper::kGzip;
+  if (!bytes.empty() && (bytes.front() & 0x0F) == Z_DEFLATED) return Wrapper::kZlib;
+  return std::nullopt;
 }
 
 // Gives the stream the next step of `bytes`, if it has used up the last.
@@ -84,10 +92,10 @@ std::string deflate(std::string_view bytes, Wrapper wrapper) {
 absl::StatusOr<std::string> inflate(std::string_view bytes, std::size_t max_bytes,
                                     std::optional<Wrapper> wrapper) {
   constexpr std::size_t kRoom = std::size_t{16} << 10;
+  if (!wrapper) wrapper = wrapper_around(bytes);
   z_stream stream{};
   if (inflateInit2(&stream, window_bits(wrapper)) != Z_OK) throw std::bad_alloc();
   const ZlibGuard guard(&stream, inflateEnd);
-  const bool is_gzip = bytes.starts_with("\x1f\x8b");
   std::string out;
   while (true) {
     feed(stream, bytes);
@@ -99,7 +107,7 @@ absl::StatusOr<std::string> inflate(std::string_view bytes, std::size_t max_byte
       return absl::ResourceExhaustedError(absl::StrCat("inflates to over ", max_bytes, " bytes"));
     }
     if (result == Z_STREAM_END && stream.avail_in == 0 && bytes.empty()) return out;
-    if (result == Z_STREAM_END && is_gzip) {
+    if (result == Z_STREAM_END && wrapper == Wrapper::kGzip) {
       inflateReset(&stream);  // A gzip file may be several, one after another.
     } else if (result != Z_OK) {
       return absl::DataLossError("the compressed bytes are corrupt or cut short");

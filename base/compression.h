@@ -20,8 +20,9 @@ enum class Wrapper : std::uint8_t { kGzip, kZlib };
 std::string deflate(std::string_view bytes, Wrapper wrapper);
 inline std::string gzip(std::string_view bytes) { return deflate(bytes, Wrapper::kGzip); }
 
-// Decompresses `bytes`, which have `wrapper`, or with none either. Fails with RESOURCE_EXHAUSTED as
-// soon as there are more than `max_bytes`, and with DATA_LOSS if they are corrupt or cut short.
+// Decompresses `bytes`. Unless `wrapper` is named, they may have either or none. Fails with
+// RESOURCE_EXHAUSTED as soon as there are more than `max_bytes`, and with DATA_LOSS if they are
+// corrupt or cut short.
 absl::StatusOr<std::string> inflate(std::string_view bytes, std::size_t max_bytes,
                                     std::optional<Wrapper> wrapper = std::nullopt);
 

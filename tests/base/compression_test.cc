@@ -58,6 +58,18 @@ TEST(Inflate, ReadsEitherWrapperUnlessOneIsNamed) {
   EXPECT_EQ(inflate(gzip("one ") + gzip("two"), 100).value(), "one two");
 }
 
+TEST(Inflate, ReadsDeflateWithNoWrapper) {
+  for (unsigned seed = 1; seed <= 100; ++seed) {
+    std::mt19937 random(seed);
+    const std::string text = random_text(random, random() % (1U << (seed % 17)));
+    const std::string wrapped = deflate(text, Wrapper::kZlib);
+    const std::string bare = wrapped.substr(2, wrapped.size() - 6);  // Less header and checksum.
+    ASSERT_TRUE(inflate(bare, text.size()).value_or("corrupt") == text) << seed;
+    ASSERT_TRUE(absl::IsDataLoss(inflate(bare.substr(0, bare.size() - 1), 1 << 20).status()));
+    ASSERT_TRUE(absl::IsDataLoss(inflate(bare, text.size(), Wrapper::kZlib).status()));
+  }
+}
+
 TEST(Inflate, RefusesWhatIsTooLargeOrDamaged) {
   const std::string bytes = gzip(std::string(100'000, 'a'));
   EXPECT_TRUE(absl::IsResourceExhausted(inflate(bytes, 99'999).status()));
