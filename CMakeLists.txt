@@ -69,10 +69,17 @@ fanout_room(pages
   EXCEPT ${value_paths} ${testing_paths}
   PUBLIC fanout::trace
   PRIVATE fanout::net)
-# Templates and JSON responses, which are all of web/ that needs Protocol Buffers.
+# Templates and JSON responses, which are all of web/ that needs Protocol Buffers or ICU.
 fanout_room(web
   PATHS ${value_paths}
   PUBLIC fanout::json fanout::pages)
+if(TARGET PkgConfig::fanout_icu)
+  target_link_libraries(fanout_web PRIVATE PkgConfig::fanout_icu)
+elseif(PROJECT_IS_TOP_LEVEL OR FANOUT_INSTALL)
+  message(FATAL_ERROR "fanout's templates need ICU, and pkg-config cannot find icu-uc.")
+else()
+  message(STATUS "ICU was not found, so fanout::web cannot be built. fanout::client does not need it.")
+endif()
 
 # Parsing these is most of the work of compiling a file.
 foreach(room IN ITEMS client loop pages proxy web)

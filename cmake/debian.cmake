@@ -11,8 +11,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # Those of the plugin.
 
 # The libraries hold Asio's inline code, so their users need the very same Boost.
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
-set(depends libabsl-dev libboost${boost}-dev libboost-context${boost}-dev libisal-dev
-            libnghttp2-dev libprotobuf-dev libssl-dev pkgconf protobuf-compiler zlib1g-dev)
+set(depends libabsl-dev libboost${boost}-dev libboost-context${boost}-dev libicu-dev
+            libisal-dev libnghttp2-dev libprotobuf-dev libssl-dev pkgconf protobuf-compiler zlib1g-dev)
 if(TARGET fanout_grpc)
   # gRPC's CMake package does not load without its plugins.
   list(APPEND depends libgrpc++-dev protobuf-compiler-grpc)

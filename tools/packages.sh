@@ -8,8 +8,8 @@ web_libraries="libcpp-httplib-dev libevent-dev libgumbo-dev"
 
 declare -A packages=(
   [build]="bazel-bootstrap:bazel g++:g++ pkgconf:pkg-config python3:python3 libabsl-dev libboost1.81-dev
-           libboost-context1.81-dev libgrpc++-dev libisal-dev libnghttp2-dev libprotobuf-dev libprotoc-dev
-           libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+           libboost-context1.81-dev libgrpc++-dev libicu-dev libisal-dev libnghttp2-dev libprotobuf-dev
+           libprotoc-dev libssl-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
            libgmock-dev libgtest-dev"
   [test]="chromium:chromium curl:curl gdb:gdb firefox-esr:firefox-esr $web_libraries grpc-proto
           openssl:openssl nodejs:node python3-jinja2"

@@ -24,7 +24,7 @@ use_clang() {
 }
 
 use_newest() {
-  use_conda newest cmake=4.4.4 cpp-httplib=0.43.2 gmock=1.17.0 gxx=16.2.0 isa-l=2.32.1 \
+  use_conda newest cmake=4.4.4 cpp-httplib=0.43.2 gmock=1.17.0 gxx=16.2.0 icu=78.3 isa-l=2.32.1 \
     libabseil=20260526.0 libboost-devel=1.91.0 libevent=2.1.12 libgrpc=1.83.1 libnghttp2=1.68.1 \
     libprotobuf=7.35.1 openssl=3.6.5 pkg-config=0.29.2 zlib=1.3.2
   # conda-forge has no Gumbo, with which one test parses HTML. It is plain C, so Debian's will do.

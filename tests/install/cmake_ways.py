@@ -105,6 +105,10 @@ class Installed(ConsumerTest):
         self.assertIn("-fstack-clash-protection",
                       run("pkg-config", "--cflags", "fanout", env=pkg_config_environment()))
 
+    def test_only_the_templates_link_icu(self):
+        self.assertNotIn("icuuc", run("ninja", "-t", "commands", "greet", cwd=found_build()))
+        self.assertIn("icuuc", run("ninja", "-t", "commands", "opt_in", cwd=found_build()))
+
     def test_find_package(self):
         self.assert_greets(found_build() / "greet", server())
 
