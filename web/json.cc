@@ -64,7 +64,7 @@ void append_map(std::string& out, const Value& map) {
   out += '}';
 }
 
-std::string line_for(const Field& entry) {
+std::string line_for(const internal::FieldView& entry) {
   try {
     return to_json({{"name", entry.name()}, {"value", entry.value()}}) + '\n';
   } catch (const Cancelled&) {
@@ -117,13 +117,13 @@ void append_json(std::string& out, const Value& value) {
 
 }  // namespace
 
-std::string to_json(const JsonArgument& data) {
+std::string to_json(const internal::JsonArgument& data) {
   std::string json;
   append_json(json, data.value());
   return json;
 }
 
-void send_json(Page& page, const JsonArgument& data) {
+void send_json(Page& page, const internal::JsonArgument& data) {
   std::string json;
   const fanout::internal::spares::BufferLoan loan(json);
   append_json(json, data.value());
@@ -131,11 +131,11 @@ void send_json(Page& page, const JsonArgument& data) {
 }
 
 // An entry may hold many proxies at any depth, so each is written by a task of its own.
-void stream_json(Page& page, Fields entries) {
+void stream_json(Page& page, internal::FieldViews entries) {
   page.body(kJsonLines, "");
   std::vector<Task<std::string>> lines;
   lines.reserve(entries.size());
-  for (const Field& entry : entries) {
+  for (const internal::FieldView& entry : entries) {
     lines.push_back(fanout::async([&entry] { return line_for(entry); }));
   }
   // The tasks have the caller's deadline, at which each gives a line with its error. The wait for

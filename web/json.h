@@ -14,11 +14,13 @@
 // JSON requests and responses. Messages follow Protocol Buffers' JSON mapping.
 namespace fanout::web {
 
+namespace internal {
+
 // An argument to write as JSON: a message, a record such as {{"product", product}, {"page", 2}},
-// or anything else that is a Value. Like a std::string_view, it refers to what it is given.
+// or anything else that is a Value. It copies nothing, so data to store is a Value instead.
 class JsonArgument {
  public:
-  JsonArgument(Fields record)
+  JsonArgument(FieldViews record)
       : value_(Value::view(record)) {}  // NOLINT(google-explicit-constructor)
 
   template <class T>
@@ -37,13 +39,16 @@ class JsonArgument {
   Value value_;
 };
 
-// Waits for the proxies in `data`, and throws their failures. A message's fields that are zero or
+}  // namespace internal
+
+// `data` is a message, a record such as {{"product", product}, {"page", 2}}, or any other Value.
+// Waits for the proxies in it, and throws their failures. A message's fields that are zero or
 // empty are written too, so that scripts need not guess at them.
-std::string to_json(const JsonArgument& data);
+std::string to_json(const internal::JsonArgument& data);
 
 // Answers with to_json(data), as application/json. It writes nothing until it has all of it, so a
 // failure gets the error page and its status.
-void send_json(Page& page, const JsonArgument& data);
+void send_json(Page& page, const internal::JsonArgument& data);
 
 // Answers with a line for each entry, as soon as that entry has settled, as application/x-ndjson:
 //
@@ -51,7 +56,7 @@ void send_json(Page& page, const JsonArgument& data);
 //   {"name":"ads","error":{"status":503,"message":"Service Unavailable"}}
 //
 // A failure is logged, and spoils no other line. Returns when every entry has had its line.
-void stream_json(Page& page, Fields entries);
+void stream_json(Page& page, internal::FieldViews entries);
 
 // For on_error: answers {"error":{"status":404,"message":"Not Found"}}. As on the default error
 // page, the message is that of an HttpError below 500, and otherwise the name of the status.

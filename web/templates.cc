@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <stdexcept>
+#include <vector>
 
 #include "fanout/loop/log.h"
 #include "fanout/loop/offload.h"
@@ -17,6 +18,7 @@ namespace fanout::web {
 namespace {
 
 using namespace internal::templates;
+using internal::FieldView;
 
 const CheckedPage& find_page(const Library& library, std::string_view name) {
   if (const auto found = library.pages.find(name); found != library.pages.end())
@@ -41,12 +43,13 @@ const Program& find_block(const CheckedPage& page, std::string_view name) {
 using ParameterValues = absl::InlinedVector<Value, 8>;
 
 // `values` in the order of the page's parameters.
-ParameterValues match(const Template& page, const Program& program, std::span<const Field> values) {
+ParameterValues match(const Template& page, const Program& program,
+                      std::span<const FieldView> values) {
   const std::vector<Parameter>& parameters = page.parameters.value();
   const Position& position = page.parameters_position;
   ParameterValues matched(parameters.size());
   absl::InlinedVector<bool, 16> is_given(parameters.size());
-  for (const Field& field : values) {
+  for (const FieldView& field : values) {
     const std::size_t index =
         std::ranges::find(parameters, field.name(), &Parameter::name) - parameters.begin();
     if (index == parameters.size()) {
@@ -103,7 +106,7 @@ class Templates::State {
   }
 
   void render(Page& page, std::string_view name, std::optional<std::string_view> block,
-              std::span<const Field> values) {
+              std::span<const FieldView> values) {
     // A render keeps its own version alive, whatever is loaded meanwhile.
     std::shared_ptr<const Version> version = current();
     if (!version) throw std::logic_error("Templates::render came before load");
@@ -168,13 +171,22 @@ void Templates::load(const std::string& folder, const TemplateOptions& options) 
   state_->load(folder, options);
 }
 
-void Templates::render(Page& page, std::string_view name, std::span<const Field> values) const {
+void Templates::render(Page& page, std::string_view name, internal::FieldViews values) const {
   state_->render(page, name, std::nullopt, values);
+}
+
+void Templates::render(Page& page, std::string_view name, std::span<const Field> values) const {
+  state_->render(page, name, std::nullopt, std::vector<FieldView>(values.begin(), values.end()));
+}
+
+void Templates::render_block(Page& page, std::string_view name, std::string_view block,
+                             internal::FieldViews values) const {
+  state_->render(page, name, block, values);
 }
 
 void Templates::render_block(Page& page, std::string_view name, std::string_view block,
                              std::span<const Field> values) const {
-  state_->render(page, name, block, values);
+  state_->render(page, name, block, std::vector<FieldView>(values.begin(), values.end()));
 }
 
 }  // namespace fanout::web

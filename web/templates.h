@@ -47,16 +47,14 @@ class Templates {
   // Writes the page called `name`, and returns when all of it is written. Throws TemplateError,
   // before it writes anything, if `values` differ from the page's `params`. A failed proxy fails
   // the nearest part that has a fallback, or else the page.
-  void render(Page& page, std::string_view name, Fields values = {}) const {
-    render(page, name, std::span(values));
-  }
+  //
+  // Values in braces, {{"user", user}}, are not copied. To build them beforehand, use Fields.
+  void render(Page& page, std::string_view name, internal::FieldViews values = {}) const;
   void render(Page& page, std::string_view name, std::span<const Field> values) const;
 
   // The same for one block of the page, which needs only the values that it uses.
   void render_block(Page& page, std::string_view name, std::string_view block,
-                    Fields values = {}) const {
-    render_block(page, name, block, std::span(values));
-  }
+                    internal::FieldViews values = {}) const;
   void render_block(Page& page, std::string_view name, std::string_view block,
                     std::span<const Field> values) const;
 

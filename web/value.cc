@@ -26,12 +26,14 @@ struct Value::Entry {
   std::size_t index_by_name = 0;  // Belongs to the record: see Value::index_by_name.
 };
 
-Value::Value(Fields record) : Value(view(record).kept()) {}
+Value::Value(internal::FieldViews record) : Value(view(record).kept()) {}
 
-Value Value::view(Fields record) {
+Value Value::view(internal::FieldViews record) { return of_fields(record); }
+
+Value Value::of_fields(std::span<const internal::FieldView> fields) {
   std::vector<Entry> entries;
-  entries.reserve(record.size());
-  for (const Field& field : record) entries.push_back({std::string(field.name()), field.value()});
+  entries.reserve(fields.size());
+  for (const auto& field : fields) entries.push_back({std::string(field.name()), field.value()});
   return of_record(std::move(entries));
 }
 

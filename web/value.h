@@ -8,10 +8,11 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <source_location>
-#include <stdexcept>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -26,19 +27,23 @@ namespace fanout::web {
 
 class Field;
 
-// A record, as an argument: {{"product", product}, {"page", 2}}.
-using Fields = std::initializer_list<Field>;
+// A record to store, return or add to: {{"product", product}, {"page", 2}}. It keeps its values.
+using Fields = std::vector<Field>;
 
 namespace internal {
 struct Shape;
-}
+class FieldView;
+
+// The same braces as an argument. They copy nothing, and are valid only until the call returns.
+using FieldViews = std::initializer_list<FieldView>;
+}  // namespace internal
 
 // One of these, or a proxy of one, nested to any depth:
 //
 //   a string, number, bool, Protocol Buffers message or enum, TrustedHtml or TrustedUrl
 //   a list: std::vector, a repeated field, or any other range with random access
 //   a map whose keys are strings or integers
-//   a record, written {{"name", value}, ...}
+//   a record, written {{"name", value}, ...}, or Fields
 //   a std::optional or a pointer, which is null if it is empty
 //
 // You need the name only to keep data of mixed types, such as a std::vector<Value> of records. A
@@ -63,17 +68,13 @@ class Value {
 
   Value() = default;
 
-  // These keep what they are given: moved if it is a temporary, and otherwise copied. Pass
-  // std::cref(object) to refer to one that outlives the Value.
+  // These keep what they are given: moved if it is a temporary, and otherwise copied. So is what it
+  // only points to, as a std::span or std::string_view does, at any depth. Pass std::cref(object)
+  // to refer to one that outlives the Value.
   template <class T>
     requires(!std::same_as<std::remove_cvref_t<T>, Value>)
   Value(T&& object);  // NOLINT(google-explicit-constructor, bugprone-forwarding-reference-overload)
-  Value(Fields record);  // NOLINT(google-explicit-constructor)
-
-  // These copy nothing, and are valid for as long as what they are given is.
-  template <class T>
-  static Value view(const T& object);
-  static Value view(Fields record);
+  Value(internal::FieldViews record);  // NOLINT(google-explicit-constructor)
 
   [[nodiscard]] Kind kind() const { return kind_; }
 
@@ -116,8 +117,12 @@ class Value {
   [[nodiscard]] Proxy<void> proxy() const;
   [[nodiscard]] Value wait(std::source_location place = std::source_location::current()) const;
 
-  // For the library's own use.
+  // For the library's own use. A view copies nothing, and is valid for as long as its object is.
+  template <class T>
+  static Value view(const T& object);
+  static Value view(internal::FieldViews record);
   [[nodiscard]] const internal::Shape* shape() const;
+  [[nodiscard]] const void* address() const { return object_; }
   [[nodiscard]] const google::protobuf::Reflection& reflection() const {
     return *scalar_.reflection;
   }
@@ -151,6 +156,7 @@ class Value {
   static Value of_enum(const google::protobuf::EnumDescriptor& type, int number);
   static Value of_message(const google::protobuf::Message& message);
   static Value of_record(std::vector<Entry> entries);
+  static Value of_fields(std::span<const internal::FieldView> fields);
 
   // The same, with a copy of whatever it only referred to.
   [[nodiscard]] Value kept() const;
@@ -174,13 +180,30 @@ class Value {
   std::shared_ptr<const void> owner_;                         // Empty if it only refers.
 };
 
-// A name and its value, in an argument. It copies nothing: like a std::string_view, it refers to
-// what it is given.
+// A name and its value: {"title", title}. It keeps both, as a Value does.
 class Field {
  public:
+  Field(std::string_view name, Value value) : name_(name), value_(std::move(value)) {}
+  Field(std::string_view name, internal::FieldViews record) : name_(name), value_(record) {}
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Value& value() const { return value_; }
+
+ private:
+  std::string name_;
+  Value value_;
+};
+
+namespace internal {
+
+// One {"name", value} of FieldViews. Users cannot name this type, and so cannot store one.
+class FieldView {
+ public:
   template <class T>
-  Field(std::string_view name, const T& value) : name_(name), value_(Value::view(value)) {}
-  Field(std::string_view name, Fields record) : name_(name), value_(Value::view(record)) {}
+  FieldView(std::string_view name, const T& value) : name_(name), value_(Value::view(value)) {}
+  FieldView(std::string_view name, FieldViews record) : name_(name), value_(Value::view(record)) {}
+  FieldView(const Field& field)  // NOLINT(google-explicit-constructor)
+      : name_(field.name()), value_(field.value()) {}
 
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const Value& value() const { return value_; }
@@ -190,6 +213,7 @@ class Field {
   Value value_;
 };
 
+}  // namespace internal
 }  // namespace fanout::web
 
 #include "fanout/web/internal/value/shape.h"  // IWYU pragma: export

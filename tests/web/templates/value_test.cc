@@ -37,7 +37,7 @@ TEST(Value, AnArgumentCopiesNothing) {
   const store::Product product;
   const std::string text(100, 'x');
   const std::vector<std::string> texts = {text};
-  [&](Fields fields) {
+  [&](internal::FieldViews fields) {
     const Value record = Value::view(fields);
     EXPECT_EQ(&record.at(0).message(), &product);
     EXPECT_EQ(record.at(1).at(0).text().data(), text.data());

@@ -9,7 +9,7 @@ namespace internal {
 // What is known of a C++ type once its name is gone. Templates check it against their `params`,
 // and a Value reads a container or a proxy through it.
 struct Shape {
-  Value::Kind kind = Value::Kind::kNull;  // kNull for Value itself, which may hold anything.
+  Value::Kind kind = Value::Kind::kNull;  // kNull for Value and Fields, which may hold anything.
   const google::protobuf::Descriptor* (*descriptor)() = nullptr;  // Null for plain Message.
   const Shape* key = nullptr;
   const Shape* element = nullptr;  // Of a list or map, or the value of a proxy.
@@ -53,22 +53,63 @@ const T& object_at(const void* address) {
   return *static_cast<const T*>(address);
 }
 
+// Whether a T that is moved or copied takes all its data along. A view does not, nor does a
+// container of views. Views come from many libraries, so this goes by what only an owner can do:
+// be emptied.
+template <class T>
+constexpr bool owns_its_data() {
+  [[maybe_unused]] constexpr bool kIsOwner = requires(T owner) {
+    owner.clear();
+  } || requires(T owner) { owner.Clear(); } || requires(T owner) { owner.reset(); };
+  if constexpr (Text<T>) {
+    return kIsOwner;
+  } else if constexpr (Map<T>) {
+    return kIsOwner && owns_its_data<typename T::key_type>() &&
+           owns_its_data<typename T::mapped_type>();
+  } else if constexpr (List<T>) {
+    return kIsOwner && owns_its_data<std::ranges::range_value_t<const T>>();
+  } else if constexpr (Nullable<T>) {
+    return kIsOwner && owns_its_data<std::remove_cvref_t<decltype(*std::declval<const T&>())>>();
+  } else {
+    return true;
+  }
+}
+
+// An empty map of Values for the keys of `map`, in the same order if that has one.
+template <class T>
+auto map_of_values(const T& map) {
+  using Key = std::conditional_t<Text<typename T::key_type>, std::string, typename T::key_type>;
+  if constexpr (requires(Key key) { map.key_comp()(key, key); }) {
+    return std::map<Key, Value, decltype(map.key_comp())>(map.key_comp());
+  } else {
+    return std::map<Key, Value>();
+  }
+}
+
+// A container that a plain copy would not keep, or that has none, is copied element by element.
+template <class T>
+Value copy_of(const T& container) {
+  if constexpr (owns_its_data<T>() && std::is_copy_constructible_v<T> &&
+                fanout::internal::kCopyable<T>) {
+    return T(container);
+  } else if constexpr (Map<T>) {
+    auto copy = map_of_values(container);
+    for (const auto& entry : container) copy.emplace(entry.first, Value(entry.second));
+    return copy;
+  } else {
+    std::vector<Value> copy;
+    copy.reserve(std::ranges::size(container));
+    for (const auto& element : container) copy.push_back(Value(element));
+    return copy;
+  }
+}
+
 template <class T>
 constexpr Shape container_shape(Value::Kind kind) {
   return {
       .kind = kind,
       .size = [](const void* all) -> std::size_t { return std::ranges::size(object_at<T>(all)); },
-      .copy = [](const void* all) -> Value {
-        if constexpr (std::is_array_v<T>) {
-          return std::vector(std::begin(object_at<T>(all)), std::end(object_at<T>(all)));
-        } else if constexpr (std::is_copy_constructible_v<T> &&
-                             std::is_copy_constructible_v<std::ranges::range_value_t<T>> &&
-                             fanout::internal::kCopyable<T>) {
-          return T(object_at<T>(all));
-        } else {
-          throw std::logic_error("a Value cannot copy this container: pass std::cref of it");
-        }
-      }};
+      .copy = [](const void* all) -> Value { return copy_of(object_at<T>(all)); }};
 }
 
 template <class T>
@@ -120,7 +161,7 @@ constexpr Shape map_shape() {
 template <class T>
 constexpr Shape make_shape() {
   using Kind = Value::Kind;
-  if constexpr (std::same_as<T, Value> || std::is_null_pointer_v<T>) {
+  if constexpr (std::same_as<T, Value> || std::same_as<T, Fields> || std::is_null_pointer_v<T>) {
     return {};
   } else if constexpr (fanout::internal::AnyProxy<T>) {
     using Result = fanout::internal::ValueOf<T>;
@@ -165,6 +206,8 @@ Value Value::view(const T& object) {
   constexpr Kind kKind = internal::kShape<T>.kind;
   if constexpr (std::same_as<T, Value>) {
     return object;
+  } else if constexpr (std::same_as<T, Fields>) {
+    return of_fields(std::vector<internal::FieldView>(object.begin(), object.end()));
   } else if constexpr (internal::ReferenceWrapper<T>) {
     // An owner that owns nothing, so that kept() makes no copy.
     Value value = view(object.get());
@@ -206,7 +249,7 @@ template <class T>
 Value::Value(T&& object) {
   using Plain = std::remove_cvref_t<T>;
   constexpr bool kIsTemporary = std::same_as<T, Plain> && std::is_class_v<Plain>;
-  if constexpr (kIsTemporary && !std::same_as<Plain, std::string_view> &&
+  if constexpr (kIsTemporary && internal::owns_its_data<Plain>() &&
                 !internal::ReferenceWrapper<Plain>) {
     auto owner = std::make_shared<const Plain>(std::forward<T>(object));
     *this = view(*owner);
