@@ -12,6 +12,7 @@
 #include "fanout/proxy/proxy.h"
 #include "fanout/web/internal/html/literal_steps.h"
 #include "fanout/web/trusted.h"
+#include "fanout/web/url.h"
 
 namespace fanout::web {
 namespace internal {
@@ -34,6 +35,7 @@ constexpr HoleType hole_type() {
   if (std::same_as<T, bool>) return HoleType::kBool;
   if (std::is_arithmetic_v<T> && !std::same_as<T, char>) return HoleType::kNumber;
   if (std::same_as<T, TrustedHtml>) return HoleType::kTrustedHtml;
+  if (std::same_as<T, UrlPath>) return HoleType::kPath;
   return std::same_as<T, TrustedUrl> ? HoleType::kTrustedUrl : HoleType::kText;
 }
 
@@ -55,7 +57,8 @@ auto printed(const T& value) {
     return std::string_view(value != nullptr ? value : "");
   } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
     return std::string_view(value);
-  } else if constexpr (std::same_as<T, TrustedHtml> || std::same_as<T, TrustedUrl>) {
+  } else if constexpr (std::same_as<T, TrustedHtml> || std::same_as<T, TrustedUrl> ||
+                       std::same_as<T, UrlPath>) {
     return std::string_view(value.text());
   } else if constexpr (Streamable<T>) {
     std::ostringstream stream;

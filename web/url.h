@@ -5,6 +5,18 @@
 
 namespace fanout::web {
 
+// A path of several segments, such as "docs/a b.pdf", for a hole in a URL. It keeps its slashes,
+// and the rest is percent-encoded. It need not be trusted: it cannot climb, or choose the host.
+class UrlPath {
+ public:
+  explicit UrlPath(std::string_view path) : path_(path) {}
+
+  [[nodiscard]] const std::string& text() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
 // Percent-encodes everything but letters, digits and -._~, for a path segment or a query value.
 // The holes of Page::html do this themselves; a redirect's location needs it.
 std::string url_encode(std::string_view text);

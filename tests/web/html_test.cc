@@ -132,8 +132,8 @@ TEST(Html, ALaterHoleNeverChangesTheHost) {
   EXPECT_EQ(href("{}{}", {"https://example.com", ".other.example"}), "about:invalid");
   EXPECT_EQ(href("{}{}", {"https://example.com", "@other.example"}), "about:invalid");
   EXPECT_EQ(href("{}:{}", {"https", "other.example"}), "about:invalid");
-  EXPECT_EQ(href("{}{}", {"", "//other.example"}), "%2F%2Fother.example");
-  EXPECT_EQ(href("{}{}", {"https://example.com/", "a/b"}), "https://example.com/a%2Fb");
+  EXPECT_EQ(href("{}{}", {"", "//other.example"}), "about:invalid");
+  EXPECT_EQ(href("{}{}", {"https://example.com/", "a/b"}), "https://example.com/a/b");
   EXPECT_EQ(href("{}{}/a", {"https://example.com", ""}), "https://example.com/a");
   EXPECT_EQ(href("/{}/{}/login", {"en", ""}), "/en//login");
   EXPECT_EQ(href("/{}", {""}), "/");

@@ -5,7 +5,7 @@
 namespace fanout::web::internal {
 
 // What fills a hole, as far as its place cares.
-enum class HoleType : std::uint8_t { kText, kNumber, kBool, kTrustedHtml, kTrustedUrl };
+enum class HoleType : std::uint8_t { kText, kNumber, kBool, kTrustedHtml, kTrustedUrl, kPath };
 
 // How a value is written.
 enum class Escape : std::uint8_t {
@@ -26,12 +26,22 @@ enum class Escape : std::uint8_t {
   kJsonNumber,
 };
 
+// What becomes of the slashes in a value that is part of a URL's path.
+enum class Slashes : std::uint8_t {
+  kEncoded,
+  kKeptAfterSlash,  // Kept if the value begins a segment: "/static" and "-old/a" stay one segment.
+  kKept,
+};
+
 struct Hole {
   Escape escape = Escape::kText;
 
   // In a URL, how its ends are found: the attribute's quote, and whether spaces part several URLs.
   char quote = 0;
   bool in_list = false;
+
+  Slashes slashes = Slashes::kEncoded;
+  bool is_media = false;  // The URL is that of a picture, sound or film, which runs nothing.
 };
 
 }  // namespace fanout::web::internal

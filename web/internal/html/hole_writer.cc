@@ -4,7 +4,7 @@
 #include <span>
 
 #include "fanout/base/ascii.h"
-#include "fanout/web/internal/html/url_context.h"
+#include "fanout/web/internal/html/url_reader.h"
 #include "fanout/web/url.h"
 
 namespace fanout::web::internal {
@@ -45,6 +45,7 @@ bool is_dot_segment(std::string_view segment) {
 // `html`, from `begin` on.
 bool keeps_to_rule(std::string_view html, std::size_t begin, std::span<const Doubt> doubts) {
   const std::size_t first_value = doubts.front().offset;
+  const bool is_media = doubts.front().hole.is_media;
   if (doubts.front().hole.escape == Escape::kWholeUrl) doubts = doubts.subspan(1);
   const std::size_t first_part = doubts.empty() ? html.size() : doubts.front().offset;
 
@@ -62,6 +63,8 @@ bool keeps_to_rule(std::string_view html, std::size_t begin, std::span<const Dou
     if (c == '#' && at > begin && html[at - 1] == '&') continue;  // Our own &#39;.
     const bool had_scheme = reader.scheme() != UrlReader::Scheme::kNone;
     reader.read(c);
+    if (reader.part() == UrlReader::Part::kDataType) continue;  // It may yet be a picture's.
+    if (reader.scheme() == UrlReader::Scheme::kPicture) return is_media;
     if (reader.scheme() == UrlReader::Scheme::kCode) return false;
     if (!had_scheme && at >= first_value && reader.scheme() == UrlReader::Scheme::kOther) {
       return false;
@@ -74,11 +77,20 @@ bool keeps_to_rule(std::string_view html, std::size_t begin, std::span<const Dou
       segment = at + 1;
     }
   }
-  return !climbs(html.size());
+  return reader.part() != UrlReader::Part::kDataType && !climbs(html.size());
 }
 
+// Whether `value`, which is about to follow `html`, stands for several segments of a path.
+bool keeps_slashes(std::string_view html, Hole hole, std::string_view value) {
+  if (hole.slashes == Slashes::kEncoded || value.find('/') == std::string_view::npos) return false;
+  return hole.slashes == Slashes::kKept || value.starts_with('/') || html.ends_with('/') ||
+         html.ends_with(hole.quote);
+}
+
+}  // namespace
+
 // A whole srcset, such as "a.jpg 1x, b.jpg 2x". Its descriptors pass as relative URLs.
-void append_url_list(std::string& out, std::string_view list) {
+void HoleWriter::write_url_list(std::string& out, Hole hole, std::string_view list) {
   bool at_descriptor = false;
   for (list = ascii::trim(list); !list.empty();) {
     std::size_t size = list.find_first_of(kSpaces);
@@ -87,11 +99,11 @@ void append_url_list(std::string& out, std::string_view list) {
       if (comma != std::string_view::npos) size = comma + 1;
     }
     const std::string_view word = list.substr(0, size);
-    const Doubt doubt{out.size(), {Escape::kWholeUrl}};
+    const Doubt doubt{out.size(), {.escape = Escape::kWholeUrl, .is_media = hole.is_media}};
     append_whole_url(out, word);
     at_descriptor = !word.ends_with(',');
     if (!keeps_to_rule(out, doubt.offset, {&doubt, 1})) {
-      out.replace(doubt.offset, std::string::npos, kRefusedUrl);
+      refuse(out, doubt.offset, out.size());
       if (!at_descriptor) out += ',';
     }
     list = ascii::trim(list.substr(word.size()));
@@ -99,7 +111,23 @@ void append_url_list(std::string& out, std::string_view list) {
   }
 }
 
-}  // namespace
+void HoleWriter::write_path_part(std::string& out, Hole hole, std::string_view value) {
+  if (keeps_slashes(out, hole, value)) {
+    // Each segment is in doubt: it may be "..", or be empty and so begin a host.
+    for (std::size_t slash = 0; (slash = value.find('/')) != std::string_view::npos;) {
+      doubts_.push_back({out.size(), hole});
+      append_url_part(out, value.substr(0, slash));
+      out += '/';
+      value.remove_prefix(slash + 1);
+    }
+  }
+  // In a known place, any other value fills a segment, and is neither "." nor "..".
+  if (hole.escape == Escape::kUnplacedPart ||
+      value.find_first_not_of('.') == std::string_view::npos) {
+    doubts_.push_back({out.size(), hole});
+  }
+  append_url_part(out, value);
+}
 
 void HoleWriter::write_special(std::string& out, Hole hole, std::string_view value) {
   switch (hole.escape) {
@@ -113,16 +141,10 @@ void HoleWriter::write_special(std::string& out, Hole hole, std::string_view val
     case Escape::kTrustedUrl:
       return append_whole_url(out, ascii::trim(value));
     case Escape::kWholeUrlList:
-      return append_url_list(out, value);
+      return write_url_list(out, hole, value);
     case Escape::kPathPart:
-      // Any other value fills a segment, and is neither "." nor "..".
-      if (value.find_first_not_of('.') == std::string_view::npos) {
-        doubts_.push_back({out.size(), hole});
-      }
-      return append_url_part(out, value);
     case Escape::kUnplacedPart:
-      doubts_.push_back({out.size(), hole});
-      [[fallthrough]];
+      return write_path_part(out, hole, value);
     case Escape::kQueryPart:
       return append_url_part(out, value);
     case Escape::kInJsonString:
@@ -161,10 +183,15 @@ void HoleWriter::check_urls(std::string& out) {
     rest = rest.subspan(count);
     if (is_right) continue;
     if (hole.in_list && out[end - 1] == ',') --end;  // It parts this URL from the next.
-    out.replace(begin, end - begin, kRefusedUrl);
+    refuse(out, begin, end);
     for (Doubt& later : rest) later.offset = later.offset + kRefusedUrl.size() - (end - begin);
   }
   doubts_.clear();
+}
+
+void HoleWriter::refuse(std::string& out, std::size_t begin, std::size_t end) {
+  if (refused_ != nullptr) refused_->push_back(out.substr(begin, end - begin));
+  out.replace(begin, end - begin, kRefusedUrl);
 }
 
 }  // namespace fanout::web::internal

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fanout/web/internal/html/escape.h"
 #include "fanout/web/internal/html/hole.h"
@@ -15,6 +16,9 @@ namespace fanout::web::internal {
 // when they are whole, so call finish() between tags, before any of `out` is taken away.
 class HoleWriter {
  public:
+  // Each URL that is replaced is added to `refused`, if there is one, as it stood in the HTML.
+  explicit HoleWriter(std::vector<std::string>* refused = nullptr) : refused_(refused) {}
+
   void write(std::string& out, Hole hole, std::string_view value) {
     if (hole.escape == Escape::kText) {
       append_html(out, value);
@@ -41,8 +45,12 @@ class HoleWriter {
 
  private:
   void write_special(std::string& out, Hole hole, std::string_view value);
+  void write_path_part(std::string& out, Hole hole, std::string_view value);
+  void write_url_list(std::string& out, Hole hole, std::string_view list);
   void check_urls(std::string& out);
+  void refuse(std::string& out, std::size_t begin, std::size_t end);
 
+  std::vector<std::string>* refused_;
   absl::InlinedVector<Doubt, 4> doubts_;
 };
 

@@ -52,6 +52,7 @@ enum class AttributeKind : std::uint8_t {
   kAnimation,
   // The rest are URLs.
   kUrl,
+  kMediaUrl,  // Of a picture, sound or film.
   kFrameUrl,  // What it loads runs in an origin of its own, so the host must be fixed.
   kCodeUrl,   // What it loads runs in the page, so the path must be fixed too.
   kLinkUrl,   // As kCodeUrl, unless the tag's rel is passive.
@@ -100,6 +101,7 @@ constexpr AttributeKind classify_attribute(const Name& tag, const Name& name) {
   }
   if (tag.is({"base", "embed", "object", "script", "use"})) return kCodeUrl;
   if (tag.is({"frame", "iframe"})) return kFrameUrl;
+  if (tag.is({"audio", "image", "img", "source", "track", "video"})) return kMediaUrl;
   return tag.is({"link"}) ? kLinkUrl : kUrl;
 }
 

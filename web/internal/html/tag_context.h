@@ -105,6 +105,9 @@ class TagContext {
   enum class ListPart : std::uint8_t { kUrl, kAfterComma, kDescriptor };  // As "2x" is.
 
   [[nodiscard]] constexpr bool is_list() const { return kind_ >= AttributeKind::kUrlList; }
+  [[nodiscard]] constexpr bool is_media() const {
+    return kind_ == AttributeKind::kMediaUrl || kind_ == AttributeKind::kSrcset;
+  }
 
   constexpr void end_word() {
     if (word_.empty()) return;
@@ -117,7 +120,7 @@ class TagContext {
 
   // A URL of a srcset may hold commas. It ends at a space, and its descriptor at a comma.
   constexpr HtmlRefusal read_url(char c) {
-    if (!is_list()) return url_.read(c);
+    if (!is_list()) return url_.read(c, is_media());
     if (list_ == ListPart::kDescriptor) {
       if (c == ',') list_ = ListPart::kUrl;
     } else if (ascii::is_space(c)) {
@@ -127,7 +130,7 @@ class TagContext {
       url_ = {};
     } else if (c != ',' || !url_.at_start()) {
       list_ = c == ',' ? ListPart::kAfterComma : ListPart::kUrl;
-      return url_.read(c);
+      return url_.read(c, is_media());
     }
     return HtmlRefusal::kNone;
   }
@@ -143,10 +146,11 @@ class TagContext {
       refusal = HtmlRefusal::kInCodeUrl;
     has_open_link_ |= kind_ == AttributeKind::kLinkUrl && !url_.keeps_file(type);
 
+    const Slashes slashes = url_.slashes_of(type, is_media(), next);
     Escape escape = url_.hole(type);
     const bool stands_alone = next == quote || next == ',' || next == 0;
     if (escape == Escape::kWholeUrl && is_list() && stands_alone) escape = Escape::kWholeUrlList;
-    return {{escape, quote, is_list()}, refusal};
+    return {{escape, quote, is_list(), slashes, is_media()}, refusal};
   }
 
   // Of the whole tag.
