@@ -49,6 +49,14 @@ void Page::redirect(std::string_view location, int code) {
   if (location.find_first_of("\r\n") != std::string_view::npos) {
     throw std::invalid_argument("a redirect's location holds CR or LF");
   }
+  if (location.empty()) {
+    // An empty reference means this very URL, where a GET would only be redirected again.
+    const Request& request = response_.request();
+    if (request.method() == "GET" || request.method() == "HEAD") {
+      throw std::invalid_argument("a redirect's location is empty");
+    }
+    location = request.target();
+  }
   std::string url;
   internal::append_url(url, location);
   internal::Head& head = response_.head("redirect");

@@ -100,6 +100,32 @@ TEST_F(Responses, TheSizeOfACrossSiteResponseWithCredentialsTellsNothing) {
   EXPECT_TRUE(leaks({{"Authorization", "Bearer x"}, {"User-Agent", "curl/8"}}));
 }
 
+TEST_F(Responses, ABodyIsNotCompressedIfItsHeadSpeaksOfItsBytes) {
+  const auto coding_with = [](const char* name, const char* value) {
+    Request request;
+    request.add_header("Accept-Encoding", "gzip");
+    const auto write = [&](Page& page) {
+      page.header(name, value);
+      page.body("text/plain", std::string(2000, 'a'));
+    };
+    return std::string(render(write, request).headers.get("Content-Encoding"));
+  };
+  EXPECT_EQ(coding_with("ETag", R"(W/"1")"), "gzip");
+  EXPECT_EQ(coding_with("ETag", R"("1")"), "");
+  EXPECT_EQ(coding_with("Content-Range", "bytes */9"), "");
+  EXPECT_EQ(coding_with("Cache-Control", "max-age=1, No-Transform"), "");
+}
+
+TEST_F(Responses, ARedirectToNothingGoesToTheRequestsOwnUrlUnlessThatWouldLoop) {
+  Router router;
+  const auto again = [](const Request&, Page& page) { page.redirect(""); };
+  router.get("/cart", again);
+  router.post("/cart", again);
+  EXPECT_EQ(fetch(router, "/cart?a=1", {.method = "POST"}).headers.get("Location"), "/cart?a=1");
+  EXPECT_EQ(fetch(router, "/cart").status, 500);
+  EXPECT_THAT(log_.lines(), ElementsAre(HasSubstr("location is empty")));
+}
+
 void fails_late(Page& page) {
   page.html("<h1>Cart</h1>");
   sleep(1ms);

@@ -1,6 +1,7 @@
 #include "fanout/web/internal/page/head.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <string_view>
 
 #include "fanout/base/ascii.h"
@@ -41,7 +42,28 @@ bool only_restricts_caches(std::string_view value) {
   return true;
 }
 
+// Whether the value of a header such as Cache-Control has one of these, with or without an
+// argument.
+bool has_directive(std::string_view value, std::initializer_list<std::string_view> names) {
+  while (!value.empty()) {
+    std::string_view directive = ascii::take_until(value, ',');
+    if (is_one_of(ascii::trim(ascii::take_until(directive, '=')), names)) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+bool fixes_bytes(const Head& head) {
+  constexpr int kPartialContent = 206;
+  if (head.length || head.status == kPartialContent) return true;
+  for (const auto [name, value] : head.headers) {
+    if (is_one_of(name, {"Content-Encoding", "Content-Range"})) return true;
+    if (is_one_of(name, {"ETag"}) && !value.starts_with("W/")) return true;
+    if (is_one_of(name, {"Cache-Control"}) && has_directive(value, {"no-transform"})) return true;
+  }
+  return false;
+}
 
 std::size_t count_cookies(const Headers& headers) {
   std::size_t count = 0;

@@ -19,8 +19,8 @@ void Output::send(Head& head, std::string_view content_type, std::string_view by
     bytes = compressed;
   }
   if (!std::exchange(started_, true)) {
-    sink_.start(head.status, head.headers,
-                last && has_body ? std::optional(bytes.size()) : std::nullopt);
+    const std::optional<std::size_t> length = last && !head.length ? bytes.size() : head.length;
+    sink_.start(head.status, head.headers, has_body ? length : std::nullopt);
   }
   if (!has_body || request_.method() == "HEAD") bytes = {};
   bytes_sent_ += bytes.size();
@@ -32,15 +32,14 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
   constexpr std::size_t kWorthCompressing = 1024;
   if (content_type.empty()) return;
   Headers& headers = head.headers;
-  const bool is_encoded = !headers.get("Content-Encoding").empty();
   const bool is_sniffing_set = !headers.get("X-Content-Type-Options").empty();
   const bool is_cacheable =
       !headers.get("Cache-Control").empty() || !headers.get("Expires").empty();
   const bool is_html = content_type.starts_with("text/html");
   const bool may_have_fills = !whole && !head.in_order && is_html;
   const std::string_view chosen_type = headers.get("Content-Type");
-  const bool compressible = may_gzip_ && !is_encoded && head.status != 206 &&
-                            (!whole || size >= kWorthCompressing) &&
+  const bool compressible = may_gzip_ && (!whole || size >= kWorthCompressing) &&
+                            !fixes_bytes(head) &&
                             is_compressible(chosen_type.empty() ? content_type : chosen_type);
 
   if (chosen_type.empty()) headers.add("Content-Type", content_type);

@@ -77,10 +77,10 @@ void part_failed(Response& response, const Part& part, const std::source_locatio
     return;
   }
   const Request& request = response.request();
-  fanout::internal::report(Diagnostic::Kind::kWarning,
-                           request.method() + ' ' + std::string(request.path()) +
-                               ": a part shows its fallback: " + error.what(),
-                           place);
+  fanout::internal::report(
+      Diagnostic::Kind::kWarning,
+      request.method() + ' ' + request.route() + ": a part shows its fallback: " + error.what(),
+      place);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <cstddef>
 #include <optional>
 #include <source_location>
 #include <string>
@@ -27,6 +28,11 @@ struct Parts {
   template <class Append>
   static void write(Page& page, Append append) {
     page.response_.write_html(page.part_, append);
+  }
+
+  // Gives a body that streams a Content-Length. It is then not compressed.
+  static void set_length(Page& page, std::size_t bytes) {
+    page.response_.head("body").length = bytes;
   }
 
   // Suspends for a slow reader, and while too much waits behind the parts before `page`.
