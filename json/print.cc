@@ -4,15 +4,20 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/civil_time.h>
 #include <google/protobuf/descriptor.h>
+#include <google/protobuf/struct.pb.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "fanout/base/json_text.h"
+#include "fanout/json/names.h"
+#include "fanout/json/times.h"
 
 namespace fanout::internal {
 namespace {
@@ -21,18 +26,13 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using google::protobuf::Reflection;
+using google::protobuf::Struct;
 
 // Twice what a parser accepts by default, and well within a coroutine's stack.
 constexpr int kMaxDepth = 200;
 
 // In place of an index, for a field that is not repeated.
 constexpr int kSingular = -1;
-
-// Names are std::string in old versions of Protocol Buffers, and absl::string_view in new ones.
-template <class Name>
-std::string_view view(const Name& name) {
-  return {name.data(), name.size()};
-}
 
 // A message with its reflection, which costs a virtual call to get.
 struct Source {
@@ -216,16 +216,37 @@ class Printer {
         }
         out_ += "null";
         return;
+      case Descriptor::WELLKNOWNTYPE_STRUCT:
+        if (&source.reflection == Struct::GetReflection()) {
+          return print_struct(static_cast<const Struct&>(source.message));
+        }
+        [[fallthrough]];
       default:  // A wrapper, Struct or ListValue stands for its only field.
         return print_field(source, *type.field(0));
     }
   }
 
+  // Reflection would copy the map to list it, and so copy a nested value once for each level. A map
+  // has no order of its own, so the members are sorted, and equal values give equal text.
+  void print_struct(const Struct& object) {
+    std::vector<const std::remove_cvref_t<decltype(object.fields())>::value_type*> members;
+    members.reserve(object.fields().size());
+    for (const auto& member : object.fields()) members.push_back(&member);
+    std::ranges::sort(members, {}, [](const auto* member) { return view(member->first); });
+    out_ += '{';
+    for (const auto* member : members) {
+      append_json_string(out_, member->first);
+      out_ += ':';
+      print_message(member->second);
+      out_ += ',';
+    }
+    close('}');
+  }
+
   void print_timestamp(const Source& source, const Descriptor& type) {
     const std::int64_t seconds = source.reflection.GetInt64(source.message, type.field(0));
     const std::int32_t nanos = source.reflection.GetInt32(source.message, type.field(1));
-    if (seconds < -62'135'596'800 || seconds > 253'402'300'799 || nanos < 0 ||
-        nanos > 999'999'999) {
+    if (seconds < kFirstTimestamp || seconds > kLastTimestamp || nanos < 0 || nanos > 999'999'999) {
       refuse(source.message, "it is no time from the year 1 to 9999");
     }
     const absl::CivilSecond time = absl::CivilSecond(1970) + seconds;
@@ -236,11 +257,10 @@ class Printer {
   }
 
   void print_duration(const Source& source, const Descriptor& type) {
-    constexpr std::int64_t kMaxSeconds = 315'576'000'000;
     const std::int64_t seconds = source.reflection.GetInt64(source.message, type.field(0));
     const std::int32_t nanos = source.reflection.GetInt32(source.message, type.field(1));
     const bool is_negative = seconds < 0 || nanos < 0;
-    if (seconds < -kMaxSeconds || seconds > kMaxSeconds || nanos < -999'999'999 ||
+    if (seconds < -kLongestDuration || seconds > kLongestDuration || nanos < -999'999'999 ||
         nanos > 999'999'999 || (is_negative && (seconds > 0 || nanos > 0))) {
       refuse(source.message, "its seconds or nanos are out of range, or differ in sign");
     }

@@ -114,9 +114,14 @@ void JsonReader::read_escape() {
   }
   std::uint32_t code_point = read_code_unit();
   if (code_point >= 0xD800 && code_point <= 0xDFFF) {
+    const std::size_t after_first = at_;
     const std::uint32_t low = code_point < 0xDC00 && consume("\\u") ? read_code_unit() : 0;
-    if (low < 0xDC00 || low > 0xDFFF) fail("a string has half of a surrogate pair");
-    code_point = 0x10000 + ((code_point - 0xD800) << 10) + (low - 0xDC00);
+    if (low >= 0xDC00 && low <= 0xDFFF) {
+      code_point = 0x10000 + ((code_point - 0xD800) << 10) + (low - 0xDC00);
+    } else {
+      code_point = 0xFFFD;
+      at_ = after_first;
+    }
   }
   append_utf8(unescaped_, code_point);
 }
@@ -191,6 +196,23 @@ std::string_view JsonReader::skip() {
       break;
   }
   return text_.substr(start, at_ - start);
+}
+
+bool JsonReader::find_member(std::string_view name) {
+  for (bool more = open('{', '}'); more; more = next('}')) {
+    const bool found = read_string() == name;
+    expect(':');
+    if (found) return true;
+    skip();
+  }
+  return false;
+}
+
+JsonReader JsonReader::from(std::size_t offset) const {
+  JsonReader other(text_);
+  other.at_ = offset;
+  other.depth_ = depth_;
+  return other;
 }
 
 void JsonReader::finish() {

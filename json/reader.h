@@ -21,12 +21,14 @@ class JsonReader {
   // Of objects and arrays within each other. It bounds the stack of whoever recurses on them.
   static constexpr int kMaxDepth = 100;
 
-  explicit JsonReader(std::string_view text) : text_(text) {}
+  // Passes over a byte-order mark, which Windows programs write.
+  explicit JsonReader(std::string_view text) : text_(text) { consume("\xEF\xBB\xBF"); }
 
   // Of the next value.
   Kind peek();
 
   // Each of these reads a whole value of its kind. A string is valid until the next is read.
+  // Half of a surrogate pair, which is what remains of an emoji cut in two, becomes U+FFFD.
   std::string_view read_string();
   std::string_view read_number();
   bool read_bool();
@@ -50,6 +52,13 @@ class JsonReader {
     for (bool more = open('[', ']'); more; more = next(']')) element();
   }
 
+  // Moves to the value of the next object's first member of that name. False if it has none.
+  bool find_member(std::string_view name);
+
+  // Where it is, and a second reader that begins at such a place and nests no deeper than this may.
+  std::size_t offset() const { return at_; }
+  JsonReader from(std::size_t offset) const;
+
   // Checks that nothing but space is left.
   void finish();
 
@@ -68,7 +77,7 @@ class JsonReader {
   void read_escape();
   std::uint32_t read_code_unit();
 
-  const std::string_view text_;
+  std::string_view text_;
   std::size_t at_ = 0;
   int depth_ = 0;
   std::string unescaped_;

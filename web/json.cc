@@ -1,11 +1,14 @@
 #include "fanout/web/json.h"
 
+#include <absl/strings/match.h>
+
 #include <exception>
 #include <vector>
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/json_text.h"
 #include "fanout/base/spares.h"
+#include "fanout/base/text.h"
 #include "fanout/json/parse.h"
 #include "fanout/json/print.h"
 #include "fanout/loop/error.h"
@@ -115,6 +118,29 @@ void append_json(std::string& out, const Value& value) {
   }
 }
 
+std::string_view json_body(const Request& request) {
+  // A form on another site cannot send these types, so this also keeps its posts out.
+  const std::string_view type = internal::media_type(request.header("Content-Type"));
+  const bool is_json = ascii::equal_ignoring_case(type, kJson) ||
+                       (ascii::begins_with(type, "application/") &&
+                        absl::EndsWithIgnoreCase(fanout::internal::to_absl(type), "+json"));
+  if (!is_json) throw HttpError(415, "Send the body with Content-Type: application/json.");
+  return request.body();
+}
+
+fanout::internal::JsonParseOptions parse_options(const ReadJsonOptions& options) {
+  return {.ignore_unknown_fields = options.ignore_unknown_fields,
+          .max_memory_bytes = options.max_memory_bytes};
+}
+
+void check_parsed(const absl::Status& status) {
+  if (status.ok()) return;
+  const std::string cause(status.message());
+  if (absl::IsInvalidArgument(status)) throw HttpError(400, "The JSON is not valid: " + cause);
+  if (absl::IsResourceExhausted(status)) throw HttpError(413, "The JSON is too large: " + cause);
+  throw Error(status);
+}
+
 }  // namespace
 
 std::string to_json(const internal::JsonArgument& data) {
@@ -158,15 +184,13 @@ void send_json_error(const Request& /*request*/, Page& page, const Failure& fail
 
 void read_json(const Request& request, google::protobuf::Message& message,
                const ReadJsonOptions& options) {
-  // A form on another site cannot send these types, so this also keeps its posts out.
-  const std::string_view type = internal::media_type(request.header("Content-Type"));
-  if (!ascii::equal_ignoring_case(type, kJson) &&
-      !(ascii::begins_with(type, "application/") && type.ends_with("+json"))) {
-    throw HttpError(415, "Send the body with Content-Type: application/json.");
-  }
-  const absl::Status status = fanout::internal::parse_json(
-      request.body(), message, {.ignore_unknown_fields = options.ignore_unknown_fields});
-  if (!status.ok()) throw HttpError(400, "The JSON is not valid: " + std::string(status.message()));
+  check_parsed(fanout::internal::parse_json(json_body(request), message, parse_options(options)));
+}
+
+void internal::read_json_array(const Request& request,
+                               absl::FunctionRef<google::protobuf::Message&()> add,
+                               const ReadJsonOptions& options) {
+  check_parsed(fanout::internal::parse_json_array(json_body(request), add, parse_options(options)));
 }
 
 }  // namespace fanout::web

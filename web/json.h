@@ -1,10 +1,13 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <google/protobuf/message.h>
 
 #include <concepts>
+#include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fanout/web/http_error.h"
 #include "fanout/web/page.h"
@@ -65,10 +68,13 @@ void send_json_error(const Request& request, Page& page, const Failure& failure)
 struct ReadJsonOptions {
   // False refuses them, so that a misspelt field is not silently lost.
   bool ignore_unknown_fields = false;
+
+  // The result may take this much memory, or 16 times the size of the body if that is more.
+  std::size_t max_memory_bytes = std::size_t{16} << 20;
 };
 
 // The body of a request, as a message. Throws HttpError with the cause: 415 if its Content-Type is
-// not JSON, and 400 if it is malformed or does not fit the message.
+// not JSON, 400 if it is malformed or does not fit the message, and 413 past max_memory_bytes.
 void read_json(const Request& request, google::protobuf::Message& message,
                const ReadJsonOptions& options = {});
 
@@ -77,6 +83,22 @@ T read_json(const Request& request, const ReadJsonOptions& options = {}) {
   T message;
   read_json(request, message, options);
   return message;
+}
+
+namespace internal {
+void read_json_array(const Request& request, absl::FunctionRef<google::protobuf::Message&()> add,
+                     const ReadJsonOptions& options);
+}
+
+// A body that is an array, as a std::vector of messages.
+template <class List>
+requires std::same_as<List, std::vector<typename List::value_type>> &&
+    std::derived_from<typename List::value_type, google::protobuf::Message>
+        List read_json(const Request& request, const ReadJsonOptions& options = {}) {
+  List list;
+  internal::read_json_array(
+      request, [&]() -> google::protobuf::Message& { return list.emplace_back(); }, options);
+  return list;
 }
 
 }  // namespace fanout::web

@@ -1,6 +1,8 @@
 #include "fanout/web/json.h"
 
 #include <gmock/gmock.h>
+#include <google/protobuf/struct.pb.h>
+#include <google/protobuf/timestamp.pb.h>
 #include <gtest/gtest.h>
 
 #include <map>
@@ -135,6 +137,50 @@ TEST(ReadJson, GivesTheMessageOrNamesWhatIsWrong) {
                                        R"({"x":)" + std::string(500'000, '[')}) {
     EXPECT_THAT(post(malformed, "application/json", "/?lenient=1"), HasSubstr("400 "));
   }
+}
+
+// The status and the body of the answer of a route that sends back the T that it has read.
+template <class T>
+std::string echo(const std::string& body, const std::string& type = "application/json",
+                 const ReadJsonOptions& options = {}) {
+  test::HttpServer server;
+  server.on_error(send_json_error);
+  server.post("/", [&](const Request& request, Page& page) {
+    send_json(page, read_json<T>(request, options));
+  });
+  test::HttpClient client(server.start());
+  client.send("POST / HTTP/1.1\r\nHost: x\r\nContent-Type: " + type +
+              "\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body);
+  const test::HttpReply reply = client.read_reply();
+  return std::to_string(reply.status) + ' ' + reply.body;
+}
+
+TEST(ReadJson, TakesAnArrayOfMessagesAndATypeInAnyCase) {
+  EXPECT_EQ(
+      echo<std::vector<demo::Score>>(R"([{"points":9007199254740993}])", "application/x+JSON"),
+      R"(200 [{"points":"9007199254740993","rank":0}])");
+  EXPECT_THAT(echo<std::vector<demo::Score>>("{}"), AllOf(HasSubstr("400 "), HasSubstr("array")));
+}
+
+TEST(ReadJson, RefusesATimeThatATimestampCannotHold) {
+  EXPECT_THAT(echo<google::protobuf::Timestamp>(R"("0001-01-01T00:00:00+01:00")"),
+              AllOf(HasSubstr("400 "), HasSubstr("years 1 to 9999")));
+}
+
+TEST(ReadJson, GivesARepeatedKeyOneValue) {
+  EXPECT_EQ(echo<google::protobuf::Struct>(R"({"role":"admin","role":"user"})"),
+            R"(200 {"role":"user"})");
+}
+
+TEST(ReadJson, RefusesABodyWhoseValuesWouldTakeTooMuchMemory) {
+  std::string body = "[{}";
+  while (body.size() < 500'000) body += ",{}";
+  body += ']';
+  EXPECT_THAT(echo<google::protobuf::Value>(body),
+              AllOf(HasSubstr("413 "), HasSubstr("16777216 bytes of memory")));
+  EXPECT_EQ(
+      echo<google::protobuf::Value>(body, "application/json", {.max_memory_bytes = 100 << 20}),
+      "200 " + body);
 }
 
 }  // namespace
