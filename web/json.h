@@ -92,9 +92,9 @@ void read_json_array(const Request& request, absl::FunctionRef<google::protobuf:
 
 // A body that is an array, as a std::vector of messages.
 template <class List>
-requires std::same_as<List, std::vector<typename List::value_type>> &&
-    std::derived_from<typename List::value_type, google::protobuf::Message>
-        List read_json(const Request& request, const ReadJsonOptions& options = {}) {
+  requires std::same_as<List, std::vector<typename List::value_type>> &&
+           std::derived_from<typename List::value_type, google::protobuf::Message>
+List read_json(const Request& request, const ReadJsonOptions& options = {}) {
   List list;
   internal::read_json_array(
       request, [&]() -> google::protobuf::Message& { return list.emplace_back(); }, options);

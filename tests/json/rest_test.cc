@@ -36,7 +36,8 @@ std::string read(std::string_view text, const JsonParseOptions& options = kAsRep
 
 TEST(RestReplies, GitHubsListOfIssues) {
   std::vector<rest::GitHubIssue> issues;
-  ASSERT_EQ(parse_json_array(R"([
+  ASSERT_EQ(parse_json_array(
+                R"([
     {"id": 9007199254740993, "node_id": "I_kw", "state": "closed", "state_reason": "not_planned",
      "body": "Cut short \ud83d", "labels": [{"name": "tea", "description": null}], "assignee": null,
      "reactions": {"total_count": 3, "+1": 2, "-1": 1, "heart": 0},
@@ -44,7 +45,7 @@ TEST(RestReplies, GitHubsListOfIssues) {
     {"id": 2, "title": "\udc00", "state": "open", "state_reason": null, "body": null,
      "assignee": {"login": "kettle", "site_admin": false}, "closed_at": null}
   ])",
-                             [&]() -> Message& { return issues.emplace_back(); }, kAsReply),
+                [&]() -> Message& { return issues.emplace_back(); }, kAsReply),
             absl::OkStatus());
   ASSERT_EQ(issues.size(), 2);
   EXPECT_EQ(printed(issues[0]),
