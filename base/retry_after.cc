@@ -16,7 +16,9 @@ constexpr absl::string_view kPayload = "fanout/retry-after-ns";
 }  // namespace
 
 void set_retry_after(absl::Status& status, std::chrono::nanoseconds pause) {
-  status.SetPayload(kPayload, absl::Cord(absl::StrCat(pause.count())));
+  // By way of a view: clang and g++ give Cord's constructor from a string different symbols.
+  const std::string count = absl::StrCat(pause.count());
+  status.SetPayload(kPayload, absl::Cord(absl::string_view(count)));
 }
 
 std::optional<std::chrono::nanoseconds> retry_after(const absl::Status& status) {
