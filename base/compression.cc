@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <isa-l/crc.h>
+#include <isa-l/crc64.h>
 #include <isa-l/igzip_lib.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -36,7 +37,8 @@ int window_bits(std::optional<Wrapper> wrapper) {
 }
 
 // Nothing for bare deflate, which some peers send in place of zlib's format. It cannot be mistaken
-// for either wrapper: their first bytes would be a reserved type of block, or padding that is not 0.
+// for either wrapper: their first bytes would be a reserved type of block, or padding that is not
+// 0.
 std::optional<Wrapper> wrapper_around(std::string_view bytes) {
   if (bytes.starts_with("\x1f\x8b")) return Wrapper::kGzip;
   if (!bytes.empty() && (bytes.front() & 0x0F) == Z_DEFLATED) return Wrapper::kZlib;
@@ -113,6 +115,11 @@ absl::StatusOr<std::string> inflate(std::string_view bytes, std::size_t max_byte
       return absl::DataLossError("the compressed bytes are corrupt or cut short");
     }
   }
+}
+
+std::uint64_t crc64(std::string_view bytes, std::uint64_t before) {
+  return crc64_ecma_refl(before, reinterpret_cast<const unsigned char*>(bytes.data()),
+                         bytes.size());
 }
 
 // ISA-L's state and buffers. They are too large to allocate for each response, so they are spares.

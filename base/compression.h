@@ -26,6 +26,9 @@ inline std::string gzip(std::string_view bytes) { return deflate(bytes, Wrapper:
 absl::StatusOr<std::string> inflate(std::string_view bytes, std::size_t max_bytes,
                                     std::optional<Wrapper> wrapper = std::nullopt);
 
+// CRC-64/XZ of `bytes`, going on from that of what came before them.
+std::uint64_t crc64(std::string_view bytes, std::uint64_t before = 0);
+
 // One gzip stream, compressed piece by piece for speed.
 class GzipStream {
  public:

@@ -7,12 +7,14 @@
 #include <cerrno>
 #include <chrono>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <system_error>
 
 #include "fanout/base/json_text.h"
 #include "fanout/loop/internal/log/line_writer.h"
 #include "fanout/loop/log.h"
+#include "fanout/web/internal/routing/masking.h"
 
 namespace fanout::web {
 namespace {
@@ -43,16 +45,24 @@ void append_time(std::string& out) {
   out += 'Z';
 }
 
-void append_line(std::string& out, const Request& request, const ResponseSummary& summary) {
+void append_line(std::string& out, const Request& request, const ResponseSummary& summary,
+                 std::span<const std::string> query_keys) {
   const auto add_text = [&](std::string_view key, std::string_view text) {
     out += key;
     append_json_string(out, text);
+  };
+  const internal::GroupState* group = internal::RouteTable::group_of(request);
+  const auto add_url = [&](std::string_view key, std::string_view url) {
+    thread_local std::string masked;
+    masked.clear();
+    internal::append_masked_url(masked, url, group != nullptr ? group->table : nullptr, query_keys);
+    add_text(key, masked);
   };
   out += R"({"time":")";
   append_time(out);
   add_text(R"(","client":)", request.client_address());
   add_text(R"(,"method":)", request.method());
-  add_text(R"(,"target":)", request.raw_target());
+  add_url(R"(,"target":)", request.raw_target());
   add_text(R"(,"route":)", summary.route);
   out += R"(,"status":)";
   append_json_number(out, summary.status);
@@ -63,7 +73,7 @@ void append_line(std::string& out, const Request& request, const ResponseSummary
   append_json_number(out, micros / 1000);
   append_thousandths(out, micros);
   out += summary.complete ? R"(,"complete":true)" : R"(,"complete":false)";
-  add_text(R"(,"referer":)", request.header("Referer"));
+  add_url(R"(,"referer":)", request.header("Referer"));
   add_text(R"(,"user_agent":)", request.header("User-Agent"));
   add_text(R"(,"request_id":)", request.header("X-Request-Id"));
   out += "}\n";
@@ -94,10 +104,11 @@ ResponseHook access_log(const AccessLogOptions& options) {
                                           .owns_descriptor = !options.path.empty(),
                                           .loss_notice = loss_notice,
                                           .on_failure = on_failure});
-  return [writer = std::move(writer)](const Request& request, const ResponseSummary& summary) {
+  return [writer = std::move(writer), query_keys = options.query_keys](
+             const Request& request, const ResponseSummary& summary) {
     thread_local std::string line;
     line.clear();
-    append_line(line, request, summary);
+    append_line(line, request, summary, query_keys);
     writer->write(line);
   };
 }

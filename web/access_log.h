@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "fanout/web/router.h"
 
@@ -14,6 +15,9 @@ struct AccessLogOptions {
   // Lines that would make more than this wait to be written are dropped, and counted in a later
   // one.
   std::size_t max_queued_bytes = std::size_t{4} << 20;
+
+  // The keys of a query whose values are logged, such as "page". Any other value is written as *.
+  std::vector<std::string> query_keys{};
 };
 
 // A hook for Router::on_response that writes a line of JSON for each response. A thread of its own

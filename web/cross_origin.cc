@@ -1,5 +1,6 @@
 #include "fanout/web/cross_origin.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "fanout/base/ascii.h"
+#include "fanout/web/internal/routing/header_value.h"
 #include "fanout/web/internal/routing/route_table.h"
 
 namespace fanout::web {
@@ -40,6 +42,14 @@ void check_origins(const std::vector<std::string>& origins) {
   }
 }
 
+void check_names(const char* option, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (ascii::is_token(name)) continue;
+    throw std::invalid_argument(std::string("cors: ") + option + " has \"" + name +
+                                "\", which is not one name");
+  }
+}
+
 class Cors {
  public:
   explicit Cors(CorsOptions options)
@@ -50,6 +60,16 @@ class Cors {
       throw std::invalid_argument(
           "cors: credentials for \"*\" would let any site read as the visitor; name the origins");
     }
+    check_names("methods", options_.methods);
+    check_names("headers", options_.headers);
+    check_names("exposed_headers", options_.exposed_headers);
+    if (options_.credentials && contains(options_.exposed_headers, "*")) {
+      throw std::invalid_argument(
+          "cors: with credentials, browsers ignore \"*\" in exposed_headers; name the headers");
+    }
+    if (options_.max_age.count() < 0) throw std::invalid_argument("cors: max_age is negative");
+    // As those of routes are. Browsers compare methods exactly.
+    for (std::string& method : options_.methods) absl::AsciiStrToUpper(&method);
   }
 
   void operator()(const Request& request, Page& page, Next next) const {
@@ -76,28 +96,45 @@ class Cors {
   // "*" opens a site's responses to all, but does not say that all may write as the visitor.
   [[nodiscard]] bool names_as_allowed(const Request& request) const {
     return !allows_all_ && contains(options_.origins, request.header("Origin")) &&
-           contains(options_.methods, request.method());
+           allows_method(request.method());
   }
 
  private:
+  [[nodiscard]] bool allows_method(std::string_view method) const {
+    return std::ranges::any_of(options_.methods, [&](const std::string& allowed) {
+      return allowed == "*" || allowed == method;
+    });
+  }
+
+  // In the Fetch standard, a wildcard stands for every name but Authorization.
+  [[nodiscard]] bool allows_header(std::string_view name) const {
+    return options_.headers.empty() || contains(options_.headers, name) ||
+           (contains(options_.headers, "*") && !ascii::equal_ignoring_case(name, "Authorization"));
+  }
+
   void allow_origin(const Request& request, Page& page) const {
     page.header("Access-Control-Allow-Origin", allows_all_ ? "*" : request.header("Origin"));
     if (options_.credentials) page.header("Access-Control-Allow-Credentials", "true");
   }
 
+  // The answer names what was asked for, since a "*" there means nothing with credentials.
   void answer_preflight(const Request& request, Page& page) const {
-    if (!contains(options_.methods, request.header("Access-Control-Request-Method"))) {
+    const std::string_view method = request.header("Access-Control-Request-Method");
+    if (!allows_method(method)) {
       throw HttpError(403, "This method is not allowed from another origin.");
     }
-    const std::string_view headers = request.header("Access-Control-Request-Headers");
-    for (std::string_view rest = headers; !options_.headers.empty() && !rest.empty();) {
-      const std::string_view name = ascii::trim(ascii::take_until(rest, ','));
-      if (!contains(options_.headers, name)) {
+    std::string headers;
+    for (const std::string_view name :
+         internal::list_of(request.headers(), "Access-Control-Request-Headers")) {
+      if (!allows_header(name)) {
         throw HttpError(403, std::string(name) + " is not allowed from another origin.");
       }
+      headers.append(headers.empty() ? "" : ", ").append(name);
     }
     allow_origin(request, page);
-    page.header("Access-Control-Allow-Methods", absl::StrJoin(options_.methods, ", "));
+    page.header("Access-Control-Allow-Methods", contains(options_.methods, "*")
+                                                    ? std::string(method)
+                                                    : absl::StrJoin(options_.methods, ", "));
     if (!headers.empty()) page.header("Access-Control-Allow-Headers", headers);
     page.header("Access-Control-Max-Age", std::to_string(options_.max_age.count()));
     page.status(204);
@@ -119,8 +156,8 @@ bool is_same_origin(const Request& request) {
 
 // The guard of a whole site runs before the cors() of a group inside it, so it looks ahead.
 bool is_allowed_by_cors(const Request& request) {
-  for (const internal::Group* group = internal::RouteTable::group_of(request); group != nullptr;
-       group = group->parent) {
+  for (const internal::GroupState* group = internal::RouteTable::group_of(request);
+       group != nullptr; group = group->parent) {
     for (const Middleware& middleware : group->middleware) {
       const auto* policy = middleware.target<Cors>();
       if (policy != nullptr && policy->names_as_allowed(request)) return true;

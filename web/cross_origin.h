@@ -14,12 +14,16 @@ namespace fanout::web {
 struct CorsOptions {
   // "*" alone stands for all.
   std::vector<std::string> origins{};
+
+  // "*" stands for all.
   std::vector<std::string> methods = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"};
 
-  // The request headers that a script may set. Empty allows whichever it asks for.
+  // The request headers that a script may set. Empty allows whichever it asks for, and "*" all
+  // but Authorization.
   std::vector<std::string> headers{};
 
-  // The response headers that a script may read, besides Content-Type and the like.
+  // The response headers that a script may read, besides Content-Type and the like. "*" stands for
+  // all, and cannot go with credentials.
   std::vector<std::string> exposed_headers{};
 
   // Whether a script may send the visitor's cookies. It cannot go with "*".

@@ -57,7 +57,7 @@ void Headers::set(std::string_view name, std::string_view value) {
   *this = std::move(result);
 }
 
-std::string_view Headers::get(std::string_view name) const {
+std::string_view Headers::get(std::string_view name) const& {
   for (std::string_view rest = lines_; !rest.empty(); rest.remove_prefix(first_line(rest).size())) {
     if (is_named(rest, name)) return (*Iterator(rest)).value;
   }

@@ -13,7 +13,7 @@ struct Header {
 };
 
 // The headers of a request or response, in order. Names are compared without regard to case.
-// Views into it are valid until it is next changed.
+// Views into it are valid until it is next changed. A temporary gives copies instead.
 class Headers {
  public:
   class Iterator {
@@ -35,13 +35,15 @@ class Headers {
   void clear() { lines_.clear(); }
 
   // The first value of that name; empty if there is none.
-  [[nodiscard]] std::string_view get(std::string_view name) const;
+  [[nodiscard]] std::string_view get(std::string_view name) const&;
+  [[nodiscard]] std::string get(std::string_view name) const&& { return std::string(get(name)); }
 
   [[nodiscard]] Iterator begin() const { return Iterator(lines_); }
   [[nodiscard]] static std::default_sentinel_t end() { return {}; }
 
   // All of them as HTTP/1.1 sends them: "Name: value\r\n" for each.
-  [[nodiscard]] std::string_view lines() const { return lines_; }
+  [[nodiscard]] std::string_view lines() const& { return lines_; }
+  [[nodiscard]] std::string lines() const&& { return lines_; }
 
  private:
   std::string lines_;

@@ -5,7 +5,11 @@
 #include <stdexcept>
 
 #include "fanout/base/ascii.h"
+#include "fanout/base/text.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/routing/charset.h"
+#include "fanout/web/internal/routing/decoded_body.h"
+#include "fanout/web/internal/routing/header_value.h"
 #include "fanout/web/internal/routing/media_type.h"
 #include "fanout/web/internal/routing/multipart.h"
 #include "fanout/web/internal/routing/path.h"
@@ -14,37 +18,50 @@
 namespace fanout::web {
 namespace {
 
-std::string decode_field(std::string_view text) {
-  std::string spaced(text);
-  std::ranges::replace(spaced, '+', ' ');
-  return url_decode(spaced);
-}
+// Reads the fields of "a=1&b=2", in order.
+class UrlEncodedFields {
+ public:
+  explicit UrlEncodedFields(std::string_view text, std::string charset = {})
+      : rest_(text), charset_(std::move(charset)) {}
 
-// Most names need no decoding, and are compared without a copy.
-bool is_named(std::string_view encoded_name, std::string_view name) {
-  static constexpr ascii::ByteSet kAsSent = ascii::alphanumerics_and("-._*[]");
-  const bool is_as_sent =
-      std::ranges::all_of(encoded_name, [](unsigned char c) { return kAsSent[c]; });
-  return is_as_sent ? encoded_name == name : decode_field(encoded_name) == name;
-}
-
-// Takes fields off "a=1&b=2" up to and including the next one called `name`.
-std::optional<std::string> take_field(std::string_view& fields, std::string_view name) {
-  while (!fields.empty()) {
-    std::string_view field = ascii::take_until(fields, '&');
-    if (is_named(ascii::take_until(field, '='), name)) return decode_field(field);
+  // The value of the next field that is called `name`.
+  std::optional<std::string> next(std::string_view name) {
+    while (!rest_.empty()) {
+      std::string_view field = ascii::take_until(rest_, '&');
+      if (!field.empty() && is_named(ascii::take_until(field, '='), name)) return decode(field);
+    }
+    return std::nullopt;
   }
-  return std::nullopt;
-}
 
-std::string first_field(std::string_view fields, std::string_view name) {
-  return take_field(fields, name).value_or("");
-}
+  std::vector<std::string> all(std::string_view name) {
+    std::vector<std::string> values;
+    while (auto value = next(name)) values.push_back(std::move(*value));
+    return values;
+  }
 
-std::vector<std::string> all_fields(std::string_view fields, std::string_view name) {
-  std::vector<std::string> values;
-  while (auto value = take_field(fields, name)) values.push_back(std::move(*value));
-  return values;
+ private:
+  [[nodiscard]] std::string decode(std::string_view text) const {
+    std::string spaced(text);
+    std::ranges::replace(spaced, '+', ' ');
+    return internal::to_utf8(fanout::internal::percent_decoded(spaced), charset_);
+  }
+
+  // Most names need no decoding, and are compared without a copy.
+  [[nodiscard]] bool is_named(std::string_view encoded_name, std::string_view name) const {
+    static constexpr ascii::ByteSet kAsSent = ascii::alphanumerics_and("-._*[]");
+    const bool is_as_sent =
+        std::ranges::all_of(encoded_name, [](unsigned char c) { return kAsSent[c]; });
+    return is_as_sent ? encoded_name == name : decode(encoded_name) == name;
+  }
+
+  std::string_view rest_;
+  std::string charset_;
+};
+
+UrlEncodedFields fields_of_body(const Request& request) {
+  return UrlEncodedFields(
+      request.decoded_body(),
+      internal::parameter_of(request.header("Content-Type"), "charset").value_or(""));
 }
 
 std::string_view unquoted(std::string_view text) {
@@ -77,6 +94,7 @@ void Request::reset(std::string_view method, std::string_view target) {
   forwarded_for_.clear();
   route_.clear();
   params_.clear();
+  max_decoded_bytes_ = internal::kDefaultMaxDecodedBytes;
   match_ = {};
   matched_by_ = nullptr;
 }
@@ -96,20 +114,30 @@ void Request::set_peer_address(std::string_view ip_address) {
   peer_address_ = ip_address;
 }
 
-// The parsed form points into the body, so whatever may move the body forgets it.
-void Request::reserve_body(std::size_t bytes) {
+// The parsed form points into the body, so whatever may move the body calls this.
+void Request::forget_parsed_body() {
   multipart_.reset();
+  inflated_.reset();
+}
+
+void Request::reserve_body(std::size_t bytes) {
+  forget_parsed_body();
   body_.reserve(bytes);
 }
 
 void Request::append_body(std::string_view bytes) {
-  multipart_.reset();
+  forget_parsed_body();
   body_ += bytes;
 }
 
 void Request::drop_body() {
-  multipart_.reset();
+  forget_parsed_body();
   std::string().swap(body_);
+}
+
+const std::string& Request::decoded_body() const {
+  if (body_.empty() || !internal::is_compressed(headers_)) return body_;
+  return inflated_.get(body_, max_decoded_bytes_).bytes();
 }
 
 const std::string& Request::param(std::string_view name) const {
@@ -124,18 +152,18 @@ std::string_view Request::query_string() const {
 }
 
 std::string Request::query(std::string_view name) const {
-  return first_field(query_string(), name);
+  return UrlEncodedFields(query_string()).next(name).value_or("");
 }
 
 std::vector<std::string> Request::query_all(std::string_view name) const {
-  return all_fields(query_string(), name);
+  return UrlEncodedFields(query_string()).all(name);
 }
 
 const internal::MultipartForm* Request::multipart() const {
   const std::string_view content_type = header("Content-Type");
   const std::string_view type = internal::media_type(content_type);
   if (ascii::equal_ignoring_case(type, "multipart/form-data")) {
-    return &multipart_.get(content_type, body_);
+    return &multipart_.get(content_type, decoded_body());
   }
   if (!body_.empty() && !ascii::equal_ignoring_case(type, "application/x-www-form-urlencoded")) {
     throw HttpError(415,
@@ -146,14 +174,14 @@ const internal::MultipartForm* Request::multipart() const {
 
 std::string Request::form(std::string_view name) const {
   const internal::MultipartForm* form = multipart();
-  if (form == nullptr) return first_field(body_, name);
+  if (form == nullptr) return fields_of_body(*this).next(name).value_or("");
   const auto fields = form->fields(name);
   return fields.empty() ? "" : fields.front().text();
 }
 
 std::vector<std::string> Request::form_all(std::string_view name) const {
   const internal::MultipartForm* form = multipart();
-  if (form == nullptr) return all_fields(body_, name);
+  if (form == nullptr) return fields_of_body(*this).all(name);
   std::vector<std::string> values;
   for (const internal::FormPart& field : form->fields(name)) values.push_back(field.text());
   return values;
@@ -178,6 +206,7 @@ std::string Request::cookie(std::string_view name) const {
     if (!ascii::equal_ignoring_case(header, "Cookie")) continue;
     while (!cookies.empty()) {
       std::string_view cookie = ascii::take_until(cookies, ';');
+      if (cookie.find('=') == std::string_view::npos) continue;  // A value with no name.
       if (ascii::trim(ascii::take_until(cookie, '=')) != name) continue;
       return url_decode(unquoted(ascii::trim(cookie)));
     }

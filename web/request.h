@@ -13,15 +13,18 @@
 namespace fanout::web {
 
 namespace internal {
-struct Group;
+struct GroupState;
+class InflatedBody;
 class MultipartForm;
 struct Route;
 class RouteTable;
 
+inline constexpr std::size_t kDefaultMaxDecodedBytes = std::size_t{1} << 20;
+
 // Where a request goes.
 struct Match {
   const Route* route = nullptr;  // Null if it has none.
-  const Group* group = nullptr;
+  const GroupState* group = nullptr;
 };
 }  // namespace internal
 
@@ -45,9 +48,10 @@ class Request {
 
   // The path in its normal form, which is what routes match: no "." or ".." segment, no repeated
   // slash, and percent-encoded only where it must be. "/%61//b/../caf%c3%a9" is "/a/caf%C3%A9".
-  [[nodiscard]] std::string_view path() const {
+  [[nodiscard]] std::string_view path() const& {
     return std::string_view(target_).substr(0, path_size_);
   }
+  [[nodiscard]] std::string path() const&& { return std::string(path()); }
   // That path, and the query as it was sent.
   [[nodiscard]] const std::string& target() const { return target_; }
   // The target before its path was normalised, for checking a signature over it.
@@ -63,17 +67,27 @@ class Request {
   [[nodiscard]] std::string query(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> query_all(std::string_view name) const;
 
-  // The fields and files of a form, URL-encoded or multipart. These throw HttpError: 415 for a body
-  // of another type, and 400 for a malformed one. A file input that was left empty gives no file.
+  // The fields and files of a form, URL-encoded or multipart. These throw HttpError: as
+  // decoded_body() does, 415 for a body of another type or an unknown charset, and 400 for a
+  // malformed one. A file input that was left empty gives no file.
   [[nodiscard]] std::string form(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> form_all(std::string_view name) const;
   [[nodiscard]] std::optional<UploadedFile> file(std::string_view name) const;
   [[nodiscard]] std::vector<UploadedFile> file_all(std::string_view name) const;
 
   [[nodiscard]] std::string cookie(std::string_view name) const;
-  [[nodiscard]] std::string_view header(std::string_view name) const { return headers_.get(name); }
+  [[nodiscard]] std::string_view header(std::string_view name) const& { return headers_.get(name); }
+  [[nodiscard]] std::string header(std::string_view name) const&& {
+    return std::string(header(name));
+  }
   [[nodiscard]] const Headers& headers() const { return headers_; }
+
+  // The body as it was sent, for checking a signature over it.
   [[nodiscard]] const std::string& body() const { return body_; }
+  // The body with its Content-Encoding undone. Throws HttpError: 415 for a coding other than gzip
+  // and deflate, 400 if it is corrupt, 413 if it grows past the route's limit, and 503 while those
+  // of other requests hold too much memory.
+  [[nodiscard]] const std::string& decoded_body() const;
 
   // The peer's IP address, with no port. If the peer is a trusted proxy, the address that it gives
   // in X-Forwarded-For.
@@ -98,6 +112,7 @@ class Request {
   friend class internal::RouteTable;
 
   void set_path(std::string_view normal_path);
+  void forget_parsed_body();
   [[nodiscard]] std::string_view query_string() const;
   // Null for a URL-encoded form.
   [[nodiscard]] const internal::MultipartForm* multipart() const;
@@ -108,6 +123,7 @@ class Request {
   std::size_t path_size_ = 0;
   Headers headers_;
   std::string body_;
+  internal::Lazy<internal::InflatedBody> inflated_;
   internal::Lazy<internal::MultipartForm> multipart_;
   std::string peer_address_;
 
@@ -115,6 +131,7 @@ class Request {
   std::string forwarded_for_;
   std::string route_;
   std::vector<std::pair<std::string, std::string>> params_;
+  std::size_t max_decoded_bytes_ = internal::kDefaultMaxDecodedBytes;
   internal::Match match_;
   const internal::RouteTable* matched_by_ = nullptr;
 };

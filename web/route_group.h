@@ -18,7 +18,7 @@
 namespace fanout::web {
 
 namespace internal {
-struct Group;
+struct GroupState;
 class RouteTable;
 }  // namespace internal
 
@@ -36,7 +36,7 @@ struct RouteOptions {
   // False keeps a health check or the like out of all traces.
   bool traced = true;
 
-  // In place of ServerOptions::max_body_bytes. It may be larger, as for an upload.
+  // In place of ServerOptions::max_body_bytes, also once decompressed. It may be larger.
   std::optional<std::size_t> max_body_bytes{};
 
   // Past this many requests of this route at once, Server refuses the next with 503.
@@ -115,12 +115,12 @@ class RouteGroup {
   [[nodiscard]] const std::string& prefix() const;
 
  protected:
-  RouteGroup(internal::RouteTable& table, internal::Group& group)
+  RouteGroup(internal::RouteTable& table, internal::GroupState& group)
       : table_(&table), group_(&group) {}
 
  private:
   internal::RouteTable* table_;
-  internal::Group* group_;
+  internal::GroupState* group_;
 };
 
 }  // namespace fanout::web

@@ -1,19 +1,28 @@
 #include "fanout/web/router.h"
-#include "fanout/loop/internal/request_scope.h"
 
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "fanout/loop/error.h"
+#include "fanout/loop/internal/request_scope.h"
 #include "fanout/loop/internal/series.h"
 #include "fanout/loop/log.h"
-#include "fanout/web/internal/routing/exchange.h"
+#include "fanout/web/internal/routing/pipeline.h"
 #include "fanout/web/internal/routing/request_trace.h"
 #include "fanout/web/internal/routing/route_table.h"
 #include "fanout/web/internal/routing/static_files.h"
 
 namespace fanout::web {
+
+namespace {
+
+std::string_view pattern_of(const internal::Match& match) {
+  return match.route != nullptr ? std::string_view(match.route->info.pattern) : "";
+}
+
+}  // namespace
 
 struct internal::RouterState {
   explicit RouterState(const RouterOptions& options) : table(options) {}
@@ -61,7 +70,10 @@ RouteGroup RouteGroup::group(std::string_view prefix) {
   return {*table_, table_->add_group(*group_, prefix)};
 }
 
-void RouteGroup::use(Middleware middleware) { group_->middleware.push_back(std::move(middleware)); }
+void RouteGroup::use(Middleware middleware) {
+  if (!middleware) throw std::invalid_argument("RouteGroup::use was given no middleware");
+  group_->middleware.push_back(std::move(middleware));
+}
 
 void RouteGroup::on_error(FailureHandler handler) { group_->on_error = std::move(handler); }
 
@@ -104,9 +116,14 @@ void Router::serve(Request& request, Sink& sink) const {
   const internal::Match match = state_->table.take_match(request);
   const internal::RouteMetrics& metrics = state_->metrics_of(match);
   metrics.count_start();
+  // Dumps of the coroutines show this path.
+  const internal::RoutePattern& pattern =
+      match.route != nullptr ? match.route->pattern : match.group->pattern;
+  const std::string masked_path = pattern.has_secrets() ? pattern.masked(request.path()) : "";
   fanout::internal::RequestScope scope(
       match.route != nullptr ? std::string_view(match.route->info.name) : "(no route)",
-      request.path(), match.route != nullptr ? match.route->place : std::source_location());
+      masked_path.empty() ? request.path() : masked_path,
+      match.route != nullptr ? match.route->place : std::source_location());
 
   const bool traced = match.route != nullptr && match.route->info.options.traced;
   const internal::RequestTrace trace(
@@ -116,8 +133,8 @@ void Router::serve(Request& request, Sink& sink) const {
   // The clock is read only if somebody wants the duration.
   const bool is_timed = fanout::internal::counts_metrics() || !state_->hooks.empty();
   const TimePoint start = is_timed ? now() : kNever;
-  const internal::Outcome outcome =
-      internal::Exchange(state_->table, match, metrics, request, sink).run();
+  const internal::PipelineResult outcome =
+      internal::Pipeline(state_->table, match, metrics, request, sink).run();
   // A page that gives up leaves its other calls unread as a matter of course.
   if (outcome.status >= 400 || !outcome.complete) scope.discard_unread_failures();
   trace.set_outcome(outcome.status, outcome.failure);
@@ -127,7 +144,7 @@ void Router::serve(Request& request, Sink& sink) const {
   const Duration duration = now() - start;
   metrics.observe_duration(duration);
   state_->run_hooks(
-      request, {request.route(), outcome.status, outcome.body_bytes, duration, outcome.complete});
+      request, {pattern_of(match), outcome.status, outcome.body_bytes, duration, outcome.complete});
 }
 
 const RouteInfo* Router::match(Request& request) const {
@@ -139,10 +156,11 @@ std::size_t Router::route_count() const { return state_->table.routes().size(); 
 
 void Router::report_refusal(Request& request, int status, std::size_t body_bytes,
                             Duration duration) const {
-  const internal::RouteMetrics& metrics = state_->metrics_of(state_->table.take_match(request));
+  const internal::Match match = state_->table.take_match(request);
+  const internal::RouteMetrics& metrics = state_->metrics_of(match);
   metrics.count_refusal();
   metrics.count_status(status);
-  state_->run_hooks(request, {request.route(), status, body_bytes, duration});
+  state_->run_hooks(request, {pattern_of(match), status, body_bytes, duration});
 }
 
 }  // namespace fanout::web

@@ -30,13 +30,17 @@ struct RouterOptions {
 
   // The peers whose X-Forwarded-For is believed, as addresses or networks: "10.0.0.0/8", "::1".
   std::vector<std::string> trusted_proxies{};
+
+  // The limit of Request::decoded_body() for a compressed body, on a route with no max_body_bytes.
+  std::size_t max_decoded_body_bytes = internal::kDefaultMaxDecodedBytes;
 };
 
 // How a request was answered.
 struct ResponseSummary {
-  std::string_view route{};  // Its pattern: "/users/{name}". Empty if it had none.
-  int status = 0;            // 499 if the client left before any byte was sent.
-  std::size_t bytes = 0;     // Of the body, after compression.
+  // Its pattern, "/users/{name}", valid while the Router is. Empty if it had none.
+  std::string_view route{};
+  int status = 0;         // 499 if the client left before any byte was sent.
+  std::size_t bytes = 0;  // Of the body, after compression.
   Duration duration{};
   bool complete = true;  // False if the response was cut short.
 };

@@ -1,5 +1,5 @@
 // The input is read as a query, a form of each kind, cookies and X-Forwarded-For. Each gives valid
-// text or a 400. Sent as a value of each, it comes back as it was.
+// text or a 400 or 415. Sent as a value of each, it comes back as it was.
 
 #include <algorithm>
 #include <string>
@@ -31,7 +31,7 @@ void read_form(const std::string& content_type, const std::string& body) {
       require(body.find(file.bytes) != std::string::npos);
     }
   } catch (const web::HttpError& error) {
-    require(error.status() == 400);
+    require(error.status() == 400 || error.status() == 415);
   }
 }
 

@@ -18,7 +18,7 @@ namespace fanout::test {
 namespace {
 
 using web::internal::RoutePattern;
-using Kind = RoutePattern::Kind;
+using Kind = web::internal::SegmentKind;
 
 bool matches(const RoutePattern& pattern, std::string_view path) {
   for (const auto& [kind, text] : pattern.segments()) {
@@ -31,8 +31,9 @@ bool matches(const RoutePattern& pattern, std::string_view path) {
 }
 
 bool is_more_specific(const RoutePattern& a, const RoutePattern& b) {
-  return std::ranges::lexicographical_compare(
-      a.segments(), b.segments(), {}, &RoutePattern::Segment::kind, &RoutePattern::Segment::kind);
+  return std::ranges::lexicographical_compare(a.segments(), b.segments(), {},
+                                              &web::internal::PatternSegment::kind,
+                                              &web::internal::PatternSegment::kind);
 }
 
 void require_normal(std::string_view path) {

@@ -5,7 +5,6 @@
 
 #include "fanout/web/cookie.h"
 #include "fanout/web/http_error.h"
-#include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/page/deferral.h"
 #include "fanout/web/internal/server/request_parser.h"
 
@@ -84,13 +83,6 @@ TEST(Headers, SetReplacesEveryValueOfThatName) {
   EXPECT_EQ(headers.get("LINK"), "a");
   headers.set("LINK", "d");
   EXPECT_EQ(headers.lines(), "Linked: b\r\nLINK: d\r\n");
-}
-
-TEST(AcceptEncoding, AllowsGzipUnlessItsWeightIsZero) {
-  EXPECT_TRUE(internal::accepts_gzip("gzip, deflate, br, zstd"));
-  EXPECT_TRUE(internal::accepts_gzip("br;q=1.0, GZIP ; q=0.5"));
-  EXPECT_FALSE(internal::accepts_gzip("br, gzip;q=0.0"));
-  EXPECT_FALSE(internal::accepts_gzip("identity"));
 }
 
 TEST(ScriptPolicy, FindsTheNonceOrThatNoInlineScriptWillRun) {

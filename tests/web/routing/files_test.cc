@@ -219,8 +219,7 @@ TEST_F(Folder, ADownloadMayOutlastTheRequestsDeadline) {
   client.read_until("x");
   sleep(kTimeout);
   const std::string rest = client.read_rest();
-  EXPECT_GT(rest.size(), bytes.size());
-  EXPECT_TRUE(rest.ends_with("\r\n0\r\n\r\n"));
+  EXPECT_TRUE(rest.ends_with("\r\n\r\n" + bytes));
 }
 
 TEST_F(Folder, TheLoopRunsWhileAFileIsRead) {

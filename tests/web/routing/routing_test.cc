@@ -271,7 +271,7 @@ TEST(AccessLog, HasALineForEachResponseInWhichTextStaysText) {
   const std::string path = ::testing::TempDir() + random_token();
   {
     test::HttpServer server;
-    server.on_response(access_log({.path = path}));
+    server.on_response(access_log({.path = path, .query_keys = {"a"}}));
     server.get("/users/{name}", says("hello"));
     const int port = server.start();
     test::http_get(port, "/users/li?a=\"", "User-Agent: \",\"status\":1}\\\xff\u009b\u2028\r\n");

@@ -1,7 +1,16 @@
 #include "fanout/web/internal/page/content_coding.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+
+#include <optional>
+
 #include "fanout/base/ascii.h"
+#include "fanout/base/text.h"
+#include "fanout/web/internal/html/html_rules.h"
 #include "fanout/web/internal/page/browser.h"
+#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -20,23 +29,35 @@ bool may_be_cross_site(const Request& request) {
   return !ascii::equal_ignoring_case(ascii::take_until(source, '/'), request.header("Host"));
 }
 
+// Of nothing, or of a weight such as "q=0.5". One that is malformed counts as a refusal.
+float weight_of(std::string_view parameter) {
+  if (ascii::trim(parameter).empty()) return 1;
+  float weight = 0;
+  const bool is_weight = is_one_of(ascii::trim(ascii::take_until(parameter, '=')), {"q"}) &&
+                         absl::SimpleAtof(fanout::internal::to_absl(parameter), &weight);
+  return is_weight ? weight : 0;
+}
+
 }  // namespace
 
-bool accepts_gzip(std::string_view accept_encoding) {
-  while (!accept_encoding.empty()) {
-    std::string_view coding = ascii::take_until(accept_encoding, ',');
-    if (!ascii::equal_ignoring_case(ascii::trim(ascii::take_until(coding, ';')), "gzip")) continue;
-    // What is left is nothing, or a weight such as "q=0.5". Zero refuses.
-    return ascii::trim(coding).empty() ||
-           coding.find_first_of("123456789") != std::string_view::npos;
+bool accepts_gzip(const Request& request) {
+  std::optional<float> gzip;
+  std::optional<float> identity;
+  float others = 0;
+  for (std::string_view element : list_of(request.headers(), "Accept-Encoding")) {
+    const std::string_view coding = ascii::trim(ascii::take_until(element, ';'));
+    if (is_one_of(coding, {"gzip", "x-gzip"})) gzip = weight_of(element);
+    if (is_one_of(coding, {"identity"})) identity = weight_of(element);
+    if (coding == "*") others = weight_of(element);
   }
-  return false;
+  const float weight = gzip.value_or(others);
+  return weight > 0 && weight >= identity.value_or(others);
 }
 
 // The attack needs many requests that carry the victim's credentials and text of the attacker's
 // choosing, and so has to send them from a page of another site.
 bool may_compress(const Request& request) {
-  if (!accepts_gzip(request.header("Accept-Encoding"))) return false;
+  if (!accepts_gzip(request)) return false;
   if (request.header("Cookie").empty() && request.header("Authorization").empty()) return true;
   return !may_be_cross_site(request);
 }
@@ -48,9 +69,10 @@ bool is_event_stream(std::string_view content_type) {
 bool is_compressible(std::string_view content_type) {
   // An event stream stays open for long, and would hold a compressor's memory all that time.
   if (is_event_stream(content_type)) return false;
-  const std::string_view type = ascii::trim(ascii::take_until(content_type, ';'));
-  return ascii::begins_with(type, "text/") || type.ends_with("json") || type.ends_with("xml") ||
-         type.ends_with("javascript") || type == "application/wasm";
+  const absl::string_view type = fanout::internal::to_absl(media_type(content_type));
+  return absl::StartsWithIgnoreCase(type, "text/") || absl::EndsWithIgnoreCase(type, "json") ||
+         absl::EndsWithIgnoreCase(type, "xml") || absl::EndsWithIgnoreCase(type, "javascript") ||
+         absl::EqualsIgnoreCase(type, "application/wasm");
 }
 
 }  // namespace fanout::web::internal

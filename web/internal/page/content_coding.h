@@ -7,8 +7,8 @@
 // Which responses may be compressed.
 namespace fanout::web::internal {
 
-// Whether an Accept-Encoding header allows gzip.
-bool accepts_gzip(std::string_view accept_encoding);
+// Whether its Accept-Encoding allows gzip, and does not prefer plain bytes (RFC 9110, 12.5.3).
+bool accepts_gzip(const Request& request);
 
 // Whether the client accepts gzip, and could not be another site's tool for learning a secret from
 // the compressed size of this visitor's pages (BREACH).

@@ -1,18 +1,19 @@
 #include "fanout/web/internal/routing/file_cache.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
 #include <sys/stat.h>
 
-#include <boost/crc.hpp>
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
 #include "fanout/base/compression.h"
+#include "fanout/loop/offload.h"
 #include "fanout/web/internal/page/content_coding.h"
+#include "fanout/web/internal/routing/file_reader.h"
 #include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
@@ -20,33 +21,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// CRC-64/XZ. It is the same in every process, so that all replicas of a site agree on an ETag.
-using Checksum = boost::crc_optimal<64, 0x42F0E1EBA9EA3693, ~0ULL, ~0ULL, true, true>;
-
 // File systems keep time in ticks, the coarsest in whole seconds.
 bool is_of_an_earlier_tick(const FileStamp& stamp) {
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
   return since_epoch - std::chrono::nanoseconds(stamp.changed_ns) > std::chrono::seconds(2);
 }
 
-// Sets the tag, and the bytes if there are at most `max_kept`.
+// Sets the size and tag, and the bytes if there are at most `max_kept`. The tag is the same in
+// every process, so that all replicas of a site agree on an ETag.
 void read_content(FileVersion& version, std::size_t max_kept) {
-  std::ifstream stream(version.real_path, std::ios::binary);
-  if (!stream) throw std::system_error(errno, std::generic_category(), version.real_path);
   if (version.stamp.size <= max_kept) version.bytes.emplace().reserve(version.stamp.size);
-
-  Checksum checksum;
-  std::uint64_t size = 0;
-  std::string block(std::size_t{64} << 10, '\0');
-  while (stream.read(block.data(), std::ssize(block)).gcount() > 0) {
-    const auto count = static_cast<std::size_t>(stream.gcount());
-    checksum.process_bytes(block.data(), count);
-    size += count;
-    if (size > max_kept) version.bytes.reset();
-    if (version.bytes) version.bytes->append(block, 0, count);
-  }
-  if (stream.bad()) throw std::system_error(errno, std::generic_category(), version.real_path);
-  version.tag = absl::StrFormat(R"("%x-%016x")", size, checksum.checksum());
+  FileReader reader(version.real_path, 0, version.stamp.size);
+  std::uint64_t checksum = 0;
+  reader.for_each_block([&](std::string_view block) {
+    checksum = fanout::internal::crc64(block, checksum);
+    version.size += block.size();
+    if (version.bytes) version.bytes->append(block);
+  });
+  version.tag = absl::StrFormat(R"("%x-%016x")", version.size, checksum);
 }
 
 }  // namespace
@@ -70,15 +62,19 @@ FileCache::FileCache(std::string folder, std::size_t max_bytes, bool may_gzip)
     : folder_(std::move(folder)), max_bytes_(max_bytes), may_gzip_(may_gzip) {}
 
 std::shared_ptr<const FileVersion> FileCache::get(const std::string& path) {
-  const std::optional<FileStamp> stamp = stamp_of(folder_ + '/' + path);
+  const auto asked_at = std::chrono::steady_clock::now();
+  const std::optional<FileStamp> stamp = offload([&] { return stamp_of(folder_ + '/' + path); });
   if (!stamp) return nullptr;
   std::shared_ptr<const FileVersion> version = find(path);
   const auto is_current = [&] {
-    return version && version->stamp_is_reliable && version->stamp == *stamp;
+    return version && (version->read_at > asked_at ||
+                       (version->stamp_is_reliable && version->stamp == *stamp));
   };
   if (is_current()) return version;
 
-  const std::lock_guard lock(loading_[std::hash<std::string>()(path) % loading_.size()]);
+  Mutex& reading = join_readers(path);
+  const absl::Cleanup leave = [&] { leave_readers(path); };
+  const std::lock_guard lock(reading);
   version = find(path);
   if (is_current()) return version;
   version = load(path, version.get());
@@ -86,33 +82,53 @@ std::shared_ptr<const FileVersion> FileCache::get(const std::string& path) {
   return version;
 }
 
-std::shared_ptr<const FileVersion> FileCache::load(const std::string& path,
-                                                   const FileVersion* previous) const {
+// All but what needs the file to be read. Blocks.
+std::optional<FileVersion> FileCache::locate(const std::string& path) const {
+  FileVersion version{.read_at = std::chrono::steady_clock::now()};
   // The folder is resolved each time, since it may be a link that a release moves.
   std::error_code error;
   const fs::path root = fs::canonical(folder_, error) / "";
-  if (error) return nullptr;
-  FileVersion version{.real_path = fs::canonical(root.native() + path, error)};
-  if (error || !version.real_path.starts_with(root.native())) return nullptr;
+  if (error) return std::nullopt;
+  version.real_path = fs::canonical(root.native() + path, error);
+  if (error || !version.real_path.starts_with(root.native())) return std::nullopt;
   const std::optional<FileStamp> stamp = stamp_of(version.real_path);
-  if (!stamp) return nullptr;
+  if (!stamp) return std::nullopt;
   version.stamp = *stamp;
   version.stamp_is_reliable = is_of_an_earlier_tick(*stamp);
+  return version;
+}
+
+std::shared_ptr<const FileVersion> FileCache::load(const std::string& path,
+                                                   const FileVersion* previous) const {
+  std::optional<FileVersion> located = offload([&] { return locate(path); });
+  if (!located) return nullptr;
+  FileVersion& version = *located;
   read_content(version, max_bytes_ / 8);
 
   constexpr std::size_t kWorthCompressing = 1024;
-  if (previous != nullptr && previous->bytes == version.bytes) {
+  if (previous != nullptr && previous->tag == version.tag) {
     version.gzipped = previous->gzipped;
   } else if (may_gzip_ && version.bytes && version.bytes->size() >= kWorthCompressing &&
              is_compressible(media_type_of_file(path))) {
-    version.gzipped = fanout::internal::gzip(*version.bytes);
-    version.gzipped.shrink_to_fit();
+    version.gzipped = offload_past_deadline([&] { return fanout::internal::gzip(*version.bytes); });
   }
   return std::make_shared<const FileVersion>(std::move(version));
 }
 
-std::size_t FileCache::Entry::bytes() const {
-  return sizeof(Entry) + sizeof(FileVersion) + (2 * path.size()) + version->real_path.size() +
+Mutex& FileCache::join_readers(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  ReadLock& read_lock = read_locks_[path];
+  ++read_lock.users;
+  return read_lock.mutex;
+}
+
+void FileCache::leave_readers(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  if (--read_locks_[path].users == 0) read_locks_.erase(path);
+}
+
+std::size_t FileCache::CachedFile::bytes() const {
+  return sizeof(CachedFile) + sizeof(FileVersion) + (2 * path.size()) + version->real_path.size() +
          (version->bytes ? version->bytes->size() : 0) + version->gzipped.size();
 }
 
@@ -130,10 +146,19 @@ void FileCache::store(const std::string& path, std::shared_ptr<const FileVersion
   entries_.push_front({path, std::move(version)});
   by_path_[path] = entries_.begin();
   bytes_ += entries_.front().bytes();
-  while (bytes_ > max_bytes_) erase(std::prev(entries_.end()));
+  // Dropping a file that is being sent would free nothing, and the next request for it would make
+  // a second copy. So it counts as used now.
+  for (std::size_t left = entries_.size(); left > 0 && bytes_ > max_bytes_; --left) {
+    const auto oldest = std::prev(entries_.end());
+    if (oldest->version.use_count() > 1) {
+      entries_.splice(entries_.begin(), entries_, oldest);
+    } else {
+      erase(oldest);
+    }
+  }
 }
 
-void FileCache::erase(std::list<Entry>::iterator entry) {
+void FileCache::erase(std::list<CachedFile>::iterator entry) {
   bytes_ -= entry->bytes();
   by_path_.erase(entry->path);
   entries_.erase(entry);

@@ -1,5 +1,6 @@
 #include "fanout/web/internal/routing/multipart.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -9,7 +10,9 @@
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/web/http_error.h"
-#include "fanout/web/internal/html/escape.h"
+#include "fanout/web/internal/html/html_rules.h"
+#include "fanout/web/internal/routing/charset.h"
+#include "fanout/web/internal/routing/header_value.h"
 #include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
@@ -22,53 +25,90 @@ constexpr std::string_view kLineEnd = "\r\n";
   throw HttpError(400, "The multipart form is malformed: " + cause + ".");
 }
 
-std::string as_utf8(std::string_view bytes) {
-  std::string text;
-  append_utf8(text, bytes);
-  return text;
-}
-
-// Takes a value off the front of `text`, which starts with its opening quote. Browsers send a
-// backslash as it is, and some libraries write a quote as \". So that pair is read as a quote
-// unless the value can end there.
-std::string take_quoted(std::string_view& text) {
-  std::string value;
-  text.remove_prefix(1);
-  while (true) {
-    const std::size_t quote = text.find('"');
-    if (quote == kNone) refuse("a quoted value in a header has no end");
-    const bool follows_backslash = text.substr(0, quote).ends_with('\\');
-    value += text.substr(0, quote);
-    text.remove_prefix(quote + 1);
-    if (!follows_backslash || text.empty() || text.starts_with(';')) return value;
-    value.back() = '"';
+// "=?utf-8?B?6Iy2?=" (RFC 2047), which is how .NET writes a name that is not ASCII.
+std::optional<std::string> decode_word(std::string_view word) {
+  constexpr std::string_view kStart = "=?utf-8?B?";
+  if (!ascii::begins_with(word, kStart) || !word.ends_with("?=")) return std::nullopt;
+  word.remove_prefix(kStart.size());
+  std::string bytes;
+  if (!absl::Base64Unescape(fanout::internal::to_absl(ascii::take_until(word, '?')), &bytes) ||
+      word != "=") {
+    return std::nullopt;
   }
+  return to_utf8(bytes);
 }
 
-// The parameter `name` of a header such as `form-data; name="a"`.
-std::optional<std::string> parameter(std::string_view header, std::string_view name) {
-  ascii::take_until(header, ';');
-  while (!header.empty()) {
-    const std::string_view key = header.substr(0, header.find_first_of("=;"));
-    header.remove_prefix(key.size());
-    if (header.starts_with('=')) header = ascii::trim(header.substr(1));
-    std::string value = header.starts_with('"') ? take_quoted(header) : "";
-    value += ascii::trim(ascii::take_until(header, ';'));
-    if (ascii::equal_ignoring_case(ascii::trim(key), name)) return value;
+// The "name" or "filename" of a Content-Disposition, as its sender meant it.
+std::optional<std::string> name_in(std::string_view disposition, const std::string& key,
+                                   std::string_view form_charset) {
+  // CHARSET'LANGUAGE'TEXT (RFC 8187) overrides the plain parameter, which is for older readers.
+  if (const std::optional<std::string> extended = parameter_of(disposition, key + '*')) {
+    std::string_view text = *extended;
+    if (std::ranges::count(text, '\'') < 2) refuse(key + "* names no charset");
+    const std::string_view charset = ascii::take_until(text, '\'');
+    ascii::take_until(text, '\'');
+    return to_utf8(fanout::internal::percent_decoded(text), charset);
   }
-  return std::nullopt;
+  const std::optional<std::string> name = parameter_of(disposition, key);
+  if (!name) {
+    if (parameter_of(disposition, key + "*0") || parameter_of(disposition, key + "*0*")) {
+      throw HttpError(415, "Send the " + key + " of a part in one piece.");
+    }
+    return std::nullopt;
+  }
+  if (std::optional<std::string> word = decode_word(*name)) return word;
+  // Browsers and curl encode just these three.
+  return absl::StrReplaceAll(to_utf8(*name, form_charset),
+                             {{"%22", "\""}, {"%0D", "\r"}, {"%0A", "\n"}});
 }
 
-// Browsers and curl encode just these three in a name or filename.
-std::string decode_name(std::string_view name) {
-  return as_utf8(absl::StrReplaceAll(fanout::internal::to_absl(name),
-                                     {{"%22", "\""}, {"%0D", "\r"}, {"%0A", "\n"}}));
+// A part, with its headers read.
+struct RawPart {
+  std::string_view disposition{};
+  std::string_view type = "application/octet-stream";
+  std::string_view bytes{};
+};
+
+RawPart read_part(std::string_view text) {
+  RawPart part;
+  while (!text.empty()) {
+    const std::size_t end = text.find(kLineEnd);
+    if (end == kNone) refuse("the headers of a part end in no blank line");
+    std::string_view line = text.substr(0, end);
+    text.remove_prefix(end + kLineEnd.size());
+    if (line.empty()) break;
+    if (line.find(':') == kNone) refuse("a header of a part has no colon");
+    const std::string_view name = ascii::take_until(line, ':');
+    const std::string_view value = ascii::trim(line);
+    if (is_one_of(name, {"Content-Disposition"})) part.disposition = value;
+    if (is_one_of(name, {"Content-Type"})) part.type = value;
+    if (is_one_of(name, {"Content-Transfer-Encoding", "Content-Encoding"}) &&
+        !is_one_of(value, {"7bit", "8bit", "binary", "identity"})) {
+      throw HttpError(415, "Send the parts of the form with no " + std::string(name) + ".");
+    }
+  }
+  if (!is_one_of(media_type(part.disposition), {"form-data"})) {
+    refuse("a part has no Content-Disposition of form-data");
+  }
+  part.bytes = text;
+  return part;
+}
+
+// The charset of names, and of the fields that declare none. A browser gives it in a field called
+// _charset_, which may come last (RFC 7578, section 4.6).
+std::string charset_of(const std::vector<RawPart>& parts) {
+  constexpr std::size_t kMaxCharsetBytes = 40;  // Each field keeps a copy.
+  for (const RawPart& part : parts) {
+    if (parameter_of(part.disposition, "name") != "_charset_") continue;
+    return std::string(part.bytes.substr(0, kMaxCharsetBytes));
+  }
+  return "";
 }
 
 // What stands between two parts: a line break, two hyphens and the boundary.
 std::string delimiter_of(std::string_view content_type) {
   constexpr std::size_t kMaxBoundaryBytes = 70;
-  const std::string boundary = parameter(content_type, "boundary").value_or("");
+  const std::string boundary = parameter_of(content_type, "boundary").value_or("");
   if (boundary.empty()) refuse("its Content-Type names no boundary");
   if (boundary.size() > kMaxBoundaryBytes) refuse("its boundary is over 70 bytes long");
   return "\r\n--" + boundary;
@@ -115,48 +155,35 @@ bool comes_before(const FormPart& a, const FormPart& b) {
 
 }  // namespace
 
-std::string FormPart::text() const { return as_utf8(bytes); }
+std::string FormPart::text() const { return to_utf8(bytes, charset); }
 
 MultipartForm::MultipartForm(std::string_view content_type, std::string_view body) {
   const std::string delimiter = delimiter_of(content_type);
   body = skip_preamble(body, delimiter);
+  std::vector<RawPart> parts;
   while (!body.starts_with("--")) {
     body.remove_prefix(body.find(kLineEnd) + kLineEnd.size());
     const std::size_t end = find_delimiter(body, delimiter);
     if (end == kNone) refuse("it ends before its closing boundary");
-    add_part(body.substr(0, end));
+    parts.push_back(read_part(body.substr(0, end)));
     body.remove_prefix(end + delimiter.size());
+  }
+
+  const std::string charset = charset_of(parts);
+  for (const auto& [disposition, type, bytes] : parts) {
+    std::optional<std::string> name = name_in(disposition, "name", charset);
+    if (!name) refuse("a part has no name");
+    std::optional<std::string> filename = name_in(disposition, "filename", charset);
+    if (!filename) {
+      fields_.push_back({.name = std::move(*name),
+                         .bytes = bytes,
+                         .charset = parameter_of(type, "charset").value_or(charset)});
+    } else if (!filename->empty() || !bytes.empty()) {  // Otherwise no file was chosen.
+      files_.push_back({std::move(*name), std::move(*filename), to_utf8(type), bytes});
+    }
   }
   std::ranges::sort(fields_, comes_before);
   std::ranges::sort(files_, comes_before);
-}
-
-void MultipartForm::add_part(std::string_view text) {
-  std::string_view disposition;
-  std::string_view type = "application/octet-stream";
-  while (!text.empty()) {
-    const std::size_t end = text.find(kLineEnd);
-    if (end == kNone) refuse("the headers of a part end in no blank line");
-    std::string_view line = text.substr(0, end);
-    text.remove_prefix(end + kLineEnd.size());
-    if (line.empty()) break;
-    if (line.find(':') == kNone) refuse("a header of a part has no colon");
-    const std::string_view name = ascii::take_until(line, ':');
-    if (ascii::equal_ignoring_case(name, "Content-Disposition")) disposition = ascii::trim(line);
-    if (ascii::equal_ignoring_case(name, "Content-Type")) type = ascii::trim(line);
-  }
-  if (!ascii::equal_ignoring_case(media_type(disposition), "form-data")) {
-    refuse("a part has no Content-Disposition of form-data");
-  }
-  const std::optional<std::string> name = parameter(disposition, "name");
-  if (!name) refuse("a part has no name");
-
-  const std::optional<std::string> filename = parameter(disposition, "filename");
-  if (!filename) {
-    fields_.push_back({.name = decode_name(*name), .bytes = text});
-  } else if (!filename->empty() || !text.empty()) {  // Otherwise no file was chosen.
-    files_.push_back({decode_name(*name), decode_name(*filename), as_utf8(type), text});
-  }
 }
 
 std::span<const FormPart> MultipartForm::fields(std::string_view name) const {

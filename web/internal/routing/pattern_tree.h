@@ -22,7 +22,7 @@ class PatternTree {
 
   // The entries of all patterns that match the same paths as `pattern`, to read or add to.
   Entries& at(const RoutePattern& pattern) {
-    Node& node = node_of(pattern);
+    Branch& node = node_of(pattern);
     return pattern.ends_in_rest() ? node.below : node.here;
   }
 
@@ -37,8 +37,8 @@ class PatternTree {
   }
 
  private:
-  struct Node {
-    [[nodiscard]] Node* literal(std::string_view segment) const {
+  struct Branch {
+    [[nodiscard]] Branch* literal(std::string_view segment) const {
       if (segment == first_segment) return first_literal;
       const auto found = other_literals.find(fanout::internal::to_absl(segment));
       return found != other_literals.end() ? found->second : nullptr;
@@ -46,35 +46,35 @@ class PatternTree {
 
     // Most nodes have one literal at most, and a table for it would cost a cache miss.
     std::string first_segment;
-    Node* first_literal = nullptr;
-    Node* param = nullptr;
+    Branch* first_literal = nullptr;
+    Branch* param = nullptr;
     Entries here;
     Entries below;
-    absl::flat_hash_map<std::string, Node*> other_literals;
+    absl::flat_hash_map<std::string, Branch*> other_literals;
   };
 
-  Node& node_of(const RoutePattern& pattern) {
-    Node* node = &nodes_.front();
+  Branch& node_of(const RoutePattern& pattern) {
+    Branch* node = &nodes_.front();
     for (const auto& [kind, text] : pattern.segments()) {
-      if (kind == RoutePattern::Kind::kRest) break;
-      Node*& child = kind == RoutePattern::Kind::kParam ? node->param : literal_slot(*node, text);
+      if (kind == SegmentKind::kRest) break;
+      Branch*& child = kind == SegmentKind::kParam ? node->param : literal_slot(*node, text);
       if (child == nullptr) child = &nodes_.emplace_back();
       node = child;
     }
     return *node;
   }
 
-  static Node*& literal_slot(Node& node, const std::string& segment) {
+  static Branch*& literal_slot(Branch& node, const std::string& segment) {
     if (node.first_literal == nullptr) node.first_segment = segment;
     return segment == node.first_segment ? node.first_literal : node.other_literals[segment];
   }
 
   // It recurses no deeper than the longest pattern, and visits no node twice.
   template <class Accept>
-  static const Entry* search(const Node& node, std::string_view path, const Accept& accept) {
+  static const Entry* search(const Branch& node, std::string_view path, const Accept& accept) {
     if (path.empty()) return first_of(node.here, accept);
     const std::string_view segment = take_segment(path);
-    if (const Node* literal = node.literal(segment)) {
+    if (const Branch* literal = node.literal(segment)) {
       if (const Entry* found = search(*literal, path, accept)) return found;
     }
     if (node.param != nullptr && !segment.empty()) {
@@ -92,7 +92,7 @@ class PatternTree {
   }
 
   // The root first. The nodes of one pattern lie side by side.
-  std::deque<Node> nodes_ = std::deque<Node>(1);
+  std::deque<Branch> nodes_ = std::deque<Branch>(1);
 };
 
 }  // namespace fanout::web::internal

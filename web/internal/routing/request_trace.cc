@@ -2,12 +2,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <string>
 #include <utility>
 
-#include "fanout/base/ascii.h"
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
+#include "fanout/web/internal/routing/header_value.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -33,10 +34,9 @@ RequestTrace::RequestTrace(const Request& request, std::string_view route,
   }
   if (options.observers.empty() && options.traceparent.empty()) return;
 
-  std::string state;  // It may come as several headers.
-  for (const auto [name, value] : request.headers()) {
-    if (ascii::equal_ignoring_case(name, "tracestate"))
-      state.append(state.empty() ? "" : ",").append(value);
+  std::string state;
+  for (const std::string_view member : list_of(request.headers(), "tracestate")) {
+    state.append(state.empty() ? "" : ",").append(member);
   }
   options.tracestate = state;
   if (!options.observers.empty()) {

@@ -1,6 +1,9 @@
 #include "fanout/web/internal/routing/route_pattern.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -9,6 +12,17 @@
 #include "fanout/web/url.h"
 
 namespace fanout::web::internal {
+namespace {
+
+bool is_secret(const PatternSegment& segment) {
+  static constexpr std::array kEndings = {"code",   "key",       "password",
+                                          "secret", "signature", "token"};
+  const std::string name = absl::AsciiStrToLower(segment.text);
+  return segment.kind != SegmentKind::kLiteral &&
+         std::ranges::any_of(kEndings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
+}  // namespace
 
 RoutePattern::RoutePattern(std::string_view pattern) {
   const auto refuse = [&](const char* reason) {
@@ -24,22 +38,23 @@ RoutePattern::RoutePattern(std::string_view pattern) {
       if (literal == "." || literal == ".." || (literal.empty() && !rest.empty())) {
         refuse("a request's path never has //, /./ or /../ in it");
       }
-      segments_.push_back({Kind::kLiteral, std::move(literal)});
+      segments_.push_back({SegmentKind::kLiteral, std::move(literal)});
       continue;
     }
     if (!text.starts_with('{') || !text.ends_with('}')) refuse("{name} must be a whole segment");
     text = text.substr(1, text.size() - 2);
-    const Kind kind = text.ends_with("...") ? Kind::kRest : Kind::kParam;
-    if (kind == Kind::kRest) text.remove_suffix(3);
-    if (kind == Kind::kRest && !rest.empty()) refuse("{name...} must come last");
-    const auto is_taken = [&](const Segment& s) {
-      return s.kind != Kind::kLiteral && s.text == text;
+    const SegmentKind kind = text.ends_with("...") ? SegmentKind::kRest : SegmentKind::kParam;
+    if (kind == SegmentKind::kRest) text.remove_suffix(3);
+    if (kind == SegmentKind::kRest && !rest.empty()) refuse("{name...} must come last");
+    const auto is_taken = [&](const PatternSegment& s) {
+      return s.kind != SegmentKind::kLiteral && s.text == text;
     };
     if (!ascii::is_token(text) || std::ranges::any_of(segments_, is_taken)) {
       refuse("each parameter needs a name of its own");
     }
     segments_.push_back({kind, std::string(text)});
   }
+  has_secrets_ = std::ranges::any_of(segments_, is_secret);
 }
 
 std::string_view RoutePattern::rest_of(std::string_view path) const {
@@ -51,9 +66,19 @@ std::string_view RoutePattern::rest_of(std::string_view path) const {
 void RoutePattern::bind(Request& request) const {
   std::string_view path = request.path();
   for (const auto& [kind, text] : segments_) {
-    const std::string_view value = kind == Kind::kRest ? path.substr(1) : take_segment(path);
-    if (kind != Kind::kLiteral) request.add_param(text, url_decode(value));
+    const std::string_view value = kind == SegmentKind::kRest ? path.substr(1) : take_segment(path);
+    if (kind != SegmentKind::kLiteral) request.add_param(text, url_decode(value));
   }
+}
+
+std::string RoutePattern::masked(std::string_view path) const {
+  std::string shown;
+  for (const PatternSegment& segment : segments_) {
+    const std::string_view value =
+        segment.kind == SegmentKind::kRest ? std::exchange(path, {}).substr(1) : take_segment(path);
+    shown.append("/").append(is_secret(segment) ? "*" : value);
+  }
+  return shown.append(path);
 }
 
 }  // namespace fanout::web::internal

@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto kAny = [](const auto& /*entry*/) { return true; };
 
-std::string under(const Group& group, std::string_view pattern) {
+std::string under(const GroupState& group, std::string_view pattern) {
   if (!pattern.empty() && !pattern.starts_with('/')) {
     throw std::invalid_argument("route \"" + std::string(pattern) + "\": it must start with /");
   }
@@ -32,7 +32,7 @@ void prefetch(const Route& route) {
   };
   fetch(&route, sizeof route);
   const auto& segments = route.pattern.segments();
-  fetch(segments.data(), segments.size() * sizeof(RoutePattern::Segment));
+  fetch(segments.data(), segments.size() * sizeof(PatternSegment));
   fetch(route.info.name.data(), route.info.name.size());
   fetch(route.info.pattern.data(), route.info.pattern.size());
   route.metrics.prefetch();
@@ -41,16 +41,17 @@ void prefetch(const Route& route) {
 }  // namespace
 
 RouteTable::RouteTable(const RouterOptions& options)
-    : options_(options), trusted_proxies_(options.trusted_proxies), groups_(1) {}
+    : options_(options), trusted_proxies_(options.trusted_proxies), groups_{{.table = this}} {}
 
-Group& RouteTable::add_group(const Group& parent, std::string_view prefix) {
+GroupState& RouteTable::add_group(const GroupState& parent, std::string_view prefix) {
   if (prefix.ends_with('/')) prefix.remove_suffix(1);
-  Group group{.parent = &parent, .prefix = under(parent, prefix)};
+  GroupState group{.table = this, .parent = &parent, .prefix = under(parent, prefix)};
   if (!group.prefix.empty()) group.pattern = RoutePattern(group.prefix);
   if (group.pattern.ends_in_rest()) {
     throw std::invalid_argument("group \"" + group.prefix + "\": a prefix cannot have {name...}");
   }
-  Group& added = groups_.emplace_back(std::move(group));
+  has_secrets_ = has_secrets_ || group.pattern.has_secrets();
+  GroupState& added = groups_.emplace_back(std::move(group));
   // A group with no prefix of its own leaves the paths that have no route to its parent.
   if (!prefix.empty()) {
     group_tree_.at(added.pattern).push_back(&added);
@@ -59,8 +60,8 @@ Group& RouteTable::add_group(const Group& parent, std::string_view prefix) {
   return added;
 }
 
-void RouteTable::add_route(const Group& group, std::string_view method, std::string_view pattern,
-                           Handler handler, const RouteOptions& options,
+void RouteTable::add_route(const GroupState& group, std::string_view method,
+                           std::string_view pattern, Handler handler, const RouteOptions& options,
                            const std::source_location& place, Precedence precedence) {
   const std::string verb = absl::AsciiStrToUpper(std::string(method));
   const std::string whole = under(group, pattern);
@@ -75,6 +76,7 @@ void RouteTable::add_route(const Group& group, std::string_view method, std::str
     }
     same_paths.erase(other);
   }
+  has_secrets_ = has_secrets_ || parsed.has_secrets();
   routes_.push_back({verb, std::move(handler), &group, std::move(parsed),
                      RouteInfo{name, whole, options, routes_.size()}, RouteMetrics(name), place,
                      precedence});
@@ -83,11 +85,15 @@ void RouteTable::add_route(const Group& group, std::string_view method, std::str
 
 Match RouteTable::match(Request& request) const {
   const Route* route = find_and_settle_path(request);
-  const Group& group = route != nullptr ? *route->group : group_without_route(request);
+  const GroupState& group = route != nullptr ? *route->group : group_without_route(request);
   // A request that was routed before, by this router or another, has that route's parameters.
   if (request.match_.group != nullptr) request.params_.clear();
   (route != nullptr ? route->pattern : group.pattern).bind(request);
   request.route_ = route != nullptr ? std::string_view(route->info.pattern) : "";
+  request.max_decoded_bytes_ = options_.max_decoded_body_bytes;
+  if (route != nullptr && route->info.options.max_body_bytes) {
+    request.max_decoded_bytes_ = *route->info.options.max_body_bytes;
+  }
   if (!trusted_proxies_.empty()) {
     request.forwarded_for_ = trusted_proxies_.client_of(request.peer_address_, request.headers());
   }
@@ -106,10 +112,10 @@ Match RouteTable::take_match(Request& request) const {
 // no route would pass by the group's middleware and error handler.
 bool RouteTable::reaches(const Route& route, std::string_view path) const {
   if (!route.pattern.ends_in_rest()) return true;
-  const auto is_deeper = [&](const Group& group) {
+  const auto is_deeper = [&](const GroupState& group) {
     const auto& prefix = group.pattern.segments();
     for (std::size_t i = route.pattern.segments().size() - 1; i < prefix.size(); ++i) {
-      if (prefix[i].kind == RoutePattern::Kind::kLiteral) return true;
+      if (prefix[i].kind == SegmentKind::kLiteral) return true;
     }
     return false;
   };
@@ -141,9 +147,9 @@ const Route* RouteTable::find_and_settle_path(Request& request) const {
 
 // A 405, or a CORS preflight, belongs with the route that the path has for another method. A 404
 // belongs to the group with the longest prefix.
-const Group& RouteTable::group_without_route(const Request& request) const {
+const GroupState& RouteTable::group_without_route(const Request& request) const {
   const std::string_view path = request.path();
-  const Group* by_prefix = group_tree_.find(path, kAny);
+  const GroupState* by_prefix = group_tree_.find(path, kAny);
   if (by_prefix == nullptr) by_prefix = &groups_.front();
 
   const Route* other = nullptr;
@@ -163,6 +169,13 @@ std::set<std::string_view> RouteTable::methods_of(std::string_view path) const {
   });
   if (methods.contains("GET")) methods.insert("HEAD");
   return methods;
+}
+
+const RoutePattern* RouteTable::pattern_with_secrets(std::string_view path) const {
+  const auto has_some = [](const auto& entry) { return entry.pattern.has_secrets(); };
+  if (const Route* route = route_tree_.find(path, has_some)) return &route->pattern;
+  const GroupState* group = group_tree_.find(path, has_some);
+  return group != nullptr ? &group->pattern : nullptr;
 }
 
 }  // namespace fanout::web::internal

@@ -15,11 +15,12 @@
 #include "fanout/web/router.h"
 
 // This folder takes a request from a host to its handler. path.h and multipart.h read it, the
-// RouteTable finds its route, and exchange.h runs that route's middleware, handler and error page.
+// RouteTable finds its route, and pipeline.h runs that route's middleware, handler and error page.
 namespace fanout::web::internal {
 
-struct Group {
-  const Group* parent = nullptr;
+struct GroupState {
+  const RouteTable* table = nullptr;
+  const GroupState* parent = nullptr;
   std::string prefix{};
   RoutePattern pattern{};  // Of the prefix.
   std::vector<Middleware> middleware{};
@@ -32,7 +33,7 @@ enum class Precedence : std::uint8_t { kExclusive, kGivesWay };
 struct Route {
   std::string method;
   Handler handler;
-  const Group* group;
+  const GroupState* group;
   RoutePattern pattern;
   RouteInfo info;
   RouteMetrics metrics;
@@ -46,12 +47,12 @@ class RouteTable {
   explicit RouteTable(const RouterOptions& options);
 
   [[nodiscard]] const RouterOptions& options() const { return options_; }
-  [[nodiscard]] Group& root() { return groups_.front(); }
+  [[nodiscard]] GroupState& root() { return groups_.front(); }
   [[nodiscard]] const std::deque<Route>& routes() const { return routes_; }
 
   // Both throw std::invalid_argument for a pattern that is malformed or taken.
-  Group& add_group(const Group& parent, std::string_view prefix);
-  void add_route(const Group& group, std::string_view method, std::string_view pattern,
+  GroupState& add_group(const GroupState& parent, std::string_view prefix);
+  void add_route(const GroupState& group, std::string_view method, std::string_view pattern,
                  Handler handler, const RouteOptions& options, const std::source_location& place,
                  Precedence precedence = Precedence::kExclusive);
 
@@ -63,23 +64,28 @@ class RouteTable {
   Match take_match(Request& request) const;
 
   // The group of a request that is being served.
-  static const Group* group_of(const Request& request) { return request.match_.group; }
+  static const GroupState* group_of(const Request& request) { return request.match_.group; }
 
   // The methods that have a route for `path`.
   [[nodiscard]] std::set<std::string_view> methods_of(std::string_view path) const;
+
+  // The pattern of a route, for any method, or of a group, that finds secrets in `path`; or null.
+  [[nodiscard]] const RoutePattern* pattern_with_secrets(std::string_view path) const;
+  [[nodiscard]] bool has_secrets() const { return has_secrets_; }
 
  private:
   [[nodiscard]] bool reaches(const Route& route, std::string_view path) const;
   [[nodiscard]] const Route* find(std::string_view method, std::string_view path) const;
   const Route* find_and_settle_path(Request& request) const;
-  [[nodiscard]] const Group& group_without_route(const Request& request) const;
+  [[nodiscard]] const GroupState& group_without_route(const Request& request) const;
 
   const RouterOptions options_;
   const TrustedProxies trusted_proxies_;
-  std::deque<Group> groups_;
+  std::deque<GroupState> groups_;
   std::deque<Route> routes_;
-  PatternTree<Group> group_tree_;
+  PatternTree<GroupState> group_tree_;
   PatternTree<Route> route_tree_;
+  bool has_secrets_ = false;
 };
 
 }  // namespace fanout::web::internal

@@ -2,9 +2,9 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <stdexcept>
@@ -13,22 +13,17 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/loop/event.h"
-#include "fanout/loop/file.h"
 #include "fanout/loop/loop.h"
-#include "fanout/loop/offload.h"
-#include "fanout/loop/scope.h"
 #include "fanout/web/http_error.h"
 #include "fanout/web/internal/page/content_coding.h"
+#include "fanout/web/internal/page/parts.h"
+#include "fanout/web/internal/routing/conditions.h"
 #include "fanout/web/internal/routing/file_cache.h"
+#include "fanout/web/internal/routing/file_reader.h"
 #include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {
-
-// A larger file is written in pieces, so that a slow reader does not hold a copy of all of it.
-constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
-
-constexpr Duration kDiskTimeout = std::chrono::seconds(30);
 
 // Rules out ".." and ".git" alike, an absolute path, and a name that the system would cut short.
 bool is_plain(std::string_view path) {
@@ -52,14 +47,13 @@ struct SharedLookup {
 std::shared_ptr<const FileVersion> look_up(FileCache& cache, const std::string& path) {
   using Key = std::pair<const FileCache*, std::string>;
   thread_local absl::flat_hash_map<Key, std::shared_ptr<SharedLookup>> joinable;
-  const auto ask_worker = [&] { return offload([&] { return cache.get(path); }); };
 
   const Key key(&cache, path);
   if (const auto found = joinable.find(key); found != joinable.end()) {
     const std::shared_ptr<SharedLookup> lookup = found->second;
     lookup->ended.wait();
     // The first request may have been cancelled, which is no reason to fail this one.
-    return lookup->answer ? *lookup->answer : ask_worker();
+    return lookup->answer ? *lookup->answer : cache.get(path);
   }
   const auto lookup = std::make_shared<SharedLookup>();
   const absl::Cleanup wake_the_others = [&] { lookup->ended.set(); };
@@ -68,47 +62,61 @@ std::shared_ptr<const FileVersion> look_up(FileCache& cache, const std::string& 
     const absl::Cleanup close = [&] { joinable.erase(key); };
     yield();
   }
-  return lookup->answer.emplace(ask_worker());
+  return lookup->answer.emplace(cache.get(path));
 }
 
-bool client_has(const FileVersion& file, const Request& request) {
-  const std::string_view tags = request.header("If-None-Match");
-  return tags == "*" || tags.find(file.tag) != std::string_view::npos;
-}
-
+// It is written in pieces, so that a slow reader does not hold a copy of all of it.
 void send_from_memory(std::string_view bytes, std::string_view type, Page& page) {
   do {
-    page.body(type, bytes.substr(0, kBlockBytes));
-    bytes.remove_prefix(std::min(bytes.size(), kBlockBytes));
+    page.body(type, bytes.substr(0, FileReader::kBlockBytes));
+    bytes.remove_prefix(std::min(bytes.size(), FileReader::kBlockBytes));
   } while (!bytes.empty());
 }
 
-// A download takes as long as its client needs, which may be far past the request's deadline. So
-// each step on the disk has a time limit of its own. Writing to the page notices a cancellation.
-template <class Step>
-auto offload_past_deadline(Step step) {
-  const Scope own_limit({.timeout = kDiskTimeout, .shield = true});
-  return offload(step);
+void send_from_disk(const FileVersion& file, ByteRange range, std::string_view type, Page& page) {
+  FileReader reader(file.real_path, range.start, range.size);
+  do {
+    const std::string_view block = reader.next_block();
+    // What was read may be a mixture of two versions, and then the response must not look complete.
+    if (reader.is_at_end() &&
+        offload_past_deadline([&] { return stamp_of(file.real_path); }) != file.stamp) {
+      throw std::runtime_error(file.real_path + " changed while it was being sent");
+    }
+    page.body(type, block);
+  } while (!reader.is_at_end());
 }
 
-void send_from_disk(const FileVersion& version, std::string_view type, Page& page) {
-  File file = offload_past_deadline([&] { return File::open(version.real_path); });
-  std::string buffer(kBlockBytes, '\0');
-  std::string_view block;
-  do {
-    block = offload_past_deadline([&] { return file.read(buffer); });
-    page.body(type, block);
-  } while (!block.empty());
-  // What was sent may be a mixture of two versions, so the response must not look complete.
-  if (offload_past_deadline([&] { return stamp_of(version.real_path); }) != version.stamp) {
-    throw std::runtime_error(version.real_path + " changed while it was being sent");
+void send_plain(const Request& request, const FileVersion& file, std::optional<ByteRange> range,
+                std::string_view type, Page& page) {
+  page.header("Accept-Ranges", "bytes");
+  if (range && range->size == 0) {
+    page.header("Content-Range", absl::StrCat("bytes */", file.size));
+    throw HttpError(416);
   }
+  if (range) {
+    page.status(206);
+    page.header("Content-Range", absl::StrCat("bytes ", range->start, "-",
+                                              range->start + range->size - 1, "/", file.size));
+  }
+  const ByteRange sent = range.value_or(ByteRange{0, file.size});
+  Parts::set_length(page, sent.size);
+  if (request.method() == "HEAD") return page.body(type, "");
+  if (!file.bytes) return send_from_disk(file, sent, type, page);
+  send_from_memory(std::string_view(*file.bytes).substr(sent.start, sent.size), type, page);
+}
+
+void send_gzipped(const FileVersion& file, std::string_view type, Page& page) {
+  // The page compresses what is too large to keep, as it goes.
+  if (!file.bytes) return send_from_disk(file, {0, file.size}, type, page);
+  page.header("Content-Encoding", "gzip");
+  Parts::set_length(page, file.gzipped.size());
+  send_from_memory(file.gzipped, type, page);
 }
 
 }  // namespace
 
 StaticFiles::StaticFiles(const std::string& folder, const FileOptions& options, bool may_gzip)
-    : cache_control_(options.cache_control) {
+    : cache_control_(options.cache_control), may_gzip_(may_gzip) {
   std::error_code error;
   if (!std::filesystem::is_directory(folder, error)) {
     throw std::invalid_argument(folder + " is not a folder");
@@ -129,23 +137,22 @@ void StaticFiles::operator()(const Request& request, Page& page) const {
     return redirect_to_folder(request, page);
   }
 
-  // The tag is weak because the compressed and the plain response share it.
-  page.header("ETag", "W/" + file->tag);
-  if (!cache_control_.empty()) page.header("Cache-Control", cache_control_);
-  if (client_has(*file, request)) {
-    if (!file->gzipped.empty()) page.add_header("Vary", "Accept-Encoding");
-    return page.status(304);
-  }
   const std::string_view type = media_type_of_file(path);
-  if (!file->gzipped.empty() && accepts_gzip(request.header("Accept-Encoding"))) {
-    page.add_header("Vary", "Accept-Encoding");
-    page.header("Content-Encoding", "gzip");
-    send_from_memory(file->gzipped, type, page);
-  } else if (file->bytes) {
-    send_from_memory(*file->bytes, type, page);
-  } else {
-    send_from_disk(*file, type, page);
-  }
+  const std::optional<ByteRange> range = range_of(request, file->tag, file->size);
+  const bool has_gzip = file->bytes ? !file->gzipped.empty() : may_gzip_ && is_compressible(type);
+  // Ranges count plain bytes.
+  const bool sends_gzip =
+      has_gzip && !range && (file->bytes ? accepts_gzip(request) : may_compress(request));
+  // A strong tag promises the same bytes, which two compressors need not give.
+  const std::string etag = sends_gzip ? "W/" + file->tag : file->tag;
+
+  if (has_gzip) page.add_header("Vary", "Accept-Encoding");
+  if (!meets_if_match(request, etag)) throw HttpError(412);
+  page.header("ETag", etag);
+  if (!cache_control_.empty()) page.header("Cache-Control", cache_control_);
+  if (client_has(request, etag)) return page.status(304);
+  if (sends_gzip) return send_gzipped(*file, type, page);
+  send_plain(request, *file, range, type, page);
 }
 
 bool has_index(const std::string& folder) { return stamp_of(folder + "/index.html").has_value(); }

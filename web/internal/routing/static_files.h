@@ -24,6 +24,7 @@ class StaticFiles {
  private:
   std::shared_ptr<FileCache> cache_;
   std::string cache_control_;
+  bool may_gzip_;
 };
 
 // Whether the folder has a page of its own. Blocks.

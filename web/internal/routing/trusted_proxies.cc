@@ -9,6 +9,7 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
+#include "fanout/web/internal/routing/header_value.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -74,11 +75,7 @@ std::string TrustedProxies::client_of(std::string_view peer, const Headers& head
   const std::optional<IpAddress> peer_address = parse_address(peer);
   if (!peer_address || !trusts(*peer_address)) return "";
 
-  std::vector<std::string_view> hops;
-  for (auto [name, list] : headers) {
-    if (!ascii::equal_ignoring_case(name, "X-Forwarded-For")) continue;
-    while (!list.empty()) hops.push_back(ascii::trim(ascii::take_until(list, ',')));
-  }
+  HeaderList hops = list_of(headers, "X-Forwarded-For");
   std::optional<IpAddress> client;
   for (; !hops.empty() && (!client || trusts(*client)); hops.pop_back()) {
     const std::optional<IpAddress> hop = parse_address(without_port(hops.back()));

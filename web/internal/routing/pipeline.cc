@@ -1,4 +1,4 @@
-#include "fanout/web/internal/routing/exchange.h"
+#include "fanout/web/internal/routing/pipeline.h"
 
 #include <optional>
 #include <set>
@@ -8,6 +8,7 @@
 #include "fanout/loop/log.h"
 #include "fanout/web/internal/http_status.h"
 #include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/routing/decoded_body.h"
 #include "fanout/web/internal/routing/failure.h"
 
 namespace fanout::web::internal {
@@ -37,7 +38,7 @@ void write_default_error_page(const Request& /*request*/, Page& page, const Fail
 
 }  // namespace
 
-Outcome Exchange::run() const {
+PipelineResult Pipeline::run() const {
   const RouterOptions& options = table_.options();
   Duration timeout = options.request_timeout;
   if (match_.route != nullptr) timeout = match_.route->info.options.timeout.value_or(timeout);
@@ -50,12 +51,15 @@ Outcome Exchange::run() const {
     });
   };
   const std::exception_ptr exception = response->run(serve, timeout);
-  Outcome outcome{.status = response->head().status, .body_bytes = response->bytes_sent()};
+  PipelineResult outcome{.status = response->head().status, .body_bytes = response->bytes_sent()};
   if (!exception) return outcome;
 
   const Failure failure = describe_failure(exception);
   const bool has_sent_bytes = response->has_sent_bytes();
-  const Head error_head = response->error_head(failure.status, holds<HttpError>(exception));
+  Head error_head = response->error_head(failure.status, holds<HttpError>(exception));
+  if (holds<UnsupportedCoding>(exception)) {
+    error_head.headers.set("Accept-Encoding", UnsupportedCoding::kSupported);
+  }
   response.reset();
 
   const bool is_abandoned = sink_.peer_has_left() && holds<Cancelled>(exception);
@@ -73,17 +77,18 @@ Outcome Exchange::run() const {
 }
 
 // Calls `inner` inside the middleware of `group`, and that inside the middleware of its parents.
-void Exchange::run_group(const Group& group, Page& page, Next inner) const {
+void Pipeline::run_group(const GroupState& group, Page& page, Next inner) const {
   if (group.parent == nullptr) return run_middleware(group, 0, page, inner);
   run_group(*group.parent, page, [&] { run_middleware(group, 0, page, inner); });
 }
 
-void Exchange::run_middleware(const Group& group, std::size_t index, Page& page, Next inner) const {
+void Pipeline::run_middleware(const GroupState& group, std::size_t index, Page& page,
+                              Next inner) const {
   if (index == group.middleware.size()) return inner();
   group.middleware[index](request_, page, [&] { run_middleware(group, index + 1, page, inner); });
 }
 
-void Exchange::run_handler(Page& page) const {
+void Pipeline::run_handler(Page& page) const {
   if (match_.route == nullptr) return answer_without_route(page);
   // Server refuses such a body before it has read it. Other hosts need not know of the limit.
   const std::optional<std::size_t> limit = match_.route->info.options.max_body_bytes;
@@ -93,7 +98,9 @@ void Exchange::run_handler(Page& page) const {
   match_.route->handler(request_, page);
 }
 
-void Exchange::answer_without_route(Page& page) const {
+void Pipeline::answer_without_route(Page& page) const {
+  // This asks about the server, and not about any of its paths.
+  if (request_.method() == "OPTIONS" && request_.target() == "*") return page.status(204);
   std::set<std::string_view> methods = table_.methods_of(request_.path());
   // If the path has a route for this very method, it was refused as ambiguous.
   if (methods.empty() || methods.contains(request_.method())) throw HttpError(404);
@@ -106,8 +113,8 @@ void Exchange::answer_without_route(Page& page) const {
 }
 
 // Error pages are held, so one that fails has sent nothing, and the next can be tried.
-Outcome Exchange::send_error_page(const Failure& failure, const Head& head) const {
-  Outcome outcome{.status = failure.status, .failure = failure.code};
+PipelineResult Pipeline::send_error_page(const Failure& failure, const Head& head) const {
+  PipelineResult outcome{.status = failure.status, .failure = failure.code};
   const auto attempt = [&](const auto& write) {
     Response response(request_, sink_, table_.options().gzip, head);
     const std::exception_ptr exception = response.run(
@@ -120,7 +127,7 @@ Outcome Exchange::send_error_page(const Failure& failure, const Head& head) cons
     outcome.body_bytes = response.bytes_sent();
     return true;
   };
-  for (const Group* group = match_.group; group != nullptr; group = group->parent) {
+  for (const GroupState* group = match_.group; group != nullptr; group = group->parent) {
     if (group->on_error && attempt(group->on_error)) return outcome;
   }
   outcome.complete = attempt(write_default_error_page);
@@ -128,10 +135,12 @@ Outcome Exchange::send_error_page(const Failure& failure, const Head& head) cons
   return outcome;
 }
 
-void Exchange::log(std::string_view what_happened, const Failure& failure) const {
-  fanout::internal::report(Diagnostic::Kind::kFailedRequest,
-                           request_.method() + ' ' + std::string(request_.path()) + ' ' +
-                               std::string(what_happened) + ": " + failure.cause);
+// It names the route and not the path, which may hold a secret.
+void Pipeline::log(std::string_view what_happened, const Failure& failure) const {
+  const std::string route = match_.route != nullptr ? request_.route() : "(no route)";
+  fanout::internal::report(
+      Diagnostic::Kind::kFailedRequest,
+      request_.method() + ' ' + route + ' ' + std::string(what_happened) + ": " + failure.cause);
 }
 
 }  // namespace fanout::web::internal

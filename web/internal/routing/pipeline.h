@@ -14,7 +14,7 @@ namespace fanout::web::internal {
 struct Head;
 
 // How a request ended, for traces, metrics and hooks.
-struct Outcome {
+struct PipelineResult {
   int status = 0;
   std::size_t body_bytes = 0;
   bool complete = true;
@@ -22,21 +22,21 @@ struct Outcome {
 };
 
 // One request on its way through middleware and its handler, and to an error page if those fail.
-class Exchange {
+class Pipeline {
  public:
-  Exchange(const RouteTable& table, const Match& match, const RouteMetrics& metrics,
+  Pipeline(const RouteTable& table, const Match& match, const RouteMetrics& metrics,
            const Request& request, Sink& sink)
       : table_(table), match_(match), metrics_(metrics), request_(request), sink_(sink) {}
 
   // From a coroutine. Returns when the sink has had its last write or abort.
-  [[nodiscard]] Outcome run() const;
+  [[nodiscard]] PipelineResult run() const;
 
  private:
-  void run_group(const Group& group, Page& page, Next inner) const;
-  void run_middleware(const Group& group, std::size_t index, Page& page, Next inner) const;
+  void run_group(const GroupState& group, Page& page, Next inner) const;
+  void run_middleware(const GroupState& group, std::size_t index, Page& page, Next inner) const;
   void run_handler(Page& page) const;
   void answer_without_route(Page& page) const;
-  [[nodiscard]] Outcome send_error_page(const Failure& failure, const Head& head) const;
+  [[nodiscard]] PipelineResult send_error_page(const Failure& failure, const Head& head) const;
   void log(std::string_view what_happened, const Failure& failure) const;
 
   const RouteTable& table_;
