@@ -22,19 +22,28 @@ void Metadata::override_with(const Metadata& other) {
   entries_.insert(entries_.end(), other.begin(), other.end());
 }
 
-std::optional<std::string_view> Metadata::get(std::string_view key) const {
+std::optional<std::string_view> Metadata::get(std::string_view key) const& {
   for (const auto& [name, value] : entries_) {
     if (absl::EqualsIgnoreCase(name, internal::to_absl(key))) return value;
   }
   return std::nullopt;
 }
 
-std::vector<std::string_view> Metadata::get_all(std::string_view key) const {
+std::vector<std::string_view> Metadata::get_all(std::string_view key) const& {
   std::vector<std::string_view> values;
   for (const auto& [name, value] : entries_) {
     if (absl::EqualsIgnoreCase(name, internal::to_absl(key))) values.emplace_back(value);
   }
   return values;
+}
+
+std::optional<std::string> Metadata::get(std::string_view key) const&& {
+  return std::optional<std::string>(get(key));
+}
+
+std::vector<std::string> Metadata::get_all(std::string_view key) const&& {
+  const std::vector<std::string_view> views = get_all(key);
+  return {views.begin(), views.end()};
 }
 
 }  // namespace fanout

@@ -26,8 +26,12 @@ class Metadata {
   void override_with(const Metadata& other);
 
   // The first value of `key`, and all of them.
-  std::optional<std::string_view> get(std::string_view key) const;
-  std::vector<std::string_view> get_all(std::string_view key) const;
+  std::optional<std::string_view> get(std::string_view key) const&;
+  std::vector<std::string_view> get_all(std::string_view key) const&;
+
+  // A temporary gives copies, since views of it would dangle.
+  std::optional<std::string> get(std::string_view key) const&&;
+  std::vector<std::string> get_all(std::string_view key) const&&;
 
   bool empty() const { return entries_.empty(); }
   std::size_t size() const { return entries_.size(); }
