@@ -93,13 +93,20 @@ class Loader {
   void start_batches(TaskGroup& tasks) {
     batch_of_.clear();
     for (Batch& waiting : std::exchange(batches_, {})) {
-      tasks.async([this, batch = std::move(waiting)] {
-        try {
-          batch.results.set_value(fetch_(batch.keys));
-        } catch (...) {
-          batch.results.set_exception(std::current_exception());
-        }
-      });
+      const auto batch = std::make_shared<const Batch>(std::move(waiting));
+      try {
+        tasks.async([this, batch] { run(*batch); });
+      } catch (...) {  // There was no stack for its task.
+        batch->results.set_exception(std::current_exception());
+      }
+    }
+  }
+
+  void run(const Batch& batch) const {
+    try {
+      batch.results.set_value(fetch_(batch.keys));
+    } catch (...) {
+      batch.results.set_exception(std::current_exception());
     }
   }
 

@@ -2,7 +2,12 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <exception>
+#include <utility>
+
 #include "fanout/base/text.h"
+#include "fanout/loop/internal/coroutine.h"
+#include "fanout/loop/scope.h"
 
 namespace fanout {
 namespace {
@@ -21,6 +26,18 @@ std::string describe(const absl::Status& status, std::string_view where) {
                                           absl::StatusCodeToString(status.code()), "]"));
 }
 
+// Each coroutine has its own, since it may wait while its stack unwinds.
+std::weak_ptr<const absl::StatusCode>& last_raised() {
+  if (internal::Coroutine* coroutine = internal::this_thread().coroutine) return coroutine->raised;
+  // Emptied but never destroyed, since destructors of statics may wait after it has gone.
+  thread_local union Own {
+    std::weak_ptr<const absl::StatusCode> raised{};
+    Own() {}  // NOLINT(modernize-use-equals-default): a union's default would be deleted.
+    ~Own() { raised.reset(); }
+  } own;
+  return own.raised;
+}
+
 }  // namespace
 
 Error::Error(const absl::Status& status, std::string_view where, bool maybe_executed)
@@ -33,6 +50,19 @@ Error::Error(const Error& other)
     : std::runtime_error(other.what()),
       status_(own_failure(other.status_)),
       maybe_executed_(other.maybe_executed_) {}
+
+void internal::throw_from_wait(Error error) {
+  if (std::uncaught_exceptions() == 0) {
+    error.in_flight_ = std::make_shared<const absl::StatusCode>(error.status().code());
+    last_raised() = error.in_flight_;
+  }
+  throw std::move(error);
+}
+
+absl::StatusCode internal::code_in_flight() {
+  if (const auto code = last_raised().lock()) return *code;
+  return cancelled() ? absl::StatusCode::kCancelled : absl::StatusCode::kUnknown;
+}
 
 Error internal::current_error() {
   try {

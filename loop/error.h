@@ -2,10 +2,20 @@
 
 #include <absl/status/status.h>
 
+#include <memory>
 #include <stdexcept>
 #include <string_view>
 
 namespace fanout {
+
+class Error;
+
+namespace internal {
+
+// Throws `error` at the end of a wait, so that code_in_flight() knows of it.
+[[noreturn]] void throw_from_wait(Error error);
+
+}  // namespace internal
 
 // A failed call or wait. what() reads "where: cause [CODE]", on one line.
 class Error : public std::runtime_error {
@@ -28,8 +38,11 @@ class Error : public std::runtime_error {
   bool maybe_executed() const noexcept { return maybe_executed_; }
 
  private:
+  friend void internal::throw_from_wait(Error error);
+
   absl::Status status_;
   bool maybe_executed_;
+  std::shared_ptr<const absl::StatusCode> in_flight_;  // Expires with the exception. Not copied.
 };
 
 // Thrown at a suspension of a coroutine that has been cancelled. It is no std::exception, so that
@@ -40,6 +53,10 @@ namespace internal {
 
 // The exception being handled, as an Error. Call it inside a catch block.
 Error current_error();
+
+// For a destructor, which C++ does not let see the exception that unwinds its stack: the code of
+// that exception if a wait threw it, and otherwise UNKNOWN.
+absl::StatusCode code_in_flight();
 
 }  // namespace internal
 }  // namespace fanout

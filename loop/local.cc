@@ -1,6 +1,7 @@
 #include "fanout/loop/local.h"
 
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/context_guards.h"
 
 namespace fanout::internal {
 
@@ -21,6 +22,7 @@ const void* LocalKey::find() const {
 }
 
 void LocalKey::set(std::shared_ptr<const void> value) {
+  require_own_context();
   static std::atomic<std::uint64_t> last_id = 0;
   if (std::uint64_t none = 0; id_ == none) id_.compare_exchange_strong(none, ++last_id);
   const std::uint64_t key = id_;

@@ -40,6 +40,8 @@ class Local {
   const T& operator*() const { return get(); }
   const T* operator->() const { return std::addressof(get()); }
 
+  // Throws std::logic_error in a plain Asio handler or an asio::awaitable, which have no value of
+  // their own, unless it is inside with_scope().
   void set(T value) { key_.set(std::make_shared<const T>(std::move(value))); }
   Local& operator=(T value) {
     set(std::move(value));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fanout/base/text.h"
+#include "fanout/loop/error.h"
 #include "fanout/loop/internal/log/stderr_log.h"
 
 namespace fanout {
@@ -19,6 +20,10 @@ struct HookSlot {
 HookSlot& slot() {
   static auto* const instance = new HookSlot;
   return *instance;
+}
+
+std::string describe_current_exception(std::string_view thrower) {
+  return std::string(thrower) + " threw: " + internal::current_error().what();
 }
 
 }  // namespace
@@ -36,7 +41,17 @@ void internal::report(Diagnostic::Kind kind, std::string_view message,
   const std::shared_ptr<const LogHook> hook = slot().hook;
   lock.unlock();
   const Diagnostic diagnostic{kind, printable(message), place};
-  hook ? (*hook)(diagnostic) : log_to_stderr(diagnostic);
+  if (!hook) return log_to_stderr(diagnostic);
+  try {
+    (*hook)(diagnostic);
+  } catch (...) {
+    log_to_stderr(diagnostic);
+    log_to_stderr({Diagnostic::Kind::kWarning, describe_current_exception("the log hook"), {}});
+  }
+}
+
+void internal::report_current_exception(std::string_view thrower) noexcept {
+  report(Diagnostic::Kind::kWarning, describe_current_exception(thrower));
 }
 
 }  // namespace fanout

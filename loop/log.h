@@ -26,8 +26,8 @@ struct Diagnostic {
 using LogHook = std::function<void(const Diagnostic&)>;
 
 // Sends every diagnostic of the process to `hook` and returns the hook that it replaces. The hook
-// is called from any thread, perhaps from several at once, and may neither wait on a proxy nor
-// throw.
+// is called from any thread, perhaps from several at once, and may not wait on a proxy. If it
+// throws, the diagnostic and the exception go to stderr.
 //
 // An empty hook restores the default. That prints to stderr without blocking a loop, and folds
 // repeats into a count.
@@ -37,6 +37,10 @@ namespace internal {
 
 void report(Diagnostic::Kind kind, std::string_view message,
             const std::source_location& place = {}) noexcept;
+
+// Warns that `thrower`, a function of the user's with no caller to tell, has thrown. Call it inside
+// a catch block.
+void report_current_exception(std::string_view thrower) noexcept;
 
 }  // namespace internal
 }  // namespace fanout

@@ -20,7 +20,7 @@ Loop::~Loop() { scheduler_->close(); }
 
 void Loop::run() {
   const Scheduler::Driver driver(*scheduler_);
-  while (!scheduler_->has_finished()) driver.run_one();
+  while (!scheduler_->has_finished()) driver.run_one_for_user();
 }
 
 boost::asio::io_context& Loop::io_context() const { return scheduler_->io_context(); }

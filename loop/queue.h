@@ -16,7 +16,7 @@ namespace fanout {
 // A bounded first-in, first-out queue. Waiters are served in order of arrival. A wait throws
 // Cancelled if the caller is cancelled, and Error(DEADLINE_EXCEEDED) at its scope's deadline; no
 // item has moved then. It may be shared by several loops and ordinary threads, and must outlive its
-// waiters. Moving a T may neither throw nor wait.
+// waiters. Moving a T may not wait. If it throws, the caller gets that, and the item stays put.
 template <class T>
 class Queue {
  public:
@@ -27,18 +27,20 @@ class Queue {
   void push(const T& item) { push(T(item)); }
   void push(T&& item) {
     std::unique_lock lock(mutex_);
-    if (put(item)) return;
-    T* offered = &item;
-    if (!closed_) pushers_.wait(lock, "room in a Queue", static_cast<void*>(&offered));
-    if (offered != nullptr) throw Error(absl::FailedPreconditionError("the Queue is closed"));
+    for (T* offered = &item; offered != nullptr && !put(item);) {
+      if (closed_) throw Error(absl::FailedPreconditionError("the Queue is closed"));
+      pushers_.wait(lock, "room in a Queue", static_cast<void*>(&offered));
+    }
   }
 
   // Suspends while the queue is empty. Gives nothing once it is closed and empty.
   std::optional<T> pop() {
     std::unique_lock lock(mutex_);
-    std::optional<T> item = take();
-    if (!item && !closed_) poppers_.wait(lock, "an item of a Queue", &item);
-    return item;
+    while (true) {
+      std::optional<T> item = take();
+      if (!item && !closed_) poppers_.wait(lock, "an item of a Queue", &item);
+      if (item || (closed_ && items_.empty())) return item;
+    }
   }
 
   // These never wait. An item that is refused stays with the caller.
@@ -66,7 +68,8 @@ class Queue {
   }
 
  private:
-  // Items pass straight to and from waiters, so that no newcomer can get in between.
+  // Items pass straight to and from waiters, so that no newcomer can get in between. If the
+  // move throws, the waiter wakes with nothing done, and tries again.
   bool put(T& item) {
     if (closed_) return false;
     if (void* slot = poppers_.wake_for_handoff()) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/context_guards.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout {
@@ -26,10 +27,12 @@ std::shared_ptr<const Metadata> merged(std::shared_ptr<const Metadata> outer,
   return both;
 }
 
-std::shared_ptr<ScopeState> make_state(const internal::Context& outer,
-                                       const ScopeOptions& options) {
+}  // namespace
+
+std::shared_ptr<ScopeState> internal::make_scope(const Context& outer,
+                                                 const ScopeOptions& options) {
   TimePoint deadline = options.deadline.value_or(kNever);
-  if (options.timeout) deadline = std::min(deadline, internal::after(now(), *options.timeout));
+  if (options.timeout) deadline = std::min(deadline, after(now(), *options.timeout));
   if (!options.shield) deadline = std::min(deadline, outer.deadline());
   auto parent = options.shield ? nullptr : outer.scope;
   auto metadata = merged(outer.metadata(), options.metadata);
@@ -39,15 +42,36 @@ std::shared_ptr<ScopeState> make_state(const internal::Context& outer,
   }
   auto state = std::make_shared<StoppableScope>(std::move(parent), deadline, std::move(metadata));
   state->on_stop.emplace(options.stop_token,
-                         internal::Callback::to<&ScopeState::cancel, ScopeState>(state.get()));
+                         Callback::to<&ScopeState::cancel, ScopeState>(state.get()));
   return state;
 }
 
-}  // namespace
+// A coroutine's Context has a fixed address, so its contents are swapped. Any other caller may
+// share its Context with others, and is pointed to the new one.
+internal::PrivateContext::PrivateContext(const ScopeOptions& options)
+    : context_(current_context()), outer_(this_thread().context) {
+  context_.scope = make_scope(context_, options);
+  if (this_thread().coroutine != nullptr) {
+    std::swap(*outer_, context_);
+  } else {
+    this_thread().context = &context_;
+  }
+}
 
-Scope::Scope(const ScopeOptions& options)
-    : state_(make_state(internal::current_context(), options)),
-      outer_(std::exchange(internal::current_context().scope, state_)) {}
+internal::PrivateContext::~PrivateContext() {
+  if (this_thread().context == &context_) {
+    this_thread().context = outer_;
+  } else {
+    std::swap(*outer_, context_);
+  }
+}
+
+Scope::Scope(const ScopeOptions& options) {
+  internal::require_on_stack(this, "Scope");
+  internal::Context& context = internal::current_context();
+  state_ = internal::make_scope(context, options);
+  outer_ = std::exchange(context.scope, state_);
+}
 
 Scope::~Scope() { internal::current_context().scope = std::move(outer_); }
 

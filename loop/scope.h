@@ -3,15 +3,13 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <utility>
 
 #include "fanout/loop/clock.h"
+#include "fanout/loop/internal/context.h"
 #include "fanout/loop/metadata.h"
 
 namespace fanout {
-
-namespace internal {
-class ScopeState;
-}
 
 struct ScopeOptions {
   // The earliest of these two and the enclosing scope's deadline holds.
@@ -29,8 +27,11 @@ struct ScopeOptions {
 };
 
 // Gives a deadline, metadata and cancellation to every wait, call and task that is started while it
-// lives. Those keep them after it ends: leaving a scope cancels nothing. It is a local variable of
-// a coroutine or of an ordinary thread.
+// lives. Those keep them after it ends: leaving a scope cancels nothing.
+//
+// It must be a local variable on the stack. In a function that uses co_await, or on the heap, it
+// could stay in force while its thread serves other requests, so there the constructor throws
+// std::logic_error. Use with_scope().
 class [[nodiscard("give the Scope a name, or it ends at once")]] Scope {
  public:
   [[nodiscard("give the Scope a name, or it ends at once")]] explicit Scope(
@@ -47,6 +48,38 @@ class [[nodiscard("give the Scope a name, or it ends at once")]] Scope {
   std::shared_ptr<internal::ScopeState> state_;
   std::shared_ptr<internal::ScopeState> outer_;
 };
+
+namespace internal {
+
+// A new scope inside that of `outer`, which is not put in force.
+std::shared_ptr<ScopeState> make_scope(const Context& outer, const ScopeOptions& options);
+
+// While one lives, the caller has a Context of its own: a copy of its former one, in a new scope.
+class PrivateContext {
+ public:
+  explicit PrivateContext(const ScopeOptions& options);
+  PrivateContext(const PrivateContext&) = delete;
+  PrivateContext& operator=(const PrivateContext&) = delete;
+  ~PrivateContext();
+
+ private:
+  Context context_;  // For a coroutine, its former one. Otherwise the new one.
+  Context* const outer_;
+};
+
+}  // namespace internal
+
+// Calls `function` in a scope with `options`, and returns its result. Locals that it sets end with
+// it. What it starts keeps both, which is how co_await code and callbacks give them to their calls:
+//
+//   auto score = fanout::with_scope({.timeout = 1s}, [&] { return users.async(get_score, name); });
+//
+// `function` itself may not use co_await.
+template <class Function>
+auto with_scope(const ScopeOptions& options, Function&& function) {
+  const internal::PrivateContext context(options);
+  return std::forward<Function>(function)();
+}
 
 // The caller's deadline, or kNever.
 TimePoint current_deadline();

@@ -8,6 +8,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/prefer.hpp>
+#include <boost/asio/system_executor.hpp>
 #include <boost/system/system_error.hpp>
 #include <exception>
 #include <optional>
@@ -15,6 +16,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "fanout/loop/log.h"
 #include "fanout/proxy/internal/interop/foreign_operation.h"
 #include "fanout/proxy/internal/interop/notifier.h"
 #include "fanout/proxy/promise.h"
@@ -45,9 +47,25 @@ auto unpack(Values&&... values) {
   if constexpr (sizeof...(Values) == 1) {
     return (std::forward<Values>(values), ...);
   } else if constexpr (sizeof...(Values) > 1) {
-    return std::tuple(std::forward<Values>(values)...);
+    return std::make_tuple(std::forward<Values>(values)...);
   }
 }
+
+// The type that asio_outcome() gives. Asio asks for it while it weighs overloads, some with
+// arguments that make no sense, so it may not need their types to be complete.
+template <class... Values>
+struct Unpacked : std::type_identity<std::tuple<Values...>> {};
+template <>
+struct Unpacked<> : std::type_identity<void> {};
+template <class Value>
+struct Unpacked<Value> : std::type_identity<Value> {};
+
+template <class... Results>
+struct AsioOutcome : Unpacked<Results...> {};
+template <class... Values>
+struct AsioOutcome<boost::system::error_code, Values...> : Unpacked<Values...> {};
+template <class... Values>
+struct AsioOutcome<std::exception_ptr, Values...> : Unpacked<Values...> {};
 
 // What a wait makes of a handler's arguments. An `interruption` explains a failure better than they
 // do.
@@ -79,7 +97,9 @@ struct AsioHandler {
 
   executor_type get_executor() const noexcept { return executor; }
   cancellation_slot_type get_cancellation_slot() const noexcept { return slot; }
-  void operator()(Results... results) const { promise.set_value({std::move(results)...}); }
+  void operator()(Results... results) const {
+    promise.set_value(std::tuple<Results...>(std::move(results)...));
+  }
 
   Promise<std::tuple<Results...>> promise;
   executor_type executor;
@@ -87,7 +107,13 @@ struct AsioHandler {
 };
 
 struct AsioCanceller {
-  void cancel() { signal.emit(boost::asio::cancellation_type::terminal); }
+  void cancel() {
+    try {
+      signal.emit(boost::asio::cancellation_type::terminal);
+    } catch (...) {
+      report_current_exception("the cancellation handler of an Asio operation");
+    }
+  }
 
   boost::asio::cancellation_signal signal;
 };
@@ -125,8 +151,20 @@ class AsioNotifier final : public Notifier {
     pending_.reset();
     boost::asio::post(executor,
                       [handler = std::move(handler), settled = std::move(settled)]() mutable {
-                        complete(std::move(handler), *settled);
+                        complete_on_executor(std::move(handler), *settled);
                       });
+  }
+
+  // An exception goes to whoever runs the handler's executor. The threads of the system executor,
+  // which serves a handler that names none, would end the process.
+  static void complete_on_executor(Handler handler, State& settled) {
+    try {
+      complete(std::move(handler), settled);
+    } catch (...) {
+      using Executor = boost::asio::associated_executor_t<Handler>;
+      if (!std::is_same_v<Executor, boost::asio::system_executor>) throw;
+      report_current_exception("the completion handler of async_wait");
+    }
   }
 
   static void complete(Handler handler, State& settled) {
@@ -177,9 +215,11 @@ auto async_wait(Proxy<T> proxy, Token&& token) {
 
 template <class... Results>
 struct boost::asio::async_result<fanout::UseWait, void(Results...)> {
+  using return_type = typename fanout::internal::AsioOutcome<std::decay_t<Results>...>::type;
+
   template <class Initiation, class... Arguments>
-  static auto initiate(Initiation&& initiation, fanout::UseWait /*token*/,
-                       Arguments&&... arguments) {
+  static return_type initiate(Initiation&& initiation, fanout::UseWait /*token*/,
+                              Arguments&&... arguments) {
     namespace internal = fanout::internal;
     internal::AsioCanceller canceller;
     internal::AsioHandler<std::decay_t<Results>...> handler{
@@ -201,13 +241,16 @@ struct boost::asio::async_result<fanout::UseWait, void(Results...)> {
 
 template <class... Results>
 struct boost::asio::async_result<fanout::UseTask, void(Results...)> {
+  using Waiting = async_result<fanout::UseWait, void(Results...)>;
+  using return_type = fanout::Task<typename Waiting::return_type>;
+
   // References will do, since a task starts the operation before it first suspends.
   template <class Initiation, class... Arguments>
-  static auto initiate(Initiation&& initiation, fanout::UseTask /*token*/,
-                       Arguments&&... arguments) {
+  static return_type initiate(Initiation&& initiation, fanout::UseTask /*token*/,
+                              Arguments&&... arguments) {
     return fanout::async([&] {
-      return async_result<fanout::UseWait, void(Results...)>::initiate(
-          std::forward<Initiation>(initiation), {}, std::forward<Arguments>(arguments)...);
+      return Waiting::initiate(std::forward<Initiation>(initiation), {},
+                               std::forward<Arguments>(arguments)...);
     });
   }
 };

@@ -3,6 +3,8 @@
 #include <exception>
 #include <utility>
 
+#include "fanout/loop/error.h"
+#include "fanout/loop/internal/context_guards.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
 #include "fanout/proxy/internal/tracing/traceparent.h"
 
@@ -26,6 +28,7 @@ TraceScope::TraceScope(TraceOptions options, std::source_location place)
     : recorder_(std::make_shared<internal::Recorder>(
           options.name, place, find_caller(options.traceparent), std::move(options.observers))),
       exceptions_at_start_(std::uncaught_exceptions()) {
+  internal::require_on_stack(this, "TraceScope");
   Metadata headers = internal::trace_headers(options.traceparent, options.tracestate);
   if (!headers.empty()) scope_.emplace(ScopeOptions{.metadata = std::move(headers)});
   outer_ = std::exchange(internal::current_context().span, {recorder_});
@@ -34,7 +37,7 @@ TraceScope::TraceScope(TraceOptions options, std::source_location place)
 TraceScope::~TraceScope() {
   internal::current_context().span = std::move(outer_);
   const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
-  recorder_->end(0, unwinding ? absl::StatusCode::kUnknown : absl::StatusCode::kOk);
+  recorder_->end(0, unwinding ? internal::code_in_flight() : absl::StatusCode::kOk);
 }
 
 Trace TraceScope::snapshot() const { return recorder_->snapshot(); }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <source_location>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -26,17 +28,29 @@ class TraceObserver {
   virtual bool exports_spans() const { return true; }
 };
 
+namespace internal {
+
+// A std::string that a std::string_view can initialise too, as in `{.name = view}`.
+struct StringOption : std::string {
+  StringOption() = default;
+  template <std::convertible_to<std::string_view> Text>
+  StringOption(const Text& text)  // NOLINT(google-explicit-constructor)
+      : std::string(std::string_view(text)) {}
+};
+
+}  // namespace internal
+
 struct TraceOptions {
-  std::string_view name = {};
+  internal::StringOption name = {};
   std::vector<std::shared_ptr<TraceObserver>> observers = {};
 
   // The caller's W3C headers. If missing or malformed, the enclosing scope's are used.
-  std::string_view traceparent = {};
-  std::string_view tracestate = {};
+  internal::StringOption traceparent = {};
+  internal::StringOption tracestate = {};
 };
 
-// Traces all that is started while it lives. Like a Scope, it is a local variable of a coroutine or
-// of an ordinary thread. Inside another trace it takes that work over, under the same W3C id. For
+// Traces all that is started while it lives. Like a Scope, it must be a local variable on the
+// stack. Inside another trace it takes that work over, under the same W3C id. For
 // pages, see web::Router::trace.
 class [[nodiscard]] TraceScope {
  public:

@@ -38,6 +38,9 @@ class Examples(unittest.TestCase):
     def test_tour_of_proxies_prints_what_its_comments_say(self):
         self.assertEqual(lines_of("proxies"), ["25 18 0", "1 25 625", "15"])
 
+    def test_each_awaitable_has_its_own_scope(self):
+        self.assertEqual(lines_of("awaitable"), ["ann", "bob"])
+
     def test_snippets_of_the_manual_print_what_it_says(self):
         lines = lines_of("snippets")
         self.assertEqual(lines[:7], ["too slow", "lijie wants fr", "lijie wants en", "refreshed 3 times",

@@ -47,6 +47,8 @@ struct ThreadState {
   Scheduler* scheduler = nullptr;  // The loop that it runs. Prefer Scheduler::current().
   Coroutine* coroutine = nullptr;  // Null in a plain handler and on an ordinary thread.
   Context* context = nullptr;      // Prefer current_context().
+  // Whose stack this is. A plain handler may be called from a coroutine, and is then on its stack.
+  const Coroutine* stack_owner = nullptr;
 };
 
 ThreadState& this_thread();
@@ -56,7 +58,7 @@ Context& current_context();
 class PlainHandler {
  public:
   PlainHandler(Scheduler& scheduler, Context& context) : saved_(this_thread()) {
-    this_thread() = {&scheduler, nullptr, &context};
+    this_thread() = {&scheduler, nullptr, &context, saved_.stack_owner};
   }
   PlainHandler(const PlainHandler&) = delete;
   PlainHandler& operator=(const PlainHandler&) = delete;

@@ -62,7 +62,7 @@ void Coroutine::resume() { run_slice(this_thread(), coarse_now()); }
 void Coroutine::run_slice(ThreadState& thread, TimePoint time) {
   const ThreadState resumer = thread;
   const StallDetector::Slice slice = scheduler_.stall_detector().begin(place, time);
-  thread = {&scheduler_, this, &context_};
+  thread = {&scheduler_, this, &context_, this};
   const bool returned = fiber_.enter();
   thread = resumer;
   scheduler_.stall_detector().end(slice, *this);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/status/status.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <span>
 #include <string_view>
@@ -67,6 +70,9 @@ class Coroutine : public CoroutineInfo {
 
   // Its current wait, if any.
   Waiter* waiter = nullptr;
+
+  // See code_in_flight().
+  std::weak_ptr<const absl::StatusCode> raised;
 
   // The Task that this coroutine runs, if any. Opaque to the loop.
   void* task = nullptr;

@@ -98,7 +98,12 @@ void launch_detached(Scheduler& scheduler, std::unique_ptr<Routine> routine, Con
 
 void spawn_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
               const std::source_location& place) {
-  launch_detached(scheduler, std::move(routine), current_context().detached(), place,
+  spawn_in(scheduler, std::move(routine), current_context().detached(), place);
+}
+
+void spawn_in(Scheduler& scheduler, std::unique_ptr<Routine> routine, Context context,
+              const std::source_location& place) {
+  launch_detached(scheduler, std::move(routine), std::move(context), place,
                   Coroutine::Role::kForeground);
 }
 
@@ -124,7 +129,7 @@ void run_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
   std::exception_ptr from_handler;
   while (!ending.ended || !scheduler.pending_writes().none()) {
     try {
-      driver.run_one();
+      driver.run_one_for_user();
     } catch (...) {
       if (scheduler.inherited()) throw;
       if (!from_handler) from_handler = std::current_exception();

@@ -8,6 +8,7 @@
 
 namespace fanout::internal {
 
+struct Context;
 class Scheduler;
 
 // A function of any type, which may be move-only, that is called once.
@@ -47,7 +48,11 @@ auto result_through(Function& function, Runner runner) {
 void spawn_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
               const std::source_location& place);
 
-// The same, as a background coroutine.
+// The same, in `context` and not in what it would keep of the caller's.
+void spawn_in(Scheduler& scheduler, std::unique_ptr<Routine> routine, Context context,
+              const std::source_location& place);
+
+// As spawn_on, for a background coroutine.
 void spawn_background_on(Scheduler& scheduler, std::unique_ptr<Routine> routine,
                          const std::source_location& place);
 

@@ -204,8 +204,18 @@ Scheduler::Driver::~Driver() {
 }
 
 void Scheduler::Driver::run_one() const {
-  scheduler_.reactor_->run_one();
+  try {
+    scheduler_.reactor_->run_one();
+  } catch (...) {
+    report_current_exception("an Asio handler");
+  }
   refuse_if_inherited(scheduler_);  // A coroutine forked, and has ended in the child.
+}
+
+void Scheduler::Driver::run_one_for_user() const {
+  if (!scheduler_.borrowed_) return run_one();
+  scheduler_.reactor_->run_one();
+  refuse_if_inherited(scheduler_);
 }
 
 bool Scheduler::close_if_idle() {

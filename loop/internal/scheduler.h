@@ -48,6 +48,9 @@ class Scheduler final : public std::enable_shared_from_this<Scheduler>, private 
   StallDetector& stall_detector() { return stall_detector_; }
   TimePoint now() const { return clock_->now(); }
 
+  // What its jobs and plain Asio handlers share.
+  const Context& handler_context() const { return handler_context_; }
+
   // Queues `job`, which may not be queued already. From any thread. False if the loop has closed.
   [[nodiscard]] bool schedule(Hook& job);
 
@@ -123,7 +126,12 @@ class Scheduler final : public std::enable_shared_from_this<Scheduler>, private 
     Driver& operator=(const Driver&) = delete;
     ~Driver();
 
+    // Waits for one Asio handler and runs it. What a user's handler throws goes to the log hook.
     void run_one() const;
+
+    // For Loop::run. With a borrowed io_context the exception goes to the caller, who expects that
+    // of io_context::run.
+    void run_one_for_user() const;
 
    private:
     Scheduler& scheduler_;

@@ -25,8 +25,7 @@ Waiter::Limit Waiter::scope_limit(TimePoint settles_by) const {
   const TimePoint deadline = current_context().deadline();
   // The result will report it, perhaps from another loop, whose timers ours could not follow.
   if (settles_by <= deadline) return {};
-  const std::uint32_t depth = coroutine_ != nullptr ? coroutine_->depth() : 0;
-  return {deadline, Wake::kDeadline, std::numeric_limits<std::uint32_t>::max() - depth};
+  return {deadline, Wake::kDeadline, deadline_rank()};
 }
 
 Wake Waiter::wait(TimePoint until) {
@@ -99,6 +98,11 @@ WaitDescription Waiter::describe() const {
   return description;
 }
 
+std::uint32_t deadline_rank() {
+  const Coroutine* caller = this_thread().coroutine;
+  return std::numeric_limits<std::uint32_t>::max() - (caller != nullptr ? caller->depth() : 0);
+}
+
 bool can_wait() { return this_thread().coroutine != nullptr || Scheduler::current() == nullptr; }
 
 void require_can_wait() {
@@ -115,7 +119,7 @@ Error deadline_error() {
 
 void throw_if_interrupted(Wake wake) {
   if (wake == Wake::kCancelled) throw Cancelled();
-  if (wake == Wake::kDeadline) throw deadline_error();
+  if (wake == Wake::kDeadline) throw_from_wait(deadline_error());
 }
 
 void throw_if_cancelled() {
@@ -124,7 +128,7 @@ void throw_if_cancelled() {
 
 void throw_if_scope_ended() {
   throw_if_cancelled();
-  if (current_deadline() <= now()) throw deadline_error();
+  if (current_deadline() <= now()) throw_from_wait(deadline_error());
 }
 
 }  // namespace fanout::internal

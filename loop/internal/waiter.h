@@ -108,6 +108,9 @@ class Waiter : public Hook {
   std::optional<ThreadSignal> thread_signal_;  // Only for a thread.
 };
 
+// The rank of a timer for the caller's deadline. It fires after those of its calls and tasks.
+std::uint32_t deadline_rank();
+
 // Whether the caller is a coroutine or an ordinary thread, and not a plain handler.
 bool can_wait();
 

@@ -59,7 +59,7 @@ const Error& Failure::read() const {
 void Failure::raise() const {
   read();
   if (exception_) std::rethrow_exception(exception_);
-  throw Error(error_);
+  throw_from_wait(error_);
 }
 
 }  // namespace fanout::internal

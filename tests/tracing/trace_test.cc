@@ -182,6 +182,23 @@ TEST_F(Tracing, AnInnerScopeKeepsTheIdOfTheTraceThatBackendsKnow) {
   });
 }
 
+TEST_F(Tracing, BackendsAreToldTheCallersChoiceOfSampling) {
+  struct Exporter : TraceObserver {
+    void trace_ended(const std::shared_ptr<const Trace>& /*trace*/) override {}
+  };
+  run([&] {
+    for (const char* flags : {"-00", "-01"}) {
+      const std::string caller = "00-" + std::string(32, '1') + "-000000000000002a" + flags;
+      const TraceScope outer({.observers = {std::make_shared<Exporter>()}, .traceparent = caller});
+      const TraceScope inner({.observers = {std::make_shared<Exporter>()}});
+      store_.async(kA, number(1)).wait();
+      const std::string sent(store_.calls().back().metadata.get("traceparent").value_or(""));
+      EXPECT_NE(sent, caller);
+      EXPECT_THAT(sent, ::testing::EndsWith(flags));
+    }
+  });
+}
+
 TEST_F(Tracing, IsDeliveredBeforeDrainReturns) {
   const auto log = std::make_shared<web::TraceLog>();
   for (std::size_t i = 1; i <= web::TraceLog::kRecent; ++i) {

@@ -5,6 +5,7 @@
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/shared_loop.h"
+#include "fanout/loop/log.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout::internal {
@@ -33,7 +34,11 @@ void Notifier::finish(Handle settled) {
   // A loop that has closed refuses the notifier on the launching thread, which is not its own.
   std::optional<PlainHandler> handler;
   if (Scheduler::current() == &loop()) handler.emplace(loop(), context);
-  complete_with(std::move(settled));
+  try {
+    complete_with(std::move(settled));
+  } catch (...) {
+    report_current_exception("code that waited for a proxy");
+  }
 }
 
 }  // namespace fanout::internal

@@ -1,13 +1,10 @@
 #include "fanout/proxy/internal/tracing/recorder.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
 
 #include "fanout/base/random.h"
-#include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
 
 namespace fanout::internal {
@@ -27,6 +24,15 @@ bool delays_delivery(const Span& span) {
   return span.kind == Span::Kind::kRoot || span.kind == Span::Kind::kCall;
 }
 
+bool exports_spans(const std::shared_ptr<TraceObserver>& observer) {
+  try {
+    return observer->exports_spans();
+  } catch (...) {
+    report_current_exception("a TraceObserver");
+    return false;
+  }
+}
+
 void cut_open_spans(Trace& trace, TimePoint time) {
   for (Span& span : trace.spans) {
     if (!span.ended) span.end = std::max(span.start, time);
@@ -39,7 +45,8 @@ Recorder::Recorder(std::string_view name, const std::source_location& place,
                    const std::optional<Traceparent>& caller,
                    std::vector<std::shared_ptr<TraceObserver>> observers)
     : observers_(std::move(observers)),
-      is_exported_(std::ranges::any_of(observers_, &TraceObserver::exports_spans)) {
+      is_exported_(std::ranges::any_of(observers_, exports_spans)),
+      is_sampled_(!caller || caller->sampled) {
   trace_.id = caller ? caller->trace_id
                      : std::bit_cast<decltype(trace_.id)>(std::array{random_id(), random_id()});
   trace_.root_id = random_id();
@@ -92,8 +99,7 @@ void Recorder::end(Index span, absl::StatusCode status) {
     try {
       observer->trace_ended(trace);
     } catch (...) {
-      report(Diagnostic::Kind::kWarning,
-             absl::StrCat("a TraceObserver threw: ", current_error().what()));
+      report_current_exception("a TraceObserver");
     }
   }
 }

@@ -28,7 +28,9 @@ class Recorder {
   bool is_exported() const { return is_exported_; }
 
   // What makes `span` the parent of a backend's.
-  Traceparent traceparent_of(Index span) const { return {trace_.id, trace_.span_id(span), true}; }
+  Traceparent traceparent_of(Index span) const {
+    return {trace_.id, trace_.span_id(span), is_sampled_};
+  }
 
   // Adds `span` under `parent`, which is of this recorder. Empty if it is not recorded.
   SpanRef begin(const SpanRef& parent, Trace::Span span);
@@ -56,6 +58,7 @@ class Recorder {
 
   const std::vector<std::shared_ptr<TraceObserver>> observers_;
   const bool is_exported_;
+  const bool is_sampled_;  // The caller's choice, which holds for the backends too.
   SpinLock lock_;
   bool delivered_ = false;
   std::size_t open_ = 1;  // The root and the unary calls.
