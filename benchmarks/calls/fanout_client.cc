@@ -14,6 +14,7 @@
 #include "benchmarks/calls/grpc_channel.h"
 #include "benchmarks/calls/meter.h"
 #include "fanout/client/grpc.h"
+#include "fanout/client/scatter.h"
 #include "fanout/client/service.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/metrics.h"
@@ -23,6 +24,7 @@
 
 ABSL_FLAG(bool, grpc_channel, false, "go through grpc_service(channel)");
 ABSL_FLAG(bool, extras, false, "each call has a timeout, its page's request id and an interceptor");
+ABSL_FLAG(bool, gather, false, "read each page's calls through gather()");
 ABSL_FLAG(int, loops, 1, "loops, each on its own thread and with its share of the pages");
 ABSL_FLAG(std::string, observe, "", "metrics, or trace every page: for a log, or for export");
 
@@ -80,7 +82,28 @@ void fetch_pages(const Workload& workload, std::span<const fanout::Service> serv
   }
 }
 
+void gather_pages(const Workload& workload, std::span<const fanout::Service> services, Lane& lane) {
+  Request request = workload.request();
+  std::vector<std::uint32_t> ids(workload.calls);
+  const auto start_calls = [&] {
+    std::vector<fanout::Proxy<Reply>> calls;
+    calls.reserve(ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      ids[i] = lane.next_id();
+      request.set_id(ids[i]);
+      calls.push_back(services[i % services.size()].async(bench_rpc::get, request));
+    }
+    return calls;
+  };
+  while (lane.next_page()) {
+    const auto replies = fanout::gather(start_calls, kDeadline);
+    auto id = ids.begin();
+    for (const auto& reply : *replies) workload.check(reply.value(), *id++);
+  }
+}
+
 void run_lane(const Workload& workload, std::span<const fanout::Service> services, Lane& lane) {
+  if (absl::GetFlag(FLAGS_gather)) return gather_pages(workload, services, lane);
   if (workload.messages == 0) {
     const bool extras = absl::GetFlag(FLAGS_extras);
     return fetch_pages(

@@ -60,7 +60,8 @@ std::int64_t points_or_zero(const fanout::Service& service) {
 
 std::int64_t total_points(const std::vector<fanout::Service>& shards) {
   std::int64_t total = 0;
-  const auto scores = fanout::gather(fanout::scatter(shards, get_score, "lijie"), 50ms);
+  const auto ask = [&] { return fanout::scatter(shards, get_score, "lijie"); };
+  const auto scores = fanout::gather(ask, 50ms);
   for (const auto& score : *scores) total += score.ok() ? score->points() : 0;
   return total;
 }
