@@ -2,6 +2,7 @@
 // prints "listening on 127.0.0.1:PORT" and serves until it is killed.
 
 #include <fanout/client/grpc.h>
+#include <fanout/loop/offload.h>
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
@@ -16,30 +17,27 @@ namespace {
 using namespace std::chrono_literals;
 using namespace demo::profile_rpc;
 
-class Gateway : public demo::Gateway::Service {
+class Gateway : public demo::Gateway::CallbackService {
  public:
-  explicit Gateway(fanout::Service profile) : profile_(std::move(profile)) {}
+  Gateway(fanout::Loop& loop, fanout::Service profile)
+      : loop_(loop), profile_(std::move(profile)) {}
 
-  // It runs on one of grpc++'s threads, which blocks when a result is used.
-  grpc::Status GetCard(grpc::ServerContext* context, const demo::CardRequest* request,
-                       demo::Card* card) override try {
-    // The three calls get this one's deadline and request id, and are cancelled if it is.
-    const fanout::ServerScope scope(*context, {"x-request-id"});
-    auto user = profile_.async(get_user_info, request->name());
-    auto score = profile_.async(get_score, request->name());
-    auto mails = profile_.with({.timeout = 1s}).async(get_mails, request->name());
+  grpc::ServerUnaryReactor* GetCard(grpc::CallbackServerContext* context,
+                                    const demo::CardRequest* request, demo::Card* card) override {
+    return fanout::serve_on_loop(loop_, *context, {"x-request-id"}, [this, request, card] {
+      auto user = profile_.async(get_user_info, request->name());
+      auto score = profile_.async(get_score, request->name());
+      auto mails = profile_.with({.timeout = 1s}).async(get_mails, request->name());
 
-    if (mails.ok()) card->set_unread_mails(mails->unread());
-    card->set_city(user->city());
-    card->set_points(score->points());
-    return grpc::Status::OK;
-  } catch (const fanout::Error& error) {
-    return fanout::to_grpc_status(error);
-  } catch (const fanout::Cancelled&) {
-    return grpc::Status::CANCELLED;
+      if (mails.ok()) card->set_unread_mails(mails->unread());
+      card->set_city(user->city());
+      card->set_points(score->points());
+      return grpc::Status::OK;
+    });
   }
 
  private:
+  fanout::Loop& loop_;
   const fanout::Service profile_;
 };
 
@@ -50,7 +48,8 @@ int main(int argc, char** argv) {
     std::cerr << "usage: gateway HOST:PORT\n";
     return 2;
   }
-  Gateway gateway(fanout::Service(argv[1], {.security = fanout::Plaintext{}}));
+  fanout::Loop loop;
+  Gateway gateway(loop, fanout::Service(argv[1], {.security = fanout::Plaintext{}}));
   int port = 0;
   const auto server = grpc::ServerBuilder()
                           .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
@@ -59,5 +58,5 @@ int main(int argc, char** argv) {
                           .BuildAndStart();
   if (server == nullptr) return 1;  // gRPC has logged why.
   std::cout << "listening on 127.0.0.1:" << port << '\n' << std::flush;
-  server->Wait();
+  loop.run([&] { fanout::offload([&] { server->Wait(); }); });
 }
