@@ -27,7 +27,7 @@ list(TRANSFORM abseil REPLACE ".*\"absl_(.*)\"," "absl::\\1")
 
 # These parts of client/ and web/ have dependencies of their own, and so are libraries of their own.
 set(method_paths client/method.h client/internal/request/fields)
-set(grpc_paths client/grpc.h client/internal/grpc)
+set(grpc_paths client/grpc.h client/internal/grpcpp)
 set(value_paths
   web/json.cc web/json.h web/templates.cc web/templates.h web/value.cc web/value.h
   web/internal/template web/internal/value)

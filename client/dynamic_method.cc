@@ -71,7 +71,7 @@ Proxy<DynamicMethod::Message> DynamicMethod::async(const Service& service, const
     status = absl::InvalidArgumentError(absl::StrCat("the request is a ", request.GetTypeName(),
                                                      ", not a ", parts_->request->GetTypeName()));
   }
-  const internal::CallSpec spec{
+  const internal::GrpcMethod spec{
       parts_->path, CallShape::kUnary, effects_of(descriptor()), parts_->reply, place, parts_};
   return internal::Access::proxy<Message>(
       internal::start_call(service.binding(), spec, internal::serialize(request, status)));

@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include <cstddef>
 #include <optional>
 #include <string>
 
@@ -26,6 +27,16 @@ struct HttpReply {
   std::string body = {};  // Decompressed, if it came as gzip or deflate.
 
   bool ok() const { return status >= 200 && status < 300; }
+
+  // For a Cache, which is bounded in bytes.
+  std::size_t bytes_used() const {
+    std::size_t bytes = sizeof(*this) + body.capacity();
+    for (const auto& header : headers) {
+      bytes += sizeof(header) + header.first.size() + header.second.size();
+    }
+    return bytes;
+  }
+
   bool operator==(const HttpReply&) const = default;
 };
 

@@ -7,7 +7,7 @@
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"
 #include "fanout/client/http_message.h"
-#include "fanout/client/internal/http/http_request.h"
+#include "fanout/client/internal/http/start.h"
 #include "fanout/client/service.h"
 #include "fanout/client/service_options.h"
 #include "fanout/proxy/proxy.h"
@@ -21,7 +21,7 @@ namespace fanout {
 //   Proxy<Box> box = boxes.get<Box>("/boxes/{}?unit={}", id, unit);
 //
 // No function waits. A pattern is a literal, in which each {} takes a string, a number or a bool,
-// percent-encoded. A body and a Reply are messages, in Protocol Buffers' JSON; with no Reply, the
+// percent-encoded. A body and a Reply are messages or vectors of them, as JSON; with no Reply, the
 // reply's body is ignored. A body or a hole may be a proxy, and the call is then sent once that has
 // settled. A status outside 2xx is a failure: see http_reply().
 class HttpService {
@@ -66,6 +66,18 @@ class HttpService {
   // Any method, with any body. Every status is a value; retries still follow the method's rules.
   Proxy<HttpReply> request(HttpRequest request, Place place = Place::current()) const;
 
+  // These two are for when no result is wanted: a POST of `body`, and any request. The call keeps
+  // the scope's metadata, but not its deadline or cancellation, and is finished before its loop
+  // stops. A failure, or a status outside 2xx, goes to the log hook.
+  template <class Body, class... Holes>
+  void send(const Body& body, Pattern<Holes...> pattern, const Holes&... holes) const {
+    internal::start_route(
+        binding(),
+        {.method = "POST", .pattern = pattern.text, .origin = pattern.place, .detached = true},
+        body, holes...);
+  }
+  void send(HttpRequest request, Place place = Place::current()) const;
+
   // As for a Service.
   [[nodiscard]] HttpService with(CallOptions options) const {
     return HttpService(service_.with(std::move(options)).binding());
@@ -78,6 +90,8 @@ class HttpService {
   const internal::Binding& binding() const { return service_.binding(); }
 
  private:
+  internal::Handle start(HttpRequest request, bool detached, Place place) const;
+
   Service service_;
 };
 

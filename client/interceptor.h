@@ -9,6 +9,16 @@
 
 namespace fanout {
 
+namespace internal {
+
+struct Uncopyable {
+  Uncopyable() = default;
+  Uncopyable(const Uncopyable&) = delete;
+  Uncopyable& operator=(const Uncopyable&) = delete;
+};
+
+}  // namespace internal
+
 // How a call ended. It refers to the call, and is valid only during Interceptor::after.
 struct CallSummary {
   std::string_view method;  // "/pkg.Service/Method".
@@ -18,6 +28,9 @@ struct CallSummary {
   const Metadata& trailers;
   Duration elapsed;
   int attempts;
+
+  // Forbids a copy, which would outlive what it refers to.
+  [[no_unique_address]] internal::Uncopyable uncopyable = {};
 };
 
 // Sees every call of a service once, however many attempts it takes. The functions run on the

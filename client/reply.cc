@@ -28,9 +28,9 @@ const Result& result_of(const Handle& handle) {
 
 }  // namespace
 
-Metadata headers_of(const Handle& call) { return result_of(call).headers; }
+Metadata headers_of(const Handle& call) { return result_of(call).answer.headers; }
 
-Metadata trailers_of(const Handle& call) { return result_of(call).trailers; }
+Metadata trailers_of(const Handle& call) { return result_of(call).answer.trailers; }
 
 bool find_error_detail(const absl::Status& status, google::protobuf::MessageLite& detail) {
   const auto payload = status.GetPayload(kRichStatusPayload);

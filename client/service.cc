@@ -4,7 +4,7 @@
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/call/warm_up.h"
 #include "fanout/client/internal/config/settings.h"
-#include "fanout/client/internal/http2/backend.h"
+#include "fanout/client/internal/grpc/backend.h"
 
 namespace fanout {
 

@@ -7,8 +7,8 @@
 
 #include "fanout/client/call_options.h"
 #include "fanout/client/connection_state.h"
-#include "fanout/client/internal/call/start.h"
-#include "fanout/client/internal/request/request.h"
+#include "fanout/client/internal/grpc/request.h"
+#include "fanout/client/internal/grpc/start.h"
 #include "fanout/client/method.h"
 #include "fanout/client/service_options.h"
 #include "fanout/client/stream.h"
@@ -72,7 +72,7 @@ class Service {
   StreamFor<M> stream(const M& method, A&& a = {}, B&& b = {}, C&& c = {}, D&& d = {}, E&& e = {},
                       F&& f = {}, G&& g = {}, H&& h = {}, Place place = Place::current()) const {
     static_assert(M::kShape != CallShape::kUnary, "this method is unary: use service.async()");
-    internal::Request request;
+    internal::EncodedRequest request;
     if constexpr (M::kShape == CallShape::kServerStream) {
       request = internal::make_request<M>(
           std::forward<A>(a), std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "fanout/client/call_options.h"
-#include "fanout/client/internal/call/start.h"
+#include "fanout/client/internal/grpc/start.h"
 #include "fanout/client/method.h"
 #include "fanout/loop/metadata.h"
 #include "fanout/proxy/proxy.h"

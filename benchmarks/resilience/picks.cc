@@ -12,8 +12,10 @@
 #include <deque>
 #include <vector>
 
-#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/grpc/backend.h"
+#include "fanout/client/internal/grpc/messages.h"
 #include "fanout/client/service.h"
+#include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/task_group.h"
 
@@ -45,8 +47,8 @@ class Answerer final : public internal::Exchange {
 
   void answer() {
     for (internal::Attempt* attempt : attempts_) {
-      attempt->headers_received({});
-      attempt->ended({attempt->message_received({""})});
+      internal::deliver_headers(*attempt, {});
+      attempt->ended({internal::deliver_message(*attempt, {""})});
     }
     attempts_.clear();
   }
@@ -73,7 +75,7 @@ class InstantTransport final : public internal::Transport {
 class InstantService : public fanout::Service {
  public:
   InstantService(Answerer& answerer, int replicas, fanout::Balancing balancing)
-      : Service(internal::bind(backend(answerer, replicas), {.balancing = balancing})) {}
+      : Service(internal::bind_grpc(backend(answerer, replicas), {.balancing = balancing})) {}
 
  private:
   static internal::Backend backend(Answerer& answerer, int replicas) {

@@ -7,7 +7,8 @@
 namespace fanout::testing {
 
 FakeHttpService::FakeHttpService(ServiceOptions options, std::size_t replicas)
-    : FakeHttpService(std::make_shared<internal::FakeServer>(), std::move(options), replicas) {}
+    : FakeHttpService(std::make_shared<internal::FakeServer>(/*speaks_http=*/true),
+                      std::move(options), replicas) {}
 
 FakeHttpService::FakeHttpService(std::shared_ptr<internal::FakeServer> server,
                                  ServiceOptions options, std::size_t replicas)

@@ -3,10 +3,13 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
-#include "fanout/client/internal/http/http_head.h"
+#include "fanout/client/internal/grpc/messages.h"
+#include "fanout/client/internal/http/call_name.h"
+#include "fanout/client/internal/http/outgoing_request.h"
 #include "fanout/client/internal/http/reply_builder.h"
 #include "fanout/client/internal/http/request_fields.h"
 #include "fanout/client/internal/wire/request_metadata.h"
@@ -36,12 +39,11 @@ bool matches(std::string_view route, std::string_view line) {
 }
 
 HttpRequest http_request_of(Attempt& attempt) {
-  const Head& head = attempt.head();
-  HttpRequest request{.method = head.http->method, .target = ""};
-  append_target(request.target, "", head);
+  HttpRequest request{.method = OutgoingRequest::of(attempt).method, .target = ""};
+  append_target(request.target, "", attempt);
   std::string compressed;
   request.body = request_body(attempt, compressed);
-  for_each_field(head, request.body.size(),
+  for_each_field(attempt, request.body.size(),
                  [&](std::string_view name, std::string_view value, FieldKind /*kind*/) {
                    request.headers.add(std::string(name), std::string(value));
                  });
@@ -54,8 +56,8 @@ Outcome deliver(const HttpReply& reply, Attempt& attempt) {
   builder.set_status(reply.status);
   absl::Status status;
   for (const auto& [name, value] : reply.headers) status.Update(builder.add_header(name, value));
-  if (attempt.head().http->method != "HEAD") status.Update(builder.add_body(reply.body));
-  return status.ok() ? std::move(builder).deliver(attempt) : Outcome{status};
+  if (OutgoingRequest::of(attempt).method != "HEAD") status.Update(builder.add_body(reply.body));
+  return status.ok() ? std::move(builder).deliver(attempt) : unreadable_reply(status);
 }
 
 // Its coroutine owns it, and outlives the attempt's use of it.
@@ -63,7 +65,7 @@ class FakeExchange final : public Exchange, FakeCall {
  public:
   FakeExchange(std::shared_ptr<FakeServer> server, std::size_t replica, Attempt& attempt)
       : server_(std::move(server)), attempt_(&attempt) {
-    const Head& head = attempt.head();
+    const CallHead& head = attempt.head();
     arrival_.method = head.path;
     for_each_entry(head, [&](std::string_view key, std::string_view value, bool /*is_unique*/) {
       arrival_.metadata.add(std::string(key), std::string(value));
@@ -77,7 +79,7 @@ class FakeExchange final : public Exchange, FakeCall {
   void run() {
     if (attempt_ == nullptr) return;
     arrival_.started = now();
-    if (attempt_->head().http) arrival_.http = http_request_of(*attempt_);
+    if (server_->speaks_http()) arrival_.http = http_request_of(*attempt_);
     index_ = server_->with_records([&](auto& records) {
       records.push_back(arrival_);
       return records.size() - 1;
@@ -95,7 +97,7 @@ class FakeExchange final : public Exchange, FakeCall {
     try {
       const auto handler = server_->handler(arrival_.method);
       if (!handler) {
-        if (const auto message = attempt().next_outgoing().message) record_request(*message);
+        if (const auto message = next_message(attempt()).message) record_request(*message);
         return absl::UnimplementedError("the FakeService has no handler for it");
       }
       (*handler)(*this);
@@ -116,7 +118,8 @@ class FakeExchange final : public Exchange, FakeCall {
   }
 
   Outcome outcome_of(absl::Status status) {
-    return {std::move(status), Reach::kMaybeExecuted, std::move(trailers_)};
+    if (attempt_ == nullptr) return {};
+    return conclude(*attempt_, std::move(status), std::move(trailers_));
   }
 
   void end(Outcome outcome) {
@@ -142,6 +145,11 @@ class FakeExchange final : public Exchange, FakeCall {
 
   Attempt& attempt() const { return attempt_ != nullptr ? *attempt_ : throw Cancelled(); }
 
+  Attempt& grpc_attempt() const {
+    if (!server_->speaks_http()) return attempt();
+    throw std::logic_error("fanout: a FakeHttpService's handler answers by returning an HttpReply");
+  }
+
   void resume_sending() override { waiters_.wake_all(); }
 
   void pause_receiving(bool paused) override {
@@ -162,12 +170,12 @@ class FakeExchange final : public Exchange, FakeCall {
   Metadata& trailers() override { return trailers_; }
 
   void send_headers(Metadata headers) override {
-    if (!std::exchange(headers_sent_, true)) attempt().headers_received(std::move(headers));
+    if (!std::exchange(headers_sent_, true)) deliver_headers(grpc_attempt(), std::move(headers));
   }
 
   bool read(google::protobuf::MessageLite& request) override {
     while (!read_all_) {
-      const Outgoing next = attempt().next_outgoing();
+      const Outgoing next = next_message(grpc_attempt());
       read_all_ = next.last;
       if (next.message) {
         record_request(*next.message);
@@ -181,8 +189,8 @@ class FakeExchange final : public Exchange, FakeCall {
   void write(const google::protobuf::MessageLite& reply) override {
     send_headers({});
     while (paused_) await_client();
-    absl::Status status = attempt().message_received({reply.SerializePartialAsString()});
-    if (!status.ok()) end(outcome_of(std::move(status)));
+    absl::Status status = deliver_message(grpc_attempt(), {reply.SerializePartialAsString()});
+    if (!status.ok()) end(unreadable_reply(std::move(status)));
   }
 
   const std::shared_ptr<FakeServer> server_;
@@ -240,7 +248,7 @@ void FakeServer::set_handler(std::string_view path, Handler handler) {
 }
 
 void FakeServer::set_http_handler(std::string_view route, HttpHandler handler) {
-  if (!is_http_call_name(route)) {
+  if (!is_method_and_pattern(route)) {
     throw Error(absl::InvalidArgumentError("a route is a method and a path: \"GET /boxes/{}\""));
   }
   const std::lock_guard lock(mutex_);

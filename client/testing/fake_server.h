@@ -24,6 +24,10 @@ class FakeServer {
   using Handler = std::function<void(testing::FakeCall&)>;
   using HttpHandler = std::function<HttpReply(const HttpRequest&, testing::FakeCall&)>;
 
+  explicit FakeServer(bool speaks_http) : speaks_http_(speaks_http) {}
+
+  bool speaks_http() const { return speaks_http_; }
+
   void set_handler(std::string_view path, Handler handler);
   void set_http_handler(std::string_view route, HttpHandler handler);
 
@@ -39,6 +43,7 @@ class FakeServer {
   }
 
  private:
+  const bool speaks_http_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Handler>> handlers_;
   std::vector<std::pair<std::string, std::shared_ptr<HttpHandler>>> http_handlers_;

@@ -1,12 +1,13 @@
 #include "fanout/client/testing/fake_service.h"
 
-#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/grpc/backend.h"
 #include "fanout/client/testing/fake_server.h"
 
 namespace fanout::testing {
 
 FakeService::FakeService(ServiceOptions options, std::size_t replicas)
-    : FakeService(std::make_shared<internal::FakeServer>(), std::move(options), replicas) {}
+    : FakeService(std::make_shared<internal::FakeServer>(/*speaks_http=*/false), std::move(options),
+                  replicas) {}
 
 FakeService::FakeService(std::shared_ptr<internal::FakeServer> server, ServiceOptions options,
                          std::size_t replicas)

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "fanout/client/internal/wire/spare_messages.h"
+#include "fanout/client/internal/grpc/spare_messages.h"
 #include "fanout/loop/loop.h"
 
 namespace fanout::internal::spares {
@@ -25,10 +25,11 @@ std::size_t heap_in_use() {
 
 // Parses `count` messages at once, as a burst of calls does, and then lets go of them all.
 void parse_burst(const std::string& wire, int count) {
-  std::vector<MessagePtr> replies;
+  std::vector<OpaqueReply> replies;
   for (int i = 0; i < count; ++i) {
     replies.push_back(take_message(DescriptorProto::default_instance(), wire.size()));
-    ASSERT_TRUE(replies.back()->ParseFromString(wire));
+    ASSERT_TRUE(
+        static_cast<google::protobuf::MessageLite*>(replies.back().get())->ParseFromString(wire));
   }
 }
 

@@ -9,7 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/client/internal/wire/codec.h"
+#include "fanout/client/internal/grpc/codec.h"
+#include "fanout/client/internal/wire/content_encoding.h"
 #include "fanout/net/grpc/deframer.h"
 #include "fanout/net/http2/frame.h"
 #include "fanout/net/http2/header_filter.h"

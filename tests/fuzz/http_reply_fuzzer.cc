@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "fanout/base/ascii.h"
-#include "fanout/client/internal/http/http_head.h"
-#include "fanout/client/internal/http1/reply_reader.h"
-#include "fanout/client/internal/http2/http_response_reader.h"
+#include "fanout/client/internal/http/http1_reader.h"
+#include "fanout/client/internal/http/http2_reader.h"
+#include "fanout/client/internal/http/outgoing_request.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::internal {
@@ -27,25 +27,26 @@ class Receiver final : public Attempt {
  public:
   explicit Receiver(std::uint8_t choices) {
     head_.max_receive_bytes = kMostBodyBytes;
-    head_.http = std::make_shared<HttpHead>(
-        HttpHead{.method = (choices & 1) != 0 ? "HEAD" : "GET",
-                 .wants = (choices & 2) != 0 ? HttpHead::Wants::kJson : HttpHead::Wants::kBytes});
+    request_.method = (choices & 1) != 0 ? "HEAD" : "GET";
+    request_.wants_whole_reply = (choices & 2) == 0;
+    request_.decode = [](std::string_view text) -> absl::StatusOr<OpaqueReply> {
+      return make_opaque(std::make_unique<HttpReply>(HttpReply{.body = std::string(text)}));
+    };
   }
 
-  const Head& head() const override { return head_; }
-  Outgoing next_outgoing() override { return {}; }
-  void headers_received(Metadata headers) override { reply.headers = std::move(headers); }
-
-  absl::Status message_received(WireMessage message) override {
-    reply.body = message.bytes;
-    return {};
-  }
+  const CallHead& head() const override { return head_; }
+  OpaqueRequest& request() override { return request_; }
+  Answer& answer() override { return answer_; }
+  Traffic& traffic() override { return traffic_; }
 
   void ended(Outcome outcome) override {
     if (std::optional<HttpReply> behind = http_reply(outcome.status)) {
-      require(!behind->ok() && behind->headers.size() + 1 == outcome.trailers.size());
+      require(!behind->ok() && behind->headers.size() + 1 == answer_.headers.size());
       reply = *std::move(behind);
-    } else if (!outcome.status.ok()) {
+    } else if (outcome.status.ok()) {
+      reply = *static_cast<HttpReply*>(answer_.reply.get());
+      reply.headers = answer_.headers;
+    } else {
       reply.status = 0;
     }
     require(reply.body.size() <= kMostBodyBytes);
@@ -54,7 +55,11 @@ class Receiver final : public Attempt {
   HttpReply reply;  // With status 0 if there is none.
 
  private:
-  Head head_;
+  CallHead head_;
+  EncodedRequest encoded_;
+  OutgoingRequest request_{encoded_};
+  Answer answer_;
+  Traffic traffic_;
 };
 
 // Feeds `step` bytes at a time. `used` is how many it took.
@@ -62,7 +67,7 @@ HttpReply read_http1(std::uint8_t choices, std::string_view bytes, std::size_t s
                      std::size_t& used) {
   Receiver receiver(choices);
   Http1ReplyReader reader;
-  reader.begin(receiver.head());
+  reader.begin(receiver);
   for (used = 0; used < bytes.size() && !reader.done(); used += step) {
     // A copy, so that the sanitizer sees any read past its end.
     if (!reader.feed(std::string(bytes.substr(used, step))).ok()) return {.status = 0};
@@ -95,12 +100,12 @@ void check_http2(std::uint8_t choices, std::string_view lines) {
     std::string_view line = ascii::take_until(lines, '\n');
     if (line.find(' ') != std::string_view::npos) {
       const std::string_view name = ascii::take_until(line, ' ');
-      reader.header(name, line);
+      reader.header(receiver, name, line);
       in_block = true;
     } else if (std::exchange(in_block, false) || line.empty()) {
       outcome = reader.headers_ended(receiver, lines.empty());
     } else {
-      outcome = reader.data(line);
+      outcome = reader.data(receiver, line);
     }
   }
   if (!outcome)

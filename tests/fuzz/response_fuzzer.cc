@@ -8,7 +8,8 @@
 #include <string>
 
 #include "fanout/base/text.h"
-#include "fanout/client/internal/http2/response_reader.h"
+#include "fanout/client/internal/grpc/messages.h"
+#include "fanout/client/internal/grpc/response_reader.h"
 #include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/net/grpc/wire_text.h"
 #include "tests/fuzz/property.h"
@@ -19,7 +20,7 @@ namespace {
 using internal::Outcome;
 
 // Feeds a reader, and keeps its own account of what was said.
-class Response final : internal::Attempt {
+class Response final : internal::Attempt, internal::GrpcRequest {
  public:
   explicit Response(FuzzedDataProvider& input) : input_(input) {
     head_.max_receive_bytes = 16;
@@ -30,9 +31,9 @@ class Response final : internal::Attempt {
     std::optional<Outcome> outcome;
     while (!outcome && input_.remaining_bytes() > 0)
       outcome = input_.ConsumeBool() ? feed_headers() : feed_data();
-    if (!outcome) outcome = reader_.data_ended();
+    if (!outcome) outcome = reader_.data_ended(*this);
     require(outcome->status.raw_code() >= 0 && outcome->status.raw_code() <= 16);
-    check_size(outcome->trailers);
+    check_size(answer_.trailers);
     if (outcome->status.ok()) require(said_grpc_ && said_ok_ && delivered_bytes_ == data_bytes_);
   }
 
@@ -70,11 +71,14 @@ class Response final : internal::Attempt {
     require(bytes <= head_.max_metadata_bytes);
   }
 
-  const internal::Head& head() const override { return head_; }
+  const internal::CallHead& head() const override { return head_; }
   internal::Outgoing next_outgoing() override { return {}; }
+  internal::OpaqueRequest& request() override { return *this; }
+  internal::Answer& answer() override { return answer_; }
+  internal::Traffic& traffic() override { return traffic_; }
   void ended(Outcome /*outcome*/) override { require(false); }
 
-  void headers_received(Metadata headers) override {
+  void headers_received(const Metadata& headers) override {
     require(!std::exchange(has_headers_, true));
     check_size(headers);
   }
@@ -86,8 +90,10 @@ class Response final : internal::Attempt {
   }
 
   FuzzedDataProvider& input_;
-  internal::Head head_;
-  internal::ResponseReader reader_;
+  internal::CallHead head_;
+  internal::Answer answer_;
+  internal::Traffic traffic_;
+  internal::GrpcResponseReader reader_;
   bool has_headers_ = false;
   bool said_grpc_ = false;
   bool said_ok_ = false;  // Since the last data.

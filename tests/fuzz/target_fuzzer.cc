@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <string>
 
-#include "fanout/client/internal/replicas/target.h"
+#include "fanout/client/internal/wire/target.h"
 #include "tests/fuzz/property.h"
 
 namespace fanout::test {

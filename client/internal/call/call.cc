@@ -1,6 +1,5 @@
 #include "fanout/client/internal/call/call.h"
 
-#include <absl/strings/cord.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -12,9 +11,9 @@
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/call/deduplication.h"
 #include "fanout/client/internal/call/plan.h"
-#include "fanout/client/reply.h"
 #include "fanout/loop/internal/scope_state.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/net/message.h"
 #include "fanout/proxy/internal/failure.h"
 
 namespace fanout::internal {
@@ -28,16 +27,18 @@ struct Call::Arguments {
   std::size_t left;  // That have not settled.
 };
 
-Call::Call(Binding binding, CallSpec spec, Request&& request, Context context, Lifetime lifetime)
+Call::Call(Binding binding, const CallSpec& spec, EncodedRequest&& request, Attachment attachment)
     : Operation(loop_for_calls(), spec.origin),
       binding_(std::move(binding)),
-      spec_(std::move(spec)),
+      spec_(spec),
       request_(std::move(request)),
-      context_(std::move(context)),
-      lifetime_(lifetime) {
+      context_(attachment == Attachment::kDetached ? current_context().detached()
+                                                   : current_context()) {
   const bool is_unary = spec_.shape == CallShape::kUnary;
+  const bool is_unary_write = is_unary && spec_.effects != Effects::kNone;
+  if (is_unary_write || attachment == Attachment::kDetached) lifetime_ = Lifetime::kToTheEnd;
   begin_span(context_.span, is_unary ? Trace::Span::Kind::kCall : Trace::Span::Kind::kStream,
-             spec_.name(), binding_.channels.get(),
+             spec_.name, binding_.channels.get(),
              /*has_side_effects=*/spec_.effects != Effects::kNone);
   context_.span = {};
   // Counted here, so that a drain() that follows on this thread sees it.
@@ -61,7 +62,7 @@ void Call::start() {
   deadline_.count_from(loop().now());
   loop().keep_spares();
   channel_ = &binding_.channels->open(loop());
-  make_plan(plan_, channel_->method(spec_.path), spec_, binding_.options.get());
+  make_plan(plan_, channel_->method(spec_.path, spec_.name), spec_, binding_.options.get());
   if (span()) plan_.head.span = &span();
   if (lifetime_ == Lifetime::kWhileWanted && context_.scope) {
     follows_scope_ = context_.scope->attach(scope_hook_);
@@ -105,10 +106,10 @@ void Call::argument_settled(std::size_t index) {
 
 void Call::prepare() {
   const CallOptions* own = binding_.options.get();
-  Head& head = plan_.head;
+  CallHead& head = plan_.head;
   set_timeout(settings().timeout(own, spec_.shape == CallShape::kUnary, deadline_.of_scope()));
-  head.http = std::move(request_.http);
   absl::Status status = request_.status;
+  if (status.ok()) status = check_repetition(plan_, own);
   if (status.ok()) status = check_request_size(request_.bytes.size());
   if (status.ok()) {
     status = add_metadata(head, *channel_, settings(), own, context_,
@@ -185,22 +186,19 @@ void Call::end_with(const absl::Status& status) {
 
 void Call::dispatch_ended() {
   if (!result_.status.ok()) {
-    if (const auto details = result_.trailers.get("grpc-status-details-bin")) {
-      result_.status.SetPayload(kRichStatusPayload, absl::Cord(to_absl(*details)));
-    }
     // A read that fails along with its page is not worth a line in the log. A write always is.
     const bool is_read = lifetime_ == Lifetime::kWhileWanted && spec_.effects == Effects::kNone;
     return fail(Failure::of(error(), origin(), is_read ? context_.scope : nullptr));
   }
   static Nothing nothing;
-  succeed(result_.reply ? static_cast<void*>(result_.reply.get()) : &nothing);
+  succeed(result_.answer.reply ? result_.answer.reply.get() : &nothing);
 }
 
 std::string Call::name_and_peer() const {
   std::string_view peer = dispatch_.peer();
   if (peer.empty()) peer = result_.peer;
   if (peer.empty()) peer = binding_.channels->config().backend.target.name;
-  return absl::StrCat(to_absl(spec_.name()), " at ", to_absl(peer));
+  return absl::StrCat(to_absl(spec_.name), " at ", to_absl(peer));
 }
 
 Error Call::error() const { return Error(result_.status, name_and_peer(), result_.maybe_executed); }
@@ -218,23 +216,10 @@ void Call::clean_up() {
   if (lifetime_ == Lifetime::kToTheEnd) loop().pending_writes().remove();
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();
-  plan_.head.http = nullptr;
   plan_.head.metadata = nullptr;
   plan_.head.credential_source = nullptr;
   context_ = {};
   binding_ = {};
-}
-
-Handle start_call(const Binding& binding, CallSpec spec, Request&& request) {
-  const Call::Lifetime lifetime = Call::lifetime_for(spec.effects);
-  return (new Call(binding, std::move(spec), std::move(request), current_context(), lifetime))
-      ->launch();
-}
-
-void start_detached_call(const Binding& binding, CallSpec spec, Request&& request) {
-  (new Call(binding, std::move(spec), std::move(request), current_context().detached(),
-            Call::Lifetime::kToTheEnd))
-      ->launch();
 }
 
 }  // namespace fanout::internal

@@ -3,21 +3,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 
 #include "fanout/client/internal/call/call_deadline.h"
 #include "fanout/client/internal/call/call_observers.h"
+#include "fanout/client/internal/call/call_spec.h"
 #include "fanout/client/internal/call/dispatch.h"
-#include "fanout/client/internal/call/start.h"
 #include "fanout/loop/internal/context.h"
 #include "fanout/proxy/internal/operation.h"
 
-// call/ is the life of one call, from Service to the choice of a replica and back.
+// call/ is the life of one call, from a service to the choice of a replica and back.
 namespace fanout::internal {
 
-// One call, from the caller's side. By itself it is unary. Under its CallDeadline, it leads the
-// call through these steps, and skips each one that it has no use for:
+// One call, from the caller's side. Each protocol derives from it, to give its transports the
+// request. Under its CallDeadline, it leads the call through these steps, and skips each one that
+// it has no use for:
 //
 //   1. wait for the arguments that are proxies     Arguments
 //   2. merge the metadata, run the interceptors    add_metadata, CallObservers
@@ -27,18 +27,12 @@ namespace fanout::internal {
 //   6. tell the interceptors and the metrics       CallObservers
 class Call : public Operation, protected Dispatch::Owner {
  public:
-  // What may stop a call, beside cancel() and its deadline.
-  enum class Lifetime : std::uint8_t {
-    kWhileWanted,  // The cancellation of its scope, or the loss of its last proxy.
-    kToTheEnd,     // Nothing. Its loop counts it as a pending write.
-  };
-
-  static Lifetime lifetime_for(Effects effects) {
-    return effects == Effects::kNone ? Lifetime::kWhileWanted : Lifetime::kToTheEnd;
-  }
+  // Whether anybody waits for it. A detached call keeps its scope's metadata, but not its deadline
+  // or cancellation.
+  enum class Attachment : std::uint8_t { kAwaited, kDetached };
 
   // On the caller's thread.
-  Call(Binding binding, CallSpec spec, Request&& request, Context context, Lifetime lifetime);
+  Call(Binding binding, const CallSpec& spec, EncodedRequest&& request, Attachment attachment);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
@@ -49,9 +43,9 @@ class Call : public Operation, protected Dispatch::Owner {
   ~Call() override;
 
   const CallSpec& spec() const { return spec_; }
+  const EncodedRequest& encoded() const { return request_; }
   const Plan& plan() const { return plan_; }
   Dispatch& dispatch() { return dispatch_; }
-  Result& own_result() { return result_; }
 
   // Makes it kToTheEnd. The caller has counted it among the loop's pending writes.
   void run_to_the_end() { lifetime_ = Lifetime::kToTheEnd; }
@@ -67,18 +61,20 @@ class Call : public Operation, protected Dispatch::Owner {
   void stop(Stop reason) override;
   void clean_up() override;
   void dispatch_ended() override;
-  Outgoing next_outgoing() override { return {request_.bytes, true}; }
   bool can_resend() const override { return true; }
-  void headers_received(const Metadata& /*headers*/) override {}
-  void message_received(WireMessage /*message*/) override {}
 
  private:
+  // What may stop a call, beside cancel() and its deadline.
+  enum class Lifetime : std::uint8_t {
+    kWhileWanted,  // The cancellation of its scope, or the loss of its last proxy.
+    kToTheEnd,     // Nothing. Its loop counts it as a pending write.
+  };
+
   struct Arguments;
   class Deduplication;
 
   void start() final;
   void input_settled(std::size_t index) final;
-  std::span<const std::byte> footprint() const final { return std::as_bytes(std::span(this, 1)); }
   WaitDescription describe() const final;
 
   void await_arguments();
@@ -97,7 +93,7 @@ class Call : public Operation, protected Dispatch::Owner {
 
   Binding binding_;
   const CallSpec spec_;
-  Request request_;
+  EncodedRequest request_;
   Context context_;
   CallDeadline deadline_{context_.deadline(), Callback::to<&Call::expire>(this)};
   Channel* channel_ = nullptr;
@@ -105,7 +101,7 @@ class Call : public Operation, protected Dispatch::Owner {
   Result result_;
   Dispatch dispatch_{*this, plan_, result_};
   CallObservers observers_;
-  Lifetime lifetime_;
+  Lifetime lifetime_ = Lifetime::kWhileWanted;
   bool follows_scope_ = false;  // scope_hook_ has been attached.
   Hook scope_hook_{Callback::to<&Call::scope_cancelled>(this)};
 

@@ -45,9 +45,9 @@ MetadataMerger::Shared MetadataMerger::merge(const Metadata& of_service, const S
 }
 
 absl::Status MetadataMerger::check(const Shared& metadata, std::size_t max_metadata_bytes,
-                                   MetadataRules rules) {
+                                   MetadataRule rule) {
   if (metadata == checked_ && max_metadata_bytes >= checked_limit_) return {};
-  absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rules);
+  absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rule);
   if (status.ok()) {
     checked_ = metadata;
     checked_limit_ = max_metadata_bytes;

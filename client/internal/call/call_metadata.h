@@ -28,7 +28,7 @@ class MetadataMerger {
                absl::FunctionRef<void(Metadata&)> edit);
 
   // As check_request_metadata(), but quick for what the call before has sent.
-  absl::Status check(const Shared& metadata, std::size_t max_metadata_bytes, MetadataRules rules);
+  absl::Status check(const Shared& metadata, std::size_t max_metadata_bytes, MetadataRule rule);
 
  private:
   Shared selected_from_;  // The latest that select() was given, and what it made of that.

@@ -18,14 +18,18 @@ void CallObservers::call_ended(Channel& channel, const Plan& plan, Context& cont
                                const End& end) {
   const auto duration = [&] { return channel.loop().now() - end.started; };
   if (interceptors_passed_ > 0) {
-    const CallSummary summary{plan.head.path,    end.reply.peer,     end.own.status,
-                              end.reply.headers, end.reply.trailers, duration(),
+    const CallSummary summary{plan.head.path,
+                              end.reply.peer,
+                              end.own.status,
+                              end.reply.answer.headers,
+                              end.reply.answer.trailers,
+                              duration(),
                               end.own.attempts};
     const auto& interceptors = channel.config().options.interceptors;
     const PlainHandler handler(channel.loop(), context);
     while (interceptors_passed_ > 0) interceptors[--interceptors_passed_]->after(summary);
   }
-  if (MethodMetrics* metrics = plan.method->metrics(plan.head.path)) {
+  if (MethodMetrics* metrics = plan.method->metrics()) {
     metrics->call_ended(end.code, duration());
   }
 }

@@ -19,10 +19,10 @@ Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
   loop.on_shutdown(shutdown_hook_);
 }
 
-MethodState& Channel::method(std::string_view path) {
+MethodState& Channel::method(std::string_view path, std::string_view name) {
   // A page often calls one method several times in a row.
   if (last_method_ == nullptr || last_method_->first != path) {
-    last_method_ = &*methods_.try_emplace(to_absl(path), path, *config_).first;
+    last_method_ = &*methods_.try_emplace(to_absl(path), path, name, *config_).first;
   }
   return last_method_->second;
 }

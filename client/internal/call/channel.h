@@ -21,12 +21,12 @@ namespace fanout::internal {
 // What a loop keeps for one method of a service.
 class MethodState {
  public:
-  MethodState(std::string_view path, const Config& config)
-      : settings(path, config.options, config.service_config) {}
+  MethodState(std::string_view path, std::string_view name, const Config& config)
+      : settings(config.settings_of(path)), name_(name) {}
 
   // Null until metrics are enabled.
-  MethodMetrics* metrics(std::string_view path) {
-    if (!metrics_ && counts_metrics()) metrics_ = std::make_unique<MethodMetrics>(path);
+  MethodMetrics* metrics() {
+    if (!metrics_ && counts_metrics()) metrics_ = std::make_unique<MethodMetrics>(name_);
     return metrics_.get();
   }
 
@@ -35,6 +35,7 @@ class MethodState {
   MethodPace pace;
 
  private:
+  const std::string name_;
   std::unique_ptr<MethodMetrics> metrics_;
 };
 
@@ -51,7 +52,7 @@ class Channel {
 
   Scheduler& loop() const { return *loop_; }
   const Config& config() const { return *config_; }
-  MethodState& method(std::string_view path);
+  MethodState& method(std::string_view path, std::string_view name);
 
   Replicas& replicas() { return *replicas_; }
   Limiter& limiter() { return limiter_; }

@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "fanout/client/internal/config/service_config.h"
-#include "fanout/client/internal/http/http_head.h"
-#include "fanout/loop/error.h"
 #include "fanout/loop/internal/shared_loop.h"
 
 namespace fanout::internal {
@@ -41,22 +39,14 @@ Channel& ChannelSet::open(Scheduler& loop) {
   return *slot->channel;
 }
 
-Binding bind(Backend backend, ServiceOptions&& options) {
+Binding bind(const ProtocolRules& protocol, Backend backend, ServiceOptions&& options) {
   OptionsByPath service_config = apply_service_config(options);
   validate(options);
+  require_option(!options.health_check || protocol.check_health != nullptr,
+                 "health_check is only for a gRPC Service");
   return {std::make_shared<ChannelSet>(
-              Config{std::move(backend), std::move(options), std::move(service_config)}),
+              Config{protocol, std::move(backend), std::move(options), std::move(service_config)}),
           nullptr};
-}
-
-Binding bind_grpc(Backend backend, ServiceOptions&& options) {
-  for (const auto& [key, method] : options.methods) {
-    if (is_http_call_name(key)) {
-      throw Error(absl::InvalidArgumentError("bad option: methods has \"" + key +
-                                             "\", which is not pkg.Service[/Method]"));
-    }
-  }
-  return bind(std::move(backend), std::move(options));
 }
 
 Scheduler& loop_for_calls() {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
+#include "fanout/client/internal/call/call_spec.h"
 #include "fanout/client/internal/call/channel.h"
-#include "fanout/client/internal/call/start.h"
 #include "fanout/client/internal/config/config.h"
 
 namespace fanout::internal {
@@ -40,11 +40,8 @@ class ChannelSet {
   std::atomic<Slot*> first_ = nullptr;
 };
 
-// Makes a Service of `backend`. Throws Error(INVALID_ARGUMENT) for an option that cannot work.
-Binding bind(Backend backend, ServiceOptions&& options);
-
-// As bind(), with the checks of a gRPC Service.
-Binding bind_grpc(Backend backend, ServiceOptions&& options);
+// Makes a service of `backend`. Throws Error(INVALID_ARGUMENT) for an option that cannot work.
+Binding bind(const ProtocolRules& protocol, Backend backend, ServiceOptions&& options);
 
 // The loop that the caller's calls run on.
 Scheduler& loop_for_calls();

@@ -14,7 +14,7 @@ namespace fanout::internal {
 // One loop's share of the metrics of a method.
 class MethodMetrics {
  public:
-  explicit MethodMetrics(std::string_view path);
+  explicit MethodMetrics(std::string_view name);
 
   void call_ended(absl::StatusCode code, Duration length);
   void attempt_added(bool is_hedge) { (is_hedge ? hedges_ : retries_).add(); }
@@ -25,24 +25,6 @@ class MethodMetrics {
   Series latency_;
   Series retries_;
   Series hedges_;
-};
-
-// One loop's share of the metrics of a service.
-class ServiceMetrics {
- public:
-  explicit ServiceMetrics(std::string_view target);
-
-  void count_ejection();
-
-  Series breaker_open;
-  Series ready;
-  Series connecting;
-  Series failed;
-  Series ejected;
-
- private:
-  const std::string target_;
-  std::unique_ptr<Series> ejections_;  // Made at the first, since a count outlasts its service.
 };
 
 }  // namespace fanout::internal

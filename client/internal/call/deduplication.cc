@@ -29,8 +29,9 @@ void Call::Deduplication::credentials_fetched() {
 void Call::Deduplication::follow_or_lead() {
   Handle self = call_.another_handle();
   if (!self) return send();  // Its last proxy has gone, and it is about to be stopped.
-  Handle earlier = calls_->share(sharing_key(*call_.channel_, call_.plan_, call_.request_.bytes),
-                                 self, call_.binding_.channels);
+  Handle earlier =
+      calls_->share(sharing_key(*call_.channel_, call_.spec_, call_.plan_, call_.request_), self,
+                    call_.binding_.channels);
   self = {};
   if (!earlier) return send();
   waiting_for_ = "an identical one";

@@ -1,12 +1,11 @@
 #include "fanout/client/internal/call/dispatch.h"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "fanout/base/text.h"
+#include "fanout/base/retry_after.h"
 #include "fanout/client/internal/wire/backoff.h"
 
 namespace fanout::internal {
@@ -14,16 +13,6 @@ namespace {
 
 constexpr int kMostAttempts = 5;  // As in gRPC.
 constexpr int kMostRescues = 3;
-
-// How long the server asks to be left alone, if it does. Duration::max() means for good.
-std::optional<Duration> pushback_of(const Outcome& outcome) {
-  if (outcome.retry_after) return outcome.retry_after;
-  const std::optional<std::string_view> text = outcome.trailers.get("grpc-retry-pushback-ms");
-  if (!text) return std::nullopt;
-  std::int32_t milliseconds = 0;
-  if (!absl::SimpleAtoi(to_absl(*text), &milliseconds) || milliseconds < 0) return Duration::max();
-  return std::chrono::milliseconds(milliseconds);
-}
 
 }  // namespace
 
@@ -64,7 +53,7 @@ void Dispatch::cancel_repeat() {
 }
 
 void Dispatch::next_attempt() {
-  if (MethodMetrics* metrics = plan_.method->metrics(plan_.head.path)) {
+  if (MethodMetrics* metrics = plan_.method->metrics()) {
     metrics->attempt_added(/*is_hedge=*/any_live());
   }
   repeats().attempts.push_back(std::make_unique<CallAttempt>(*this, result_.attempts++));
@@ -100,14 +89,14 @@ void Dispatch::rescue(CallAttempt& stuck) {
   if (!may_rescue()) return;
   repeats().tried.push_back(stuck.flight_.endpoint->id());
   stuck.stop(absl::StatusCode::kCancelled);
-  stuck.reply_.reset();
+  stuck.answer_ = {};
   ++rescues_;
   if (any_live()) return;
   cancel_repeat();
   next_attempt();
 }
 
-void Dispatch::attempt_succeeded(CallAttempt& winner, Outcome outcome) {
+void Dispatch::attempt_succeeded(CallAttempt& winner) {
   channel_->budget().record_success();
   // When a copy wins, the first attempt is known to take at least this long.
   if (plan_.hedge != nullptr && first_.flight_.started != kNever) {
@@ -116,11 +105,9 @@ void Dispatch::attempt_succeeded(CallAttempt& winner, Outcome outcome) {
   if (!channel_->config().options.interceptors.empty()) {
     result_.peer = winner.flight_.endpoint->peer();
   }
-  failed_unsent_ = false;
+  verdict_ = Verdict::kAnswered;
   result_.status = absl::OkStatus();
-  result_.headers = std::move(winner.headers_);
-  result_.trailers = std::move(outcome.trailers);
-  result_.reply = std::move(winner.reply_);
+  result_.answer = std::move(winner.answer_);
   finish();
 }
 
@@ -132,19 +119,20 @@ void Dispatch::attempt_failed(CallAttempt& loser, Outcome outcome, std::string_v
   const bool goes_on = decision == Decision::kRepeat ||
                        (any_live() && (decision == Decision::kExhausted || is_hedge));
   result_.status = std::move(outcome.status);
+  if (outcome.retry_after.value_or(Duration::max()) != Duration::max()) {
+    set_retry_after(result_.status, *outcome.retry_after);  // For a cache, which asks again later.
+  }
   result_.peer = peer;
-  result_.headers = std::move(loser.headers_);
-  result_.trailers = std::move(outcome.trailers);
+  result_.answer = std::move(loser.answer_);
   if (!goes_on) finish();
 }
 
 Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome, bool by_outlier) {
   if (plan_.retry == nullptr && plan_.hedge == nullptr) return Decision::kFatal;
   const auto& codes = plan_.retry != nullptr ? plan_.retry->codes : plan_.hedge->non_fatal_codes;
-  // A server that names a time to come back invites a retry, whatever its code.
   const bool retryable =
-      outcome.retry_after.has_value() || std::ranges::count(codes, outcome.status.code()) > 0;
-  const std::optional<Duration> pushback = pushback_of(outcome);
+      outcome.invites_retry || std::ranges::count(codes, outcome.status.code()) > 0;
+  const std::optional<Duration> pushback = outcome.retry_after;
   Budget& budget = channel_->budget();
   if (retryable || pushback == Duration::max()) {
     outcome.connection_lost ? budget.record_lost_connection() : budget.record_failure();
@@ -184,9 +172,12 @@ void Dispatch::finish() {
 void Dispatch::abort(const absl::Status& status) {
   if (channel_ == nullptr) return;
   result_.status = status;
+  result_.answer.reply = nullptr;  // An earlier attempt's.
+  const bool timed_out = absl::IsDeadlineExceeded(status) && plan_.head.shape == CallShape::kUnary;
+  verdict_ = timed_out ? Verdict::kFailed : Verdict::kNone;
   if (latest().exchange_ != nullptr) {
     result_.peer = latest().flight_.endpoint->peer();
-    result_.headers = latest().headers_;
+    result_.answer.headers = latest().answer_.headers;
   }
   release(status.code());
 }
@@ -195,9 +186,7 @@ void Dispatch::release(absl::StatusCode code_of_live_attempts) {
   cancel_repeat();
   first_.stop(code_of_live_attempts);
   for (const auto& other : later_attempts()) other->stop(code_of_live_attempts);
-  if (result_.attempts > 0 && !failed_unsent_) {
-    channel_->record_outcome(verdict_of(result_.status.code(), plan_.head.shape));
-  }
+  if (result_.attempts > 0) channel_->record_outcome(verdict_);
   std::exchange(channel_, nullptr)->limiter().leave(ticket_);
 }
 

@@ -2,7 +2,6 @@
 
 #include <absl/container/inlined_vector.h>
 #include <absl/status/status.h>
-#include <google/protobuf/message_lite.h>
 
 #include <cstdint>
 #include <memory>
@@ -13,17 +12,13 @@
 #include <vector>
 
 #include "fanout/client/internal/call/channel.h"
-#include "fanout/client/internal/call/reply_parser.h"
-#include "fanout/client/internal/wire/spare_messages.h"
 #include "fanout/client/internal/wire/transport.h"
 
 namespace fanout::internal {
 
 // How a call is to be sent. What it points to outlives the Dispatch's work.
 struct Plan {
-  Head head;
-  const google::protobuf::MessageLite* reply_prototype = nullptr;  // Null if replies stream.
-  bool static_prototype = true;
+  CallHead head;
   Effects effects = Effects::kSideEffects;
   MethodState* method = nullptr;
   const std::string* hash_key = nullptr;
@@ -37,9 +32,7 @@ struct Result {
   std::string peer;  // Only after a failure, or if the service has interceptors.
   bool maybe_executed = false;
   int attempts = 0;
-  Metadata headers;
-  Metadata trailers;
-  spares::MessagePtr reply;
+  Answer answer;  // Of the attempt that decided it.
 };
 
 // Gets one call to a replica and its result back: through the circuit breaker and the limit on
@@ -48,14 +41,10 @@ class Dispatch {
  public:
   class Owner {
    public:
-    // As for an Attempt. Each attempt asks from the beginning, and only if can_resend().
-    virtual Outgoing next_outgoing() = 0;
-    virtual bool can_resend() const = 0;
-    virtual std::span<const std::byte> footprint() const = 0;
+    virtual OpaqueRequest& request() = 0;
 
-    // Only if replies stream.
-    virtual void headers_received(const Metadata& headers) = 0;
-    virtual void message_received(WireMessage message) = 0;
+    // False once a part of the request is spent, as a stream's first message is when it is sent.
+    virtual bool can_resend() const = 0;
 
     // The result is complete. The owner may destroy the Dispatch.
     virtual void dispatch_ended() = 0;
@@ -100,13 +89,12 @@ class Dispatch {
     void picked(Endpoint& endpoint) override;
     void refused(absl::Status status, std::string_view peer) override;
 
-    const Head& head() const override { return dispatch_.plan_.head; }
+    const CallHead& head() const override { return dispatch_.plan_.head; }
     int previous_attempts() const override { return number_; }
-    Outgoing next_outgoing() override;
-    std::span<const std::byte> footprint() const override { return dispatch_.owner_.footprint(); }
-    void headers_received(Metadata headers) override;
-    absl::Status message_received(WireMessage message) override;
-    PieceSink* message_begun(std::string_view start, std::size_t size) override;
+    OpaqueRequest& request() override { return dispatch_.owner_.request(); }
+    Answer& answer() override { return answer_; }
+    Traffic& traffic() override { return traffic_; }
+    void reply_begun() override;
     void ended(Outcome outcome) override;
 
     void watch(Endpoint& endpoint);
@@ -119,11 +107,8 @@ class Dispatch {
     Flight flight_;  // Its endpoint is valid only while there is an exchange.
     Hook rescue_hook_{Callback::to<&CallAttempt::rescue>(this)};
     Exchange* exchange_ = nullptr;
-    std::size_t request_bytes_ = 0;
-    std::size_t reply_bytes_ = 0;
-    Metadata headers_;
-    spares::MessagePtr reply_;
-    std::unique_ptr<ReplyParser> parser_;  // Of reply_, if that comes in pieces.
+    Answer answer_;
+    Traffic traffic_;
     const int number_;
     std::uint8_t times_passed_over_ = 0;
     std::uint8_t times_stale_ = 0;
@@ -161,7 +146,7 @@ class Dispatch {
   void admitted();
   void next_attempt();
   void plan_hedge();
-  void attempt_succeeded(CallAttempt& winner, Outcome outcome);
+  void attempt_succeeded(CallAttempt& winner);
   void attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer, bool by_outlier);
   Decision plan_repeat(const Outcome& outcome, bool by_outlier);
   Duration pause_before_repeat(std::optional<Duration> pushback);
@@ -184,8 +169,8 @@ class Dispatch {
   CallAttempt first_{*this, 0};
   std::unique_ptr<Repeats> repeats_;
   std::uint8_t rescues_ = 0;
-  bool committed_ = false;      // No further retry or hedge may begin.
-  bool failed_unsent_ = false;  // The latest failure was the client's own, such as of credentials.
+  bool committed_ = false;            // No further retry or hedge may begin.
+  Verdict verdict_ = Verdict::kNone;  // For the breaker, of the latest attempt that ended.
 };
 
 }  // namespace fanout::internal

@@ -20,7 +20,6 @@ void Dispatch::CallAttempt::begin() { dispatch_.channel_->replicas().pick(*this)
 void Dispatch::CallAttempt::stop(absl::StatusCode code) {
   dispatch_.channel_->replicas().withdraw(*this);
   if (exchange_ == nullptr) return;
-  parser_.reset();
   const bool sent = std::exchange(exchange_, nullptr)->cancel();
   dispatch_.result_.maybe_executed |= sent;
   leave_endpoint(code, sent ? verdict_of(code, head().shape) : Verdict::kNone);
@@ -35,9 +34,10 @@ void Dispatch::CallAttempt::leave_endpoint(absl::StatusCode code, Verdict verdic
 void Dispatch::CallAttempt::trace(absl::StatusCode code, std::string_view peer) {
   const SpanRef& span = *head().span;
   const TimePoint time = now();
-  span.recorder->add(
-      Trace::Attempt{span.index, code, std::string(peer), std::min(flight_.started, time), time,
-                     std::exchange(request_bytes_, 0), std::exchange(reply_bytes_, 0)});
+  span.recorder->add(Trace::Attempt{span.index, code, std::string(peer),
+                                    std::min(flight_.started, time), time, traffic_.request_bytes,
+                                    traffic_.reply_bytes});
+  traffic_ = {};
 }
 
 Preference Dispatch::CallAttempt::preference() const {
@@ -72,72 +72,27 @@ void Dispatch::CallAttempt::watch(Endpoint& endpoint) {
   if ((unary || plan.head.shape == CallShape::kServerStream) && dispatch_.may_rescue()) {
     endpoint.rescuable_attempts.push_back(rescue_hook_);
   }
-  if (read && number_ == 0 && outliers.wants_probe()) {
-    outliers.send_probe(plan.head, dispatch_.owner_.next_outgoing().message.value_or(""),
-                        plan.method->pace);
-  }
 }
 
 void Dispatch::CallAttempt::refused(absl::Status status, std::string_view peer) {
   if (head().span != nullptr) trace(status.code(), peer);
-  dispatch_.failed_unsent_ = false;
+  dispatch_.verdict_ = absl::IsResourceExhausted(status) ? Verdict::kNone : Verdict::kFailed;
   dispatch_.attempt_failed(*this, {std::move(status), Reach::kNotStarted}, peer,
                            /*by_outlier=*/false);
 }
 
-Outgoing Dispatch::CallAttempt::next_outgoing() {
-  const Outgoing outgoing = dispatch_.owner_.next_outgoing();
-  if (outgoing.message) request_bytes_ += outgoing.message->size();
-  return outgoing;
-}
-
-void Dispatch::CallAttempt::headers_received(Metadata headers) {
+void Dispatch::CallAttempt::reply_begun() {
   // A hedge that has begun to answer may still fail, and then the first attempt must not suffer.
   if (number_ == 0 || dispatch_.plan_.hedge == nullptr) dispatch_.committed_ = true;
-  headers_ = std::move(headers);
-  if (dispatch_.plan_.reply_prototype != nullptr) return;
-  rescue_hook_.unlink();  // The stream's reader may already have seen this replica's answer.
-  dispatch_.owner_.headers_received(headers_);
-}
-
-absl::Status Dispatch::CallAttempt::message_received(WireMessage message) {
-  reply_bytes_ += message.bytes.size();
-  const google::protobuf::MessageLite* prototype = dispatch_.plan_.reply_prototype;
-  if (prototype == nullptr) {
-    dispatch_.owner_.message_received(message);
-    return {};
-  }
-  if (reply_) return absl::UnimplementedError("the server sent several replies, not one");
-  // A compressed message does not tell how large a spare it would leave.
-  reply_ = dispatch_.plan_.static_prototype && message.compression == Compression::kNone
-               ? spares::take_message(*prototype, message.bytes.size())
-               : spares::MessagePtr(prototype->New());
-  return parse_reply(message, head().max_receive_bytes, *reply_);
-}
-
-PieceSink* Dispatch::CallAttempt::message_begun(std::string_view start, std::size_t size) {
-  const Plan& plan = dispatch_.plan_;
-  if (plan.reply_prototype == nullptr || !plan.static_prototype || reply_ ||
-      !ReplyParser::suits(*plan.reply_prototype, start, size)) {
-    return nullptr;
-  }
-  spares::MessagePtr reply = spares::take_message(*plan.reply_prototype, size);
-  parser_ = ReplyParser::make(dispatch_.channel_->loop(), *reply, size);
-  if (!parser_) return nullptr;
-  reply_ = std::move(reply);
-  reply_bytes_ += size;
-  return parser_.get();
+  // A stream's reader may already have seen this replica's answer.
+  if (head().shape != CallShape::kUnary) rescue_hook_.unlink();
 }
 
 void Dispatch::CallAttempt::ended(Outcome outcome) {
   exchange_ = nullptr;
-  parser_.reset();
-  if (outcome.status.ok() && dispatch_.plan_.reply_prototype != nullptr && !reply_) {
-    outcome.status = absl::UnimplementedError("the server ended the call without a reply");
-  }
-  const Verdict verdict = verdict_of(outcome, head().shape);
+  const Verdict verdict = verdict_of(outcome);
   leave_endpoint(outcome.status.code(), verdict);
-  if (outcome.status.ok()) return dispatch_.attempt_succeeded(*this, std::move(outcome));
+  if (outcome.status.ok()) return dispatch_.attempt_succeeded(*this);
 
   const Endpoint& endpoint = *flight_.endpoint;
   if (dispatch_.plan_.hedge == nullptr && verdict != Verdict::kNone) {
@@ -145,8 +100,11 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
   }
   dispatch_.result_.maybe_executed |=
       outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kStale;
-  if (may_resend(outcome.reach)) return begin();
-  dispatch_.failed_unsent_ = outcome.reach == Reach::kNotStarted;
+  if (may_resend(outcome.reach)) {
+    answer_ = {};
+    return begin();
+  }
+  dispatch_.verdict_ = verdict;
   dispatch_.attempt_failed(*this, std::move(outcome), endpoint.peer(),
                            /*by_outlier=*/!endpoint.standing.in_service());
 }

@@ -1,5 +1,7 @@
 #include "fanout/client/internal/call/plan.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 
 #include "fanout/base/ascii.h"
@@ -13,7 +15,7 @@ void make_plan(Plan& plan, MethodState& method, const CallSpec& spec, const Call
   plan.effects = spec.effects;
   plan.hash_key = settings.find(&CallOptions::hash_key, own);
 
-  Head& head = plan.head;
+  CallHead& head = plan.head;
   head.path = spec.path;
   head.shape = spec.shape;
   if (const auto* how = settings.find(&CallOptions::compression, own)) head.compression = *how;
@@ -25,11 +27,6 @@ void make_plan(Plan& plan, MethodState& method, const CallSpec& spec, const Call
   head.max_metadata_bytes =
       settings.limit(&CallOptions::max_metadata_bytes, own, head.max_metadata_bytes);
 
-  if (spec.shape == CallShape::kUnary || spec.shape == CallShape::kClientStream) {
-    plan.reply_prototype = spec.reply_prototype;
-    plan.static_prototype = !spec.owner;
-  }
-
   const bool may_run_twice =
       spec.effects != Effects::kSideEffects || settings.declared_repeatable();
   if (!may_run_twice) return;
@@ -38,7 +35,21 @@ void make_plan(Plan& plan, MethodState& method, const CallSpec& spec, const Call
   if (repetition.hedge && spec.shape == CallShape::kUnary) plan.hedge = &*repetition.hedge;
 }
 
-absl::Status add_metadata(Head& head, Channel& channel, const MethodSettings& settings,
+absl::Status check_repetition(const Plan& plan, const CallOptions* own) {
+  const CallOptions* asked = plan.method->settings.own_repetition(own);
+  if (asked == nullptr) return {};
+  const bool lacks_retry = asked->retry && asked->retry->max_attempts > 1 && plan.retry == nullptr;
+  const bool lacks_hedge = asked->hedge && asked->hedge->max_attempts > 1 && plan.hedge == nullptr;
+  if (!lacks_retry && !lacks_hedge) return {};
+  if (lacks_hedge && plan.head.shape != CallShape::kUnary) {
+    return absl::InvalidArgumentError("bad option: hedge is not for streams");
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("bad option: ", lacks_retry ? "retry" : "hedge",
+                   " could run this method twice, and it is not known to be idempotent"));
+}
+
+absl::Status add_metadata(CallHead& head, Channel& channel, const MethodSettings& settings,
                           const CallOptions* own, const Context& context,
                           absl::FunctionRef<void(Metadata&)> intercept) {
   const ServiceOptions& options = channel.config().options;
@@ -57,10 +68,11 @@ absl::Status add_metadata(Head& head, Channel& channel, const MethodSettings& se
     head.metadata = merger.merge(of_service, head.metadata, of_call, intercept);
   }
   if (!head.metadata) return {};
-  return merger.check(head.metadata, head.max_metadata_bytes, metadata_rules_of(head));
+  return merger.check(head.metadata, head.max_metadata_bytes,
+                      channel.config().protocol.metadata_rule);
 }
 
-absl::Status add_credentials(Head& head, const Channel& channel, const MethodSettings& settings,
+absl::Status add_credentials(CallHead& head, const Channel& channel, const MethodSettings& settings,
                              const CallOptions* own, const Context& context) {
   const Credentials& function =
       own != nullptr && own->credentials ? own->credentials : settings.code().credentials;
@@ -71,8 +83,8 @@ absl::Status add_credentials(Head& head, const Channel& channel, const MethodSet
         "credentials are not sent in plaintext; set ServiceOptions::security to fanout::Tls, or "
         "for a sidecar on this host to fanout::Plaintext{.allow_credentials = true}");
   }
-  head.credential_source =
-      std::make_shared<const CredentialSource>(CredentialSource{channel.loop(), function, context});
+  head.credential_source = std::make_shared<const CredentialSource>(
+      CredentialSource{channel.loop(), function, config.protocol.metadata_rule, context});
   return {};
 }
 

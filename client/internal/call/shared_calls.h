@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "fanout/proxy/internal/state.h"
@@ -13,10 +12,13 @@
 namespace fanout::internal {
 
 class Channel;
+struct CallSpec;
+struct EncodedRequest;
 struct Plan;
 
 // All that must be equal for two calls to share a result.
-std::string sharing_key(const Channel& channel, const Plan& plan, std::string_view request);
+std::string sharing_key(const Channel& channel, const CallSpec& spec, const Plan& plan,
+                        const EncodedRequest& request);
 
 // The calls of one Deduplicate. Thread-safe.
 class SharedCalls {
@@ -25,6 +27,7 @@ class SharedCalls {
 
   // The caller's, or null.
   static const std::shared_ptr<SharedCalls>& current();
+  static void set_current(std::shared_ptr<SharedCalls> calls);
   const std::shared_ptr<SharedCalls>& outer() const { return outer_; }
 
   // Returns an earlier call with this key that has not failed, or else lists `call` under it.

@@ -21,7 +21,7 @@ class WarmUp final : public Operation, Candidate {
  private:
   void start() override {
     Channel& channel = binding_.channels->open(loop());
-    const MethodSettings& settings = channel.method("").settings;
+    const MethodSettings settings = channel.config().settings_of("");
     const bool* wait = settings.find(&CallOptions::wait_for_ready, binding_.options.get());
     waits_for_ready_ = wait != nullptr && *wait;
     const Duration timeout =

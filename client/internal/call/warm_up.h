@@ -2,7 +2,7 @@
 
 #include <source_location>
 
-#include "fanout/client/internal/call/start.h"
+#include "fanout/client/internal/call/call_spec.h"
 
 namespace fanout::internal {
 

@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <google/protobuf/util/json_util.h>
 
@@ -150,6 +151,17 @@ void read_service_wide(const JsonField& root, ServiceOptions& options) {
 }
 
 }  // namespace
+
+bool is_method_name(absl::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '-';
+  });
+}
+
+bool is_service_name(absl::string_view name) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(name, '.');
+  return std::ranges::all_of(parts, is_method_name);
+}
 
 OptionsByPath apply_service_config(ServiceOptions& options) {
   absl::string_view json = options.service_config;

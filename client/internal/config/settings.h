@@ -14,17 +14,13 @@ namespace fanout::internal {
 
 inline constexpr auto kDefaultTimeout = std::chrono::seconds(10);
 
-// Options by the path of a method ("/pkg.Service/Method"), of a service ("/pkg.Service/"), or "".
+// Options by the path of a method, by a group of methods, or by "" for all.
 using OptionsByPath = std::map<std::string, CallOptions, std::less<>>;
 
 // Throw Error(INVALID_ARGUMENT), naming an option that cannot work.
+void require_option(bool holds, absl::string_view rule);
 void validate(const CallOptions& options);
 void validate(const ServiceOptions& options);
-
-// Whether `name` could be "pkg.Service", or else "Method". A name with a stray space or dot would
-// match no call, and so silently lose its options.
-bool is_service_name(absl::string_view name);
-bool is_method_name(absl::string_view name);
 
 // Sets in `base` what is set in `over`.
 void override_options(CallOptions& base, CallOptions over);
@@ -32,7 +28,8 @@ void override_options(CallOptions& base, CallOptions over);
 // What holds for one method of a service, before with().
 class MethodSettings {
  public:
-  MethodSettings(std::string_view path, const ServiceOptions& options,
+  // It refers to `options`.
+  MethodSettings(std::string_view path, std::string_view group, const ServiceOptions& options,
                  const OptionsByPath& service_config);
 
   // `per_call` may be null. For a timeout or a limit, the smaller of the code's and the service
@@ -60,6 +57,12 @@ class MethodSettings {
   // The innermost level that sets a retry or a hedge policy decides both.
   const CallOptions* repetition(const CallOptions* per_call) const;
 
+  // The policy that was asked for this very call or method, and not as a default. Null if none was.
+  const CallOptions* own_repetition(const CallOptions* per_call) const {
+    const bool is_per_call = per_call != nullptr && (per_call->retry || per_call->hedge);
+    return is_per_call ? per_call : own_;
+  }
+
   const CallOptions& code() const { return code_; }
 
   // Whether the service config gives this very method or its service a retry or hedging policy.
@@ -68,6 +71,7 @@ class MethodSettings {
  private:
   CallOptions code_;
   CallOptions config_;
+  const CallOptions* own_ = nullptr;  // The entry of ServiceOptions::methods for it alone.
   bool declared_repeatable_ = false;
 };
 

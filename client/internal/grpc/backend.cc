@@ -1,74 +1,79 @@
-#include "fanout/client/grpc.h"
+#include "fanout/client/internal/grpc/backend.h"
 
-#include <grpcpp/completion_queue.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string>
 #include <utility>
 
 #include "fanout/client/internal/call/channel_set.h"
-#include "fanout/client/internal/grpc/exchange.h"
-#include "fanout/client/internal/wire/credentials.h"
+#include "fanout/client/internal/config/service_config.h"
+#include "fanout/client/internal/grpc/health_watch.h"
+#include "fanout/client/internal/grpc/over_http2.h"
+#include "fanout/client/internal/http2/reserved_fields.h"
+#include "fanout/client/internal/wire/connection_options.h"
+#include "fanout/net/grpc/wire_text.h"
 
-namespace fanout {
-namespace internal {
+namespace fanout::internal {
 namespace {
 
-// With no call under way, grpc++ looks at its sockets only every 5 s, or when a queue is asked.
-void serve_sockets() {
-  grpc::CompletionQueue queue;
-  void* tag = nullptr;
-  bool ok = false;
-  queue.AsyncNext(&tag, &ok, gpr_time_0(GPR_CLOCK_MONOTONIC));
+// "/pkg.Service/".
+std::string_view service_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
+bool is_key_character(unsigned char c) {
+  return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '_' || c == '.' || c == '-';
 }
 
-ConnectionState state_of(grpc::Channel& channel, bool connect) {
-  if (connect) serve_sockets();
-  switch (channel.GetState(connect)) {
-    case GRPC_CHANNEL_IDLE:
-      return ConnectionState::kIdle;
-    case GRPC_CHANNEL_CONNECTING:
-      return ConnectionState::kConnecting;
-    case GRPC_CHANNEL_READY:
-      return ConnectionState::kReady;
-    default:
-      return ConnectionState::kFailed;
+const char* problem_with_metadata(const std::string& key, const std::string& value) {
+  if (key.empty() || !std::ranges::all_of(key, is_key_character)) {
+    return "may hold only letters, digits, '_', '.' and '-'";
   }
+  if (key.starts_with("grpc-") || key == "content-type" || key == "user-agent" ||
+      is_reserved_field(key)) {
+    return "is reserved";
+  }
+  if (!is_binary_key(key) && !std::ranges::all_of(value, absl::ascii_isprint)) {
+    return "has a value that is not printable ASCII; a key that ends in -bin takes any bytes";
+  }
+  return nullptr;
 }
 
-class GrpcTransport final : public Transport {
- public:
-  GrpcTransport(Scheduler& loop, const std::shared_ptr<grpc::Channel>& channel,
-                bool plaintext_credentials)
-      : channel_(channel), link_{loop, grpc::GenericStub(channel), plaintext_credentials} {}
-
-  Exchange* carry(Attempt& attempt) override { return start_grpc_exchange(link_, attempt); }
-
-  bool connected() override {
-    return channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY ||
-           state_of(*channel_, /*connect=*/true) == ConnectionState::kReady;
-  }
-
- private:
-  const std::shared_ptr<grpc::Channel> channel_;
-  GrpcLink link_;
-};
+// "pkg.Service" is "/pkg.Service/", and "pkg.Service/Method" is "/pkg.Service/Method".
+std::string path_of_key(const std::string& key) {
+  const std::pair<absl::string_view, absl::string_view> names =
+      absl::StrSplit(absl::StripPrefix(key, "/"), absl::MaxSplits('/', 1));
+  require_option(
+      is_service_name(names.first) && (names.second.empty() || is_method_name(names.second)),
+      absl::StrCat("methods has \"", key, "\", which is not pkg.Service[/Method]"));
+  return absl::StrCat("/", names.first, "/", names.second);
+}
 
 }  // namespace
-}  // namespace internal
 
-Service grpc_service(const std::shared_ptr<grpc::Channel>& channel, ServiceOptions options,
-                     std::string name) {
-  if (!channel) throw Error(absl::InvalidArgumentError("grpc_service was given no channel"));
-  options.resolver = nullptr;
-  internal::Backend backend;
-  backend.target.name = std::move(name);
-  backend.target.addresses = {{backend.target.name, {}}};
-  const bool plaintext_credentials = internal::allows_plaintext_credentials(options);
-  backend.make_transport = [channel, plaintext_credentials](internal::Scheduler& loop, const auto&,
-                                                            auto) {
-    return std::make_unique<internal::GrpcTransport>(loop, channel, plaintext_credentials);
+Backend http2_backend(std::string_view target_text, const ServiceOptions& options) {
+  Target target = read_target(target_text, options);
+  const auto shared = std::make_shared<const ConnectionOptions>(target, options);
+  const auto factory = [shared](Scheduler& loop, const Address& address, Callback changed) {
+    return make_http2_transport(kGrpcOverHttp2, loop, address, shared, changed);
   };
-  backend.own_state = [channel](bool connect) { return internal::state_of(*channel, connect); };
-  return Service(internal::bind_grpc(std::move(backend), std::move(options)));
+  return {std::move(target), factory, shared->tls == nullptr};
 }
 
-}  // namespace fanout
+Binding bind_grpc(Backend backend, ServiceOptions&& options) {
+  require_option(options.http_version != HttpVersion::kHttp1,
+                 "http_version is kHttp1, but gRPC needs HTTP/2");
+  std::map<std::string, CallOptions> by_path;
+  for (auto& [key, method] : options.methods) {
+    override_options(by_path[path_of_key(key)], std::move(method));
+  }
+  options.methods = std::move(by_path);
+  return bind({service_of, problem_with_metadata, watch_health}, std::move(backend),
+              std::move(options));
+}
+
+}  // namespace fanout::internal

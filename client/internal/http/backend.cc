@@ -1,5 +1,7 @@
 #include "fanout/client/internal/http/backend.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <memory>
 #include <string>
@@ -9,9 +11,10 @@
 #include "fanout/base/ascii.h"
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/http/call_name.h"
+#include "fanout/client/internal/http/http1_pool.h"
+#include "fanout/client/internal/http/over_http2.h"
 #include "fanout/client/internal/http/url_pattern.h"
-#include "fanout/client/internal/http1/pool.h"
-#include "fanout/client/internal/http2/backend.h"
+#include "fanout/client/internal/http2/reserved_fields.h"
 #include "fanout/client/internal/http2/transport.h"
 #include "fanout/loop/error.h"
 
@@ -27,7 +30,7 @@ class NegotiatingTransport final : public Transport, Http1Fallback {
   NegotiatingTransport(Scheduler& loop, const Address& address, const SharedOptions& options,
                        Callback changed)
       : http1_(loop, address, options, changed),
-        http2_(make_http2_transport(loop, address, options, changed, this)) {}
+        http2_(make_http2_transport(kHttpOverHttp2, loop, address, options, changed, this)) {}
 
   ConnectionState state() const override { return active_->state(); }
   absl::Status last_error() const override { return active_->last_error(); }
@@ -63,6 +66,18 @@ std::string take_base_path(std::string_view& url) {
   return std::string(path);
 }
 
+// An HTTP call has no level of options between its own and the default.
+std::string_view no_group(std::string_view /*name*/) { return {}; }
+
+const char* problem_with_header(const std::string& name, const std::string& value) {
+  if (!ascii::is_token(name)) return "is not a valid name for a header";
+  if (is_reserved_field(name)) return "is reserved";
+  if (!std::ranges::all_of(value, absl::ascii_isprint)) {
+    return "has a value that is not printable ASCII";
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Backend http_backend(std::string_view url, const ServiceOptions& options) {
@@ -80,27 +95,23 @@ Backend http_backend(std::string_view url, const ServiceOptions& options) {
     if (version == HttpVersion::kHttp1) {
       return std::make_unique<Http1Pool>(loop, address, shared, changed);
     }
-    if (version == HttpVersion::kHttp2) return make_http2_transport(loop, address, shared, changed);
+    if (version == HttpVersion::kHttp2)
+      return make_http2_transport(kHttpOverHttp2, loop, address, shared, changed);
     return std::make_unique<NegotiatingTransport>(loop, address, shared, changed);
   };
   return {std::move(target), std::move(factory), plaintext};
 }
 
 Binding bind_http(Backend backend, ServiceOptions&& options) {
-  const auto refuse = [](const std::string& why) {
-    throw Error(absl::InvalidArgumentError("bad option: " + why));
-  };
-  if (options.health_check) refuse("health_check asks by gRPC, and is not for an HttpService");
   for (const auto& [key, method] : options.methods) {
-    if (!can_name_an_http_call(key)) {
-      refuse("methods has \"" + key + "\", which is not like \"GET /a/{}\" or \"HEAD *\"");
-    }
+    require_option(can_name_an_http_call(key),
+                   "methods has \"" + key + "\", which is not like \"GET /a/{}\" or \"HEAD *\"");
   }
   // Such a backend is often somebody else's, who must not get a visitor's token.
   if (!options.forwarded_metadata) {
     options.forwarded_metadata = std::vector<std::string>{"traceparent", "tracestate"};
   }
-  return bind(std::move(backend), std::move(options));
+  return bind({no_group, problem_with_header, nullptr}, std::move(backend), std::move(options));
 }
 
 }  // namespace fanout::internal

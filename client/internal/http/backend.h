@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "fanout/client/internal/call/start.h"
+#include "fanout/client/internal/call/call_spec.h"
 #include "fanout/client/internal/wire/transport.h"
 #include "fanout/client/service_options.h"
 

@@ -7,6 +7,9 @@
 
 namespace fanout::internal {
 
+// Whether `name` has that form.
+bool is_method_and_pattern(std::string_view name);
+
 // What stands for `method` in the name of such a request. A method may come from a visitor, and
 // each name takes memory and a set of metrics, so all the unusual ones are "OTHER".
 std::string_view method_in_name(std::string_view method);

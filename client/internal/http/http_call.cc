@@ -1,8 +1,6 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <optional>
-#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -10,9 +8,8 @@
 #include "fanout/base/text.h"
 #include "fanout/client/internal/call/call.h"
 #include "fanout/client/internal/http/call_name.h"
-#include "fanout/client/internal/http/http_head.h"
-#include "fanout/client/internal/http/http_request.h"
-#include "fanout/json/print.h"
+#include "fanout/client/internal/http/outgoing_request.h"
+#include "fanout/client/internal/http/start.h"
 
 namespace fanout::internal {
 namespace {
@@ -30,42 +27,34 @@ struct CallName {
 
 class HttpCall final : CallName, public Call {
  public:
-  HttpCall(const Binding& binding, const HttpRoute& route, Request&& request, bool is_raw)
+  HttpCall(const Binding& binding, const HttpRoute& route, EncodedRequest&& request,
+           std::string method, bool wants_whole_reply)
       : CallName{absl::StrCat(to_absl(route.method), " ", to_absl(route.pattern))},
         Call(binding,
-             {name, CallShape::kUnary, effects_of(route.method), route.reply_prototype,
-              route.origin, nullptr},
-             std::move(request), current_context(), lifetime_for(effects_of(route.method))) {
-    if (is_raw) raw_.emplace();
+             {name, name, CallShape::kUnary, effects_of(route.method), reply_type_of(route),
+              route.origin},
+             std::move(request), route.detached ? Attachment::kDetached : Attachment::kAwaited) {
+    outgoing_.method = std::move(method);
+    outgoing_.effects = spec().effects;
+    outgoing_.sends_json = route.has_body;
+    outgoing_.wants_whole_reply = wants_whole_reply;
+    outgoing_.decode = route.decode;
   }
 
  private:
-  // A call with no reply_prototype gets these two, from its successful attempt alone.
-  void headers_received(const Metadata& headers) override {
-    if (!raw_) return;
-    for (const auto& [key, value] : headers) {
-      if (key == kStatusKey) {
-        raw_->status = std::stoi(value);
-      } else {
-        raw_->headers.add(key, value);
-      }
-    }
+  static const void* reply_type_of(const HttpRoute& route) {
+    return reinterpret_cast<const void*>(route.decode);
   }
-  void message_received(WireMessage message) override {
-    if (raw_) raw_->body = message.bytes;
-  }
+
+  OpaqueRequest& request() override { return outgoing_; }
 
   void dispatch_ended() override {
-    Result& result = own_result();
-    // A failed attempt passes its headers as trailers.
-    if (result.headers.empty()) std::swap(result.headers, result.trailers);
-    if (!raw_) return Call::dispatch_ended();
-    // To the policies a 503 was a failure. To this caller it is a value.
-    if (!result.status.ok()) raw_ = http_reply(result.status);
-    raw_ ? succeed(&*raw_) : Call::dispatch_ended();
+    // To the policies a 503 was a failure. To a caller who wants the whole reply it is a value.
+    const OpaqueReply& reply = result().answer.reply;
+    outgoing_.wants_whole_reply&& reply ? succeed(reply.get()) : Call::dispatch_ended();
   }
 
-  std::optional<HttpReply> raw_;  // Only for HttpService::request.
+  OutgoingRequest outgoing_{encoded()};
 };
 
 absl::Status check(const HttpRequest& request) {
@@ -82,44 +71,24 @@ absl::Status check(const HttpRequest& request) {
 
 }  // namespace
 
-Request make_http_request(const HttpRoute& route, const google::protobuf::Message* body,
-                          std::initializer_list<Hole> holes) {
-  absl::StatusOr<std::string> target = fill_holes(route.pattern, holes);
-  if (!target.ok()) return {.status = target.status()};
-  Request request;
-  if (body != nullptr) {
-    request.status = check_required_fields(*body);
-    try {
-      print_json(request.bytes, *body);
-    } catch (const std::runtime_error& error) {
-      request.status = absl::InvalidArgumentError(error.what());
-    }
-  }
-  request.http = std::make_shared<const HttpHead>(HttpHead{
-      .method = std::string(route.method),
-      .effects = effects_of(route.method),
-      .target = *std::move(target),
-      .content_type = body != nullptr ? "application/json" : "",
-      .wants =
-          route.reply_prototype != nullptr ? HttpHead::Wants::kJson : HttpHead::Wants::kNothing,
-  });
-  return request;
+Handle start_http_call(const Binding& binding, const HttpRoute& route, EncodedRequest request) {
+  return (new HttpCall(binding, route, std::move(request), std::string(route.method),
+                       /*wants_whole_reply=*/false))
+      ->launch();
 }
 
-Handle start_http_call(const Binding& binding, const HttpRoute& route, Request request) {
-  return (new HttpCall(binding, route, std::move(request), /*is_raw=*/false))->launch();
-}
-
-Handle start_raw_http_call(const Binding& binding, HttpRequest request,
+Handle start_raw_http_call(const Binding& binding, HttpRequest request, bool detached,
                            const std::source_location& origin) {
   // The target may hold anything, and so is no part of the name.
-  const HttpRoute route{method_in_name(request.method), "*", nullptr, origin};
-  Request made{.bytes = std::move(request.body), .status = check(request)};
-  made.http = std::make_shared<const HttpHead>(HttpHead{.method = std::move(request.method),
-                                                        .effects = effects_of(route.method),
-                                                        .target = std::move(request.target),
-                                                        .wants = HttpHead::Wants::kBytes});
-  return (new HttpCall(binding, route, std::move(made), /*is_raw=*/true))->launch();
+  const HttpRoute route{.method = method_in_name(request.method),
+                        .pattern = "*",
+                        .origin = origin,
+                        .detached = detached};
+  EncodedRequest encoded{.bytes = std::move(request.body), .status = check(request)};
+  encoded.subject = std::move(request.target);
+  return (new HttpCall(binding, route, std::move(encoded), std::move(request.method),
+                       /*wants_whole_reply=*/!detached))
+      ->launch();
 }
 
 }  // namespace fanout::internal

@@ -11,7 +11,6 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
-#include "fanout/client/internal/http/http_head.h"
 #include "fanout/client/internal/http/reply_payload.h"
 
 namespace fanout::internal {
@@ -63,31 +62,8 @@ std::optional<absl::Time> parse_date(std::optional<std::string_view> text) {
   return time;
 }
 
-}  // namespace
-
-bool is_html(const HttpReply& reply) {
-  const std::string_view body = ascii::trim(reply.body);
-  return ascii::begins_with(reply.headers.get("content-type").value_or(""), "text/html") ||
-         ascii::begins_with(body, "<html") || ascii::begins_with(body, "<!doctype html");
-}
-
-absl::Status failure_of(const HttpReply& reply) {
-  std::string message = absl::StrCat("HTTP status ", reply.status);
-  if (reply.status / 100 == 3 && reply.headers.get("location")) {
-    message += ", and redirects are not followed";
-  } else if (is_html(reply)) {
-    message += " with an HTML page, perhaps a proxy's error page";
-  }
-  HttpReply kept{.status = reply.status, .body = reply.body};
-  for (const auto& [name, value] : reply.headers) {
-    if (name != kStatusKey) kept.headers.add(name, value);
-  }
-  absl::Status status(code_of(reply.status), message);
-  attach_reply(status, std::move(kept));
-  return status;
-}
-
-std::optional<Duration> retry_after(const HttpReply& reply) {
+// How long a 429 or a 503 asks to be left alone, if it does (RFC 9110, section 10.2.3).
+std::optional<Duration> pause_asked_by(const HttpReply& reply) {
   const std::optional<std::string_view> text = reply.headers.get("retry-after");
   if (!text || text->empty() || (reply.status != 429 && reply.status != 503)) return std::nullopt;
   absl::Duration delay;
@@ -102,6 +78,35 @@ std::optional<Duration> retry_after(const HttpReply& reply) {
     return std::nullopt;
   }
   return absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), absl::Hours(24 * 365)));
+}
+
+Blame blame_of(int http_status) {
+  if (http_status == 429) return Blame::kRequest;
+  const bool is_unwell = http_status == 408 || (http_status >= 500 && http_status != 501);
+  return is_unwell ? Blame::kReplica : Blame::kNobody;
+}
+
+}  // namespace
+
+bool is_html(const HttpReply& reply) {
+  const std::string_view body = ascii::trim(reply.body);
+  return ascii::begins_with(reply.headers.get("content-type").value_or(""), "text/html") ||
+         ascii::begins_with(body, "<html") || ascii::begins_with(body, "<!doctype html");
+}
+
+Outcome failure_of(const HttpReply& reply) {
+  std::string message = absl::StrCat("HTTP status ", reply.status);
+  if (reply.status / 100 == 3 && reply.headers.get("location")) {
+    message += ", and redirects are not followed";
+  } else if (is_html(reply)) {
+    message += " with an HTML page, perhaps a proxy's error page";
+  }
+  Outcome outcome{.status = {code_of(reply.status), message},
+                  .blame = blame_of(reply.status),
+                  .retry_after = pause_asked_by(reply)};
+  outcome.invites_retry = outcome.retry_after.has_value();
+  attach_reply(outcome.status, reply);
+  return outcome;
 }
 
 }  // namespace fanout::internal

@@ -5,16 +5,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/compression.h"
-#include "fanout/client/internal/http/http_head.h"
+#include "fanout/base/text.h"
 #include "fanout/client/internal/http/http_status.h"
-#include "fanout/client/internal/wire/codec.h"
-#include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/client/internal/http/outgoing_request.h"
+#include "fanout/client/internal/wire/decoding.h"
+#include "fanout/net/message.h"
 
 namespace fanout::internal {
 namespace {
@@ -27,7 +29,14 @@ absl::Status check_sum(std::size_t have, std::size_t more, std::string_view what
 }
 
 // What a successful reply lacks to be read as JSON, apart from the parser's findings.
-absl::Status check_readable(const HttpReply& reply, const HttpHead& request) {
+absl::Status check_readable(const HttpReply& reply, const OutgoingRequest& request) {
+  const std::string_view encoding = reply.headers.get("content-encoding").value_or("identity");
+  if (!reply.body.empty() && !encoding.empty() &&
+      !ascii::equal_ignoring_case(encoding, "identity")) {
+    return absl::InternalError(absl::StrCat("the reply has the content-encoding \"",
+                                            printable(encoding.substr(0, 40)),
+                                            "\", and only gzip and deflate can be decoded"));
+  }
   if (reply.body.empty()) {
     // A read with no answer must not pass for a message with every field at its default.
     const bool is_owed = request.method == "GET" && reply.status != 204;
@@ -45,8 +54,7 @@ absl::Status check_readable(const HttpReply& reply, const HttpHead& request) {
 void ReplyBuilder::set_status(int status) {
   reply_.status = status;
   reply_.headers = {};
-  reply_.headers.add(std::string(kStatusKey), std::to_string(status));
-  header_bytes_ += entry_bytes(kStatusKey, "200");
+  header_bytes_ += entry_bytes(":status", "200");
 }
 
 absl::Status ReplyBuilder::check_header_bytes(std::size_t more) const {
@@ -99,23 +107,33 @@ absl::Status ReplyBuilder::decompress() {
   return {};
 }
 
+absl::Status ReplyBuilder::give_value(Attempt& attempt) {
+  const OutgoingRequest& request = OutgoingRequest::of(attempt);
+  if (request.wants_whole_reply) {
+    attempt.answer().reply = make_opaque(std::make_unique<HttpReply>(std::move(reply_)));
+    return {};
+  }
+  if (request.decode == nullptr || !reply_.ok()) return {};
+  if (absl::Status status = check_readable(reply_, request); !status.ok()) return status;
+  absl::StatusOr<OpaqueReply> value = request.decode(reply_.body);
+  if (!value.ok()) return value.status();
+  attempt.answer().reply = *std::move(value);
+  return {};
+}
+
 Outcome ReplyBuilder::deliver(Attempt& attempt) && {
-  if (absl::Status status = decompress(); !status.ok()) return {std::move(status)};
-  if (!reply_.ok()) {
-    Outcome outcome{failure_of(reply_)};
-    outcome.retry_after = retry_after(reply_);
-    // As for a gRPC failure with no message. Passing them as headers would rule out a retry.
-    outcome.trailers = std::move(reply_.headers);
-    return outcome;
-  }
-  const HttpHead& request = *attempt.head().http;
-  if (request.wants == HttpHead::Wants::kJson) {
-    if (absl::Status status = check_readable(reply_, request); !status.ok()) {
-      return {.status = std::move(status), .trailers = std::move(reply_.headers)};
-    }
-  }
-  attempt.headers_received(std::move(reply_.headers));
-  return {attempt.message_received({.bytes = reply_.body, .format = WireMessage::Format::kJson})};
+  const absl::Status decompressed = decompress();
+  attempt.traffic().reply_bytes = reply_.body.size();
+  // fanout::headers() has no other place for the status, and so names it as HTTP/2 does.
+  Metadata& headers = attempt.answer().headers;
+  headers.add(":status", std::to_string(reply_.status));
+  for (const auto& [name, value] : reply_.headers) headers.add(name, value);
+
+  // A failure keeps its status even if its body has to stay compressed.
+  if (reply_.ok() && !decompressed.ok()) return unreadable_reply(decompressed);
+  Outcome outcome = reply_.ok() ? Outcome() : failure_of(reply_);
+  const absl::Status decoded = decoding([&] { return give_value(attempt); });
+  return decoded.ok() ? std::move(outcome) : unreadable_reply(decoded);
 }
 
 }  // namespace fanout::internal

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "fanout/client/http_message.h"
-#include "fanout/client/internal/wire/transport.h"
+#include "fanout/client/internal/wire/attempt.h"
 
 namespace fanout::internal {
 
@@ -14,7 +14,7 @@ namespace fanout::internal {
 // attempt hears nothing before the reply is whole, so one that is cut can still be retried.
 class ReplyBuilder {
  public:
-  explicit ReplyBuilder(const Head& head)
+  explicit ReplyBuilder(const CallHead& head)
       : max_header_bytes_(head.max_metadata_bytes), max_body_bytes_(head.max_receive_bytes) {}
 
   // Begins a block of headers, in place of an interim (1xx) one.
@@ -29,11 +29,12 @@ class ReplyBuilder {
 
   const HttpReply& reply() const { return reply_; }
 
-  // Gives the attempt a successful reply, and returns how it is to end either way.
+  // Gives the attempt its answer, and returns how it is to end.
   Outcome deliver(Attempt& attempt) &&;
 
  private:
   absl::Status decompress();
+  absl::Status give_value(Attempt& attempt);
 
   HttpReply reply_{.status = 0};
   std::size_t header_bytes_ = 0;

@@ -23,8 +23,8 @@ bool moves_the_path(std::string_view segment) {
 }
 
 // Appends `pattern`, and takes as many of `holes` as it has. Returns whether it had any.
-bool append_filled(std::string& out, std::string_view pattern, const Hole*& holes) {
-  const Hole* const first = holes;
+bool append_filled(std::string& out, std::string_view pattern, const UrlHole*& holes) {
+  const UrlHole* const first = holes;
   for (std::size_t at = 0; (at = pattern.find('{')) != std::string_view::npos;) {
     out += pattern.substr(0, at);
     append_percent_encoded(out, (holes++)->text());
@@ -37,9 +37,9 @@ bool append_filled(std::string& out, std::string_view pattern, const Hole*& hole
 }  // namespace
 
 absl::StatusOr<std::string> fill_holes(std::string_view pattern,
-                                       std::initializer_list<Hole> holes) {
+                                       std::initializer_list<UrlHole> holes) {
   std::string target;
-  const Hole* next = holes.begin();
+  const UrlHole* next = holes.begin();
   std::string_view path = pattern.substr(0, pattern.find('?'));
   const std::string_view query = pattern.substr(path.size());
   while (!path.empty()) {

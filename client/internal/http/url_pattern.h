@@ -62,10 +62,10 @@ struct UrlPattern {
 };
 
 // The text of one hole's value. It refers to a string that it is given.
-class Hole {
+class UrlHole {
  public:
   template <class T>
-  explicit Hole(const T& value) {
+  explicit UrlHole(const T& value) {
     if constexpr (std::is_same_v<T, bool>) {
       text_ = value ? "true" : "false";
     } else if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, char>) {
@@ -76,8 +76,8 @@ class Hole {
       text_ = value;
     }
   }
-  Hole(const Hole&) = delete;
-  Hole& operator=(const Hole&) = delete;
+  UrlHole(const UrlHole&) = delete;
+  UrlHole& operator=(const UrlHole&) = delete;
 
   std::string_view text() const { return text_; }
 
@@ -88,6 +88,7 @@ class Hole {
 
 // `pattern` with its holes filled, percent-encoded. INVALID_ARGUMENT if a value would change the
 // rest of the path; the error never shows the value.
-absl::StatusOr<std::string> fill_holes(std::string_view pattern, std::initializer_list<Hole> holes);
+absl::StatusOr<std::string> fill_holes(std::string_view pattern,
+                                       std::initializer_list<UrlHole> holes);
 
 }  // namespace fanout::internal

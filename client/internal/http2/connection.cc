@@ -29,11 +29,11 @@ constexpr std::string_view kBrokenRules = "the server broke HTTP/2's rules";
 }  // namespace
 
 Connection::Connection(Scheduler& loop, const Address& address, const ConnectionOptions& options,
-                       Owner& owner)
+                       std::unique_ptr<RequestHeaders> headers, Owner& owner)
     : loop_(loop),
       options_(options),
       owner_(owner),
-      headers_(options.tls != nullptr, options.names.authority_of(address)),
+      headers_(std::move(headers)),
       session_(new_session()),
       keepalive_(loop, owner.keepalive_interval(), options.keepalive_timeout, *this),
       pipe_(std::make_unique<Pipe>(
@@ -59,24 +59,16 @@ Connection::~Connection() {
 }
 
 void Connection::open(Http2Stream& stream, TimePoint time) {
-  bool has_body = true;
-  if (const Head& head = stream.head(); head.http) {
-    const std::size_t body_bytes = stream.begin_http_call();
-    headers_.list_http(head, options_.base_path, body_bytes);
-    has_body = body_bytes > 0;
-  } else {
-    headers_.list(*stream.attempt(), time);
-  }
-  if (headers_.list_bytes() > header_list_limit_) {
+  headers_->list(stream, time);
+  if (headers_->list_bytes() > header_list_limit_) {
     // Some servers would drop the whole connection for it.
     return std::unique_ptr<Http2Stream>(&stream)->end(
-        {too_large("request metadata of", headers_.list_bytes(),
-                   "the server's SETTINGS_MAX_HEADER_LIST_SIZE", header_list_limit_),
-         Reach::kNotStarted});
+        not_started(too_large("request metadata of", headers_->list_bytes(),
+                              "the server's SETTINGS_MAX_HEADER_LIST_SIZE", header_list_limit_)));
   }
   const nghttp2_data_provider body = body_of(stream);
   const std::int32_t id = nghttp2_submit_request(session_.get(), nullptr, nullptr, 0,
-                                                 has_body ? &body : nullptr, &stream);
+                                                 stream.has_body() ? &body : nullptr, &stream);
   if (id < 0) throw std::bad_alloc();
   stream.opened(*this, id);
   streams_.push_back(stream);
@@ -92,7 +84,7 @@ void Connection::open(Http2Stream& stream, TimePoint time) {
 void Connection::write_headers() {
   for (std::string_view frame = next_frame(); !frame.empty(); frame = next_frame()) {
     if (const FrameHeader header = FrameHeader::parse(frame); header.type == NGHTTP2_HEADERS) {
-      return append_header_frames(headers_.encode(), header, kLargestFrameSent, *pipe_);
+      return append_header_frames(headers_->encode(), header, kLargestFrameSent, *pipe_);
     }
     pipe_->append(frame);
   }
@@ -163,7 +155,7 @@ void Connection::pipe_received(std::string_view bytes) {
   keepalive_.bytes_received();
   receiving_ = nullptr;
   if (phase_ == Phase::kOpening && bytes.starts_with("HTTP/1.")) {
-    return fail("the server answered in HTTP/1, and gRPC needs HTTP/2");
+    return fail("the server answered in HTTP/1, and this service needs HTTP/2");
   }
   if (const absl::Status status = filter_.feed(bytes); !status.ok()) {
     return fail(to_std(status.message()));
@@ -215,7 +207,7 @@ void Connection::settings_received() {
   };
   stream_limit_ = std::min(kMostStreams, setting(NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS));
   header_list_limit_ = setting(NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE);
-  headers_.set_table_limit(setting(NGHTTP2_SETTINGS_HEADER_TABLE_SIZE));
+  headers_->set_table_limit(setting(NGHTTP2_SETTINGS_HEADER_TABLE_SIZE));
   connect_timer_.cancel();
   enter(Phase::kOpen, {});
 }
@@ -245,6 +237,7 @@ void Connection::stream_closed(Http2Stream& stream, std::uint32_t error) {
   // Servers cancel a call at its deadline, and sockets are read before timers fire.
   if (error == NGHTTP2_CANCEL && stream.attempt()->head().deadline <= loop_.now()) {
     outcome.status = absl::DeadlineExceededError("the server reset the call at its deadline");
+    outcome.blame = Blame::kRequest;
   }
   if (error == NGHTTP2_REFUSED_STREAM && !stream.reply_begun()) {
     outcome.reach = stream.id() > last_processed_id_ ? Reach::kPassedOver : Reach::kRefused;

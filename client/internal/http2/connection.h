@@ -55,7 +55,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   static constexpr std::uint32_t kStreamWindow = 2 << 20;
 
   Connection(Scheduler& loop, const Address& address, const ConnectionOptions& options,
-             Owner& owner);
+             std::unique_ptr<RequestHeaders> headers, Owner& owner);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -132,7 +132,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   const ConnectionOptions& options_;
   Owner& owner_;
   Phase phase_ = Phase::kOpening;
-  RequestHeaders headers_;
+  const std::unique_ptr<RequestHeaders> headers_;
   std::unique_ptr<nghttp2_session, FreeWith<nghttp2_session_del>> session_;
   List<Http2Stream> streams_;
   Http2Stream* receiving_ = nullptr;  // The last that was looked up.

@@ -116,7 +116,7 @@ nghttp2_session* Connection::new_session() {
   if (nghttp2_option_new(&options) != 0) throw std::bad_alloc();
   const std::unique_ptr<nghttp2_option, FreeWith<nghttp2_option_del>> options_owner(options);
   nghttp2_option_set_no_auto_window_update(options, 1);
-  // ResponseReader applies gRPC's rules instead, which allow spaces around grpc-message.
+  // Each ResponseReader applies its own rules instead. gRPC's allow spaces around grpc-message.
   nghttp2_option_set_no_http_messaging(options, 1);
 
   nghttp2_session* session = nullptr;
@@ -156,8 +156,10 @@ Http2Stream* Connection::find_stream(std::int32_t id) {
 void Connection::prefetch_after(const Http2Stream& stream) const {
   const Http2Stream* next = streams_.next(stream);
   if (next == nullptr) return;
-  prefetch(next->attempt_footprint());
-  if (const Http2Stream* after = streams_.next(*next)) prefetch(std::as_bytes(std::span(after, 1)));
+  prefetch(next->footprint());
+  if (const Http2Stream* after = streams_.next(*next)) {
+    prefetch({reinterpret_cast<const std::byte*>(after), sizeof(Http2Stream)});
+  }
 }
 
 }  // namespace fanout::internal

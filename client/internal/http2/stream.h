@@ -2,18 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "fanout/client/internal/http2/http_response_reader.h"
 #include "fanout/client/internal/http2/response_reader.h"
 #include "fanout/client/internal/wire/attempt_queue.h"
 #include "fanout/client/internal/wire/transport.h"
-#include "fanout/net/grpc/deframer.h"
 
 namespace fanout::internal {
 
@@ -21,18 +18,18 @@ class Connection;
 
 // An attempt on HTTP/2. It waits in its transport's queue until a connection opens it, and that
 // connection deletes it when nghttp2 closes the stream, which may be after the attempt has ended.
-class Http2Stream final : public QueuedExchange {
+// Each protocol derives from it, to say what it sends and how the response is read.
+class Http2Stream : public QueuedExchange {
  public:
-  Http2Stream(Attempt& attempt, AttemptQueue& queue)
-      : QueuedExchange(attempt, queue), footprint_(attempt.footprint()) {}
+  // The memory that its reply will touch, for prefetching.
+  std::span<const std::byte> footprint() const { return footprint_; }
 
-  std::span<const std::byte> attempt_footprint() const { return footprint_; }
   std::int32_t id() const { return id_; }
-  bool reply_begun() const { return http_reader_ ? http_reader_->begun() : reader_.begun(); }
+  bool reply_begun() const { return reader_.begun(); }
   std::size_t bytes_to_come() const { return attempt() != nullptr ? reader_.bytes_to_come() : 0; }
 
-  // For an HTTP call, before it is opened. Returns the size of the body, which has no prefix.
-  std::size_t begin_http_call();
+  // Before it is opened: whether anything is to follow its headers.
+  bool has_body() const { return sending_ != Sending::kDone; }
 
   void opened(Connection& connection, std::int32_t id);
 
@@ -51,12 +48,32 @@ class Http2Stream final : public QueuedExchange {
   void data_ended();
 
   // Ends the attempt, and has the server stop too.
-  void fail(absl::Status status) { conclude({std::move(status)}, /*end_of_stream=*/false); }
+  void fail(absl::Status status) {
+    conclude(unreadable_reply(std::move(status)), /*end_of_stream=*/false);
+  }
+
+ protected:
+  // A part of the request's body. Its bytes stay valid until the next is asked for, or the end.
+  struct BodyPart {
+    std::string_view prefix = {};
+    std::string_view bytes = {};
+    bool last = false;
+  };
+
+  Http2Stream(Attempt& attempt, AttemptQueue& queue, ResponseReader& reader,
+              std::span<const std::byte> footprint)
+      : QueuedExchange(attempt, queue), footprint_(footprint), reader_(reader) {}
+
+  // Empty and not last if there is none for now. It is then asked again after resume_sending().
+  virtual BodyPart next_part() = 0;
+
+  // Before it is opened: the request ends with its headers.
+  void omit_body() { sending_ = Sending::kDone; }
 
  private:
   enum class Sending : std::uint8_t {
-    kOpen,         // The attempt may have more messages.
-    kLastMessage,  // It has none after the one that is being sent.
+    kOpen,      // The request may have more parts.
+    kLastPart,  // It has none after the one that is being sent.
     kDone,
   };
 
@@ -65,23 +82,20 @@ class Http2Stream final : public QueuedExchange {
   std::string waiting_for() const override;
   bool cancel() override;
 
-  bool take_next_message();
+  bool take_next_part();
   void conclude(Outcome outcome, bool end_of_stream);
 
   std::span<const std::byte> footprint_;
   Connection* connection_ = nullptr;  // Null while it is queued.
   std::int32_t id_ = 0;
 
-  Prefix prefix_{};
-  std::uint8_t prefix_left_ = 0;
   Sending sending_ = Sending::kOpen;
-  std::string_view message_left_;
-  std::string compressed_;
+  std::string_view prefix_left_;
+  std::string_view bytes_left_;
 
   bool paused_ = false;
   std::size_t unacknowledged_ = 0;  // Bytes for which the server has not had its window back.
-  ResponseReader reader_;
-  std::unique_ptr<HttpResponseReader> http_reader_;  // Takes its place for an HTTP call.
+  ResponseReader& reader_;
 };
 
 }  // namespace fanout::internal

@@ -20,9 +20,11 @@ using Phase = Connection::Phase;
 // whichever connection has room.
 class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::Owner {
  public:
-  Http2Transport(Scheduler& loop, Address address, std::shared_ptr<const ConnectionOptions> options,
-                 Callback changed, Http1Fallback* fallback)
-      : loop_(loop),
+  Http2Transport(const Http2Dialect& dialect, Scheduler& loop, Address address,
+                 std::shared_ptr<const ConnectionOptions> options, Callback changed,
+                 Http1Fallback* fallback)
+      : dialect_(dialect),
+        loop_(loop),
         address_(std::move(address)),
         options_(std::move(options)),
         fallback_(fallback),
@@ -41,7 +43,7 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
     // Those that a connection will take at the end of this turn do not count as queued.
     const std::size_t limit = options_->max_queued_calls;
     if (queue_.size() >= limit && queue_.size() >= limit + room()) return nullptr;
-    auto* stream = new Http2Stream(attempt, queue_);
+    Http2Stream* stream = dialect_.new_stream(attempt, queue_).release();
     queue_.push(*stream);
     return stream;
   }
@@ -96,6 +98,7 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
 
   void dial() {
     connections_.push_back(std::make_unique<Connection>(loop_, address_, *options_,
+                                                        dialect_.new_headers(*options_, address_),
                                                         static_cast<Connection::Owner&>(*this)));
     connectivity_.dial_started();
   }
@@ -119,6 +122,7 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
     return streams;
   }
 
+  const Http2Dialect dialect_;
   Scheduler& loop_;
   const Address address_;
   const std::shared_ptr<const ConnectionOptions> options_;
@@ -133,10 +137,12 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
 
 }  // namespace
 
-std::unique_ptr<Transport> make_http2_transport(Scheduler& loop, const Address& address,
+std::unique_ptr<Transport> make_http2_transport(const Http2Dialect& dialect, Scheduler& loop,
+                                                const Address& address,
                                                 std::shared_ptr<const ConnectionOptions> options,
                                                 Callback changed, Http1Fallback* fallback) {
-  return std::make_unique<Http2Transport>(loop, address, std::move(options), changed, fallback);
+  return std::make_unique<Http2Transport>(dialect, loop, address, std::move(options), changed,
+                                          fallback);
 }
 
 }  // namespace fanout::internal

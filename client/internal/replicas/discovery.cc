@@ -6,8 +6,8 @@
 #include <thread>
 #include <utility>
 
-#include "fanout/client/internal/replicas/target.h"
 #include "fanout/client/internal/wire/backoff.h"
+#include "fanout/client/internal/wire/target.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"

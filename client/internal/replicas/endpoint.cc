@@ -28,7 +28,7 @@ Endpoint::Endpoint(Scheduler& loop, const Config& config, const Address& address
       transport_(config.backend.make_transport(loop, address,
                                                Callback::to<&Endpoint::transport_changed>(this))) {
   if (config.options.health_check) {
-    health_ = std::make_unique<HealthWatch>(loop, *transport_, config, changed);
+    health_ = config.protocol.check_health(loop, *transport_, config, changed);
   }
 }
 

@@ -12,7 +12,6 @@
 
 #include "fanout/client/internal/config/config.h"
 #include "fanout/client/internal/policy/verdict.h"
-#include "fanout/client/internal/replicas/health_watch.h"
 #include "fanout/client/internal/replicas/latency_estimate.h"
 #include "fanout/client/internal/replicas/standing.h"
 #include "fanout/client/internal/replicas/track_record.h"
@@ -24,9 +23,11 @@ namespace fanout::internal {
 std::uint64_t stable_hash(std::string_view text);
 
 // What an attempt's outcome says about its replica. One that never reached it says nothing.
-inline Verdict verdict_of(const Outcome& outcome, CallShape shape) {
+inline Verdict verdict_of(const Outcome& outcome) {
+  if (outcome.status.ok()) return Verdict::kAnswered;
   const bool reached = outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kRefused;
-  return reached ? verdict_of(outcome.status.code(), shape) : Verdict::kNone;
+  if (!reached || outcome.blame == Blame::kClient) return Verdict::kNone;
+  return outcome.blame == Blame::kReplica ? Verdict::kFailed : Verdict::kAnswered;
 }
 
 // What is known of a replica. The OutlierDetector writes it, and the Balancer reads it.
@@ -89,7 +90,7 @@ class Endpoint : public Assessment {
   const Callback changed_;
   const std::uint64_t id_;
   const std::unique_ptr<Transport> transport_;
-  std::unique_ptr<HealthWatch> health_;
+  std::unique_ptr<HealthCheck> health_;
   std::size_t in_flight_ = 0;
   bool retired_ = false;
   bool connected_ = false;

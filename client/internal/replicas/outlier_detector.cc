@@ -280,7 +280,7 @@ void OutlierDetector::plan_probes() {
   }
 }
 
-void OutlierDetector::send_probe(const Head& head, std::string_view request, MethodPace& pace) {
+void OutlierDetector::send_probe(const CallHead& head, std::string_view request, MethodPace& pace) {
   Endpoint& endpoint = *next_to_probe_;
   last_read_offered_ = now();
   if (!is_ready(endpoint)) return plan_probes();

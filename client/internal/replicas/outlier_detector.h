@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "fanout/client/internal/call/client_metrics.h"
 #include "fanout/client/internal/policy/budget.h"
 #include "fanout/client/internal/policy/verdict.h"
 #include "fanout/client/internal/replicas/endpoint.h"
 #include "fanout/client/internal/replicas/overdue_watch.h"
 #include "fanout/client/internal/replicas/probe.h"
+#include "fanout/client/internal/replicas/service_metrics.h"
 #include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
@@ -57,7 +57,7 @@ class OutlierDetector final : Probe::Owner {
   bool failing_together() const { return std::popcount(latest_failures_) >= 6; }
 
   bool wants_probe() const { return next_to_probe_ != nullptr; }
-  void send_probe(const Head& head, std::string_view request, MethodPace& pace);
+  void send_probe(const CallHead& head, std::string_view request, MethodPace& pace);
 
   // An ejected replica that can only be tested by a real call, if there is one. Whoever then sends
   // it the call says so.

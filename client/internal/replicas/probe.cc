@@ -7,7 +7,7 @@
 
 namespace fanout::internal {
 
-Probe::Probe(Owner& owner, const Head& head, std::string_view request)
+Probe::Probe(Owner& owner, const CallHead& head, std::string_view request)
     : owner_(owner), path_(head.path), request_(request), head_(head) {
   // The probe may outlive the call that it copies, and its trace.
   head_.path = path_;
@@ -35,7 +35,7 @@ void Probe::expire() {
 
 void Probe::ended(Outcome outcome) {
   exchange_ = nullptr;
-  owner_.probe_ended(*this, verdict_of(outcome, head_.shape));
+  owner_.probe_ended(*this, verdict_of(outcome));
 }
 
 }  // namespace fanout::internal

@@ -14,7 +14,7 @@ namespace fanout::internal {
 
 // A copy of a visitor's read, sent to a replica that is out of service to see how it does. The read
 // itself goes to another replica and does not wait for the copy, so a probe can spoil no page.
-class Probe final : Attempt {
+class Probe final : Attempt, OpaqueRequest {
  public:
   class Owner {
    public:
@@ -25,7 +25,7 @@ class Probe final : Attempt {
     ~Owner() = default;
   };
 
-  Probe(Owner& owner, const Head& head, std::string_view request);
+  Probe(Owner& owner, const CallHead& head, std::string_view request);
   Probe(const Probe&) = delete;
   Probe& operator=(const Probe&) = delete;
   ~Probe() { cancel(); }
@@ -41,16 +41,18 @@ class Probe final : Attempt {
  private:
   void expire();
 
-  const Head& head() const override { return head_; }
-  Outgoing next_outgoing() override { return {request_, true}; }
-  void headers_received(Metadata /*headers*/) override {}
-  absl::Status message_received(WireMessage /*message*/) override { return {}; }
+  const CallHead& head() const override { return head_; }
+  OpaqueRequest& request() override { return *this; }
+  Answer& answer() override { return answer_; }
+  Traffic& traffic() override { return traffic_; }
   void ended(Outcome outcome) override;
 
   Owner& owner_;
   const std::string path_;
   const std::string request_;
-  Head head_;
+  CallHead head_;
+  Answer answer_;
+  Traffic traffic_;
   Flight flight_;
   Exchange* exchange_ = nullptr;
   Timer deadline_{Callback::to<&Probe::expire>(this)};

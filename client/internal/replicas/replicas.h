@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "fanout/client/internal/call/client_metrics.h"
 #include "fanout/client/internal/replicas/balancer.h"
 #include "fanout/client/internal/replicas/discovery.h"
 #include "fanout/client/internal/replicas/endpoint.h"
 #include "fanout/client/internal/replicas/outlier_detector.h"
+#include "fanout/client/internal/replicas/service_metrics.h"
 #include "fanout/loop/internal/scheduler/timer.h"
 
 // The replicas folder decides where an attempt goes: Discovery finds the addresses, Replicas keeps

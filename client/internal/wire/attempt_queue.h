@@ -24,7 +24,7 @@ class QueuedExchange : public Exchange, public Link, public spares::Allocated {
   Attempt* attempt() const { return attempt_; }
 
   // The attempt's, while there is one.
-  const Head& head() const { return head_; }
+  const CallHead& head() const { return head_; }
 
   // Tells the attempt, unless that has ended.
   void end(Outcome outcome);
@@ -37,7 +37,7 @@ class QueuedExchange : public Exchange, public Link, public spares::Allocated {
   friend class AttemptQueue;
 
   Attempt* attempt_;
-  const Head& head_;
+  const CallHead& head_;
   AttemptQueue& queue_;
   std::uint32_t round_ = 0;  // In which it arrived.
   bool refreshing_ = false;  // Its turn has come, and it fetches its credentials anew.
@@ -62,6 +62,11 @@ class AttemptQueue {
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }
   std::string waits_for() const { return owner_.queue_waits_for(); }
+
+  // The one that has waited longest of those that take() would look at, or null.
+  const QueuedExchange* front() const {
+    return refreshed_.empty() ? waiting_.front() : refreshed_.front();
+  }
 
   void push(QueuedExchange& exchange);
   void remove(QueuedExchange& exchange);

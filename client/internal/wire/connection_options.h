@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/wire/address.h"
+#include "fanout/client/internal/wire/server_names.h"
 #include "fanout/client/service_options.h"
 #include "fanout/loop/clock.h"
 #include "fanout/net/pipe.h"

@@ -3,13 +3,11 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <span>
 #include <string>
 #include <utility>
 #include <variant>
 
 #include "fanout/client/bearer_token.h"
-#include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
@@ -17,13 +15,12 @@
 namespace fanout::internal {
 namespace {
 
-CredentialFetch::Result fetch(const Credentials& function, const std::string& path,
-                              TimePoint deadline, std::size_t max_metadata_bytes,
-                              MetadataRules rules) {
+CredentialFetch::Result fetch(const CredentialSource& source, const std::string& path,
+                              TimePoint deadline, std::size_t max_metadata_bytes) {
   try {
     const Scope scope({.deadline = deadline});
-    auto metadata = std::make_shared<const Metadata>(function(path));
-    absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, rules);
+    auto metadata = std::make_shared<const Metadata>(source.function(path));
+    absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, source.rule);
     if (!status.ok()) return status;
     return metadata;
   } catch (...) {
@@ -39,7 +36,7 @@ bool allows_plaintext_credentials(const ServiceOptions& options) {
   return plaintext != nullptr && plaintext->allow_credentials;
 }
 
-void CredentialFetch::start(const Head& head) {
+void CredentialFetch::start(const CallHead& head) {
   const CredentialSource& source = *head.credential_source;
   const TimePoint deadline = std::min(head.deadline, after(source.loop.now(), source.limit));
   receiver_ = std::make_shared<CredentialFetch*>(this);
@@ -47,9 +44,9 @@ void CredentialFetch::start(const Head& head) {
   const PlainHandler handler(source.loop, context);
   // The coroutine may outlive the call, and so takes copies.
   spawn([receiver = receiver_, source = head.credential_source, path = std::string(head.path),
-         deadline, limit = head.max_metadata_bytes, rules = metadata_rules_of(head)] {
+         deadline, limit = head.max_metadata_bytes] {
     if (*receiver == nullptr) return;
-    Result result = fetch(source->function, path, deadline, limit, rules);
+    Result result = fetch(*source, path, deadline, limit);
     if (*receiver != nullptr) (*receiver)->finish(std::move(result));
   });
 }
@@ -103,39 +100,28 @@ class AuthenticatedAttempt final : public Attempt, public Exchange {
     CredentialFetch::Result result = fetch_.take_result();
     if (!result.ok()) {
       if (exchange_ != nullptr) exchange_->cancel();
-      return ended({result.status(), Reach::kNotStarted});
+      return ended(not_started(result.status()));
     }
     head_.credentials = *std::move(result);
     if (exchange_ != nullptr) return exchange_->resume_sending();
     if (transport_.state() != ConnectionState::kReady) return ended(connection_went_first());
     if (!hand_over()) {
-      ended({absl::ResourceExhaustedError(
-                 "the calls that wait for a stream have reached max_queued_calls"),
-             Reach::kNotStarted});
+      ended(not_started(absl::ResourceExhaustedError(
+          "the calls that wait for a stream have reached max_queued_calls")));
     }
   }
 
   // As the transport sees it.
-  const Head& head() const override { return head_; }
+  const CallHead& head() const override { return head_; }
   int previous_attempts() const override { return attempt_.previous_attempts(); }
-  std::span<const std::byte> footprint() const override { return attempt_.footprint(); }
-  Outgoing next_outgoing() override { return attempt_.next_outgoing(); }
+  OpaqueRequest& request() override { return attempt_.request(); }
+  Answer& answer() override { return attempt_.answer(); }
+  Traffic& traffic() override { return attempt_.traffic(); }
+  void reply_begun() override { attempt_.reply_begun(); }
 
   bool refresh_credentials() override {
     fetch_.start(head_);
     return true;
-  }
-
-  void headers_received(Metadata headers) override {
-    attempt_.headers_received(std::move(headers));
-  }
-
-  absl::Status message_received(WireMessage message) override {
-    return attempt_.message_received(message);
-  }
-
-  PieceSink* message_begun(std::string_view start, std::size_t size) override {
-    return attempt_.message_begun(start, size);
   }
 
   void ended(Outcome outcome) override {
@@ -170,7 +156,7 @@ class AuthenticatedAttempt final : public Attempt, public Exchange {
 
   Transport& transport_;
   Attempt& attempt_;
-  Head head_;
+  CallHead head_;
   Exchange* exchange_ = nullptr;  // The transport's, once it has the attempt.
   CredentialFetch fetch_{Callback::to<&AuthenticatedAttempt::fetched>(this)};
   Timer poll_timer_{Callback::to<&AuthenticatedAttempt::fetch_when_connected>(this)};

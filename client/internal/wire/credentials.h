@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "fanout/base/hook.h"
+#include "fanout/client/internal/wire/request_metadata.h"
 #include "fanout/client/internal/wire/transport.h"
 #include "fanout/client/service_options.h"
 #include "fanout/loop/internal/context.h"
@@ -17,6 +18,7 @@ namespace fanout::internal {
 struct CredentialSource {
   Scheduler& loop;
   Credentials function;
+  MetadataRule rule;                 // For what the function gives.
   Context context;                   // The caller's, whose Locals the function may read.
   Duration limit = Duration::max();  // For one fetch. The call's deadline holds too.
 };
@@ -36,7 +38,7 @@ class CredentialFetch {
   ~CredentialFetch() { abandon(); }
 
   // `head` must have a credential_source.
-  void start(const Head& head);
+  void start(const CallHead& head);
   bool running() const { return receiver_ != nullptr; }
 
   // The coroutine runs on, since other calls may wait for the token that it refreshes.

@@ -3,31 +3,27 @@
 #include <absl/status/status.h>
 
 #include <cstddef>
-#include <cstdint>
+#include <string>
 #include <string_view>
 
-#include "fanout/client/internal/wire/transport.h"
+#include "fanout/client/internal/wire/attempt.h"
 #include "fanout/loop/metadata.h"
-#include "fanout/net/grpc/wire_text.h"
 #include "fanout/net/message.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
 
 namespace fanout::internal {
 
-enum class MetadataRules : std::uint8_t { kGrpc, kHttp };
-
-inline MetadataRules metadata_rules_of(const Head& head) {
-  return head.http ? MetadataRules::kHttp : MetadataRules::kGrpc;
-}
+// A protocol's rule for metadata: what completes "metadata key "a" ...", or null if it may be sent.
+using MetadataRule = const char* (*)(const std::string& key, const std::string& value);
 
 // Whether a client may send `metadata`. An error names the key, and never shows a value.
 absl::Status check_request_metadata(const Metadata& metadata, std::size_t max_metadata_bytes,
-                                    MetadataRules rules = MetadataRules::kGrpc);
+                                    MetadataRule problem_with);
 
 // Calls `add(key, value, is_unique)` for each entry that an attempt sends, but its credentials. A
 // call whose span is exported has a traceparent of its own, which is valid only during that call.
 template <class Add>
-void for_each_entry(const Head& head, Add add) {
+void for_each_entry(const CallHead& head, Add add) {
   constexpr std::string_view kTraceparent = "traceparent";
   const bool is_exported =
       head.span != nullptr && head.forwards_trace && head.span->recorder->is_exported();

@@ -291,6 +291,32 @@ TEST_F(Http1Test, ConnectionsAreBoundedAndQueuedCallsNameTheLimit) {
   });
 }
 
+TEST_F(Http1Test, SlowMethodsLeaveAConnectionForAnother) {
+  for (const std::size_t limit : {2, 3, 10, 40}) {
+    run([&] {
+      const HttpService service = make({.max_connections = limit});
+      std::vector<Proxy<Text>> slow;
+      slow.reserve(100);
+      for (int i = 0; i < 100; ++i) slow.push_back(service.get<Text>("/slow/{}", i));
+      for (std::size_t i = 0; i < limit * 4 / 5; ++i) request_on(peer_.accept_silently());
+
+      const auto quick = service.get<Text>("/quick");
+      PeerConnection& last = peer_.accept_silently();
+      ASSERT_TRUE(contains(request_on(last), "GET /quick "));
+      last.send(answer(R"("quick")"));
+      EXPECT_EQ(result_of(quick), "quick");
+    });
+  }
+}
+
+TEST_F(Http1Test, StatusLineNeedsNoReason) {
+  run([&] {
+    EXPECT_EQ(result_for("HTTP/1.1 200\r\nContent-Length: 3\r\n\r\n\"a\""), "a");
+    EXPECT_EQ(result_for("HTTP/1.1 100\r\n\r\nHTTP/1.0 200\r\n\r\n\"a\""), "a");
+    EXPECT_TRUE(contains(result_for("HTTP/1.1 503\r\n\r\n"), "HTTP status 503"));
+  });
+}
+
 TEST_F(Http1Test, IdleConnectionIsClosedBeforeTheServerWould) {
   run([&] {
     const HttpService service = make();

@@ -110,9 +110,10 @@ TEST_F(HttpServiceTest, BadUrlsAndRequestsAreRefused) {
 
 TEST_F(HttpServiceTest, BodiesAndHolesMayBeProxies) {
   run([&] {
-    fake_.on("PUT /boxes/{}/{}", [](const HttpRequest& r) { return box(r.target + r.body); });
+    fake_.on("PATCH /boxes/{}/{}", [](const HttpRequest& r) { return box(r.target + r.body); });
     const Proxy<Box> body = value_in(5, 0).then([](int) { return box("tea"); });
-    const auto call = fake_.put<Box>(body, "/boxes/{}/{}", value_in(10, 4), std::string("copied"));
+    const auto call =
+        fake_.patch<Box>(body, "/boxes/{}/{}", value_in(10, 4), std::string("copied"));
     EXPECT_EQ(call->s(), R"(/boxes/4/copied{"s":"tea"})");
     EXPECT_EQ(elapsed(), 10);
     EXPECT_TRUE(throws("no id", [&] { *fake_.get<Box>("/boxes/{}", failure_in(1, "no id")); }));
@@ -261,10 +262,10 @@ TEST_F(HttpServiceTest, InterceptorsAndCompressionApply) {
     const auto signer = std::make_shared<Signer>();
     const FakeHttpService fake(
         {.calls = {.compression = Compression::kGzip}, .interceptors = {signer}});
-    EXPECT_FALSE(fake.put(box("tea"), "/boxes/{}", 1).ok());
+    EXPECT_FALSE(fake.patch(box("tea"), "/boxes/{}", 1).ok());
     EXPECT_EQ(signer->status, "404");
     const HttpRequest request = fake.requests().at(0);
-    EXPECT_EQ(request.headers.get("x-signed"), "PUT /boxes/{}");
+    EXPECT_EQ(request.headers.get("x-signed"), "PATCH /boxes/{}");
     EXPECT_EQ(request.headers.get("content-encoding"), "gzip");
     EXPECT_EQ(internal::inflate(request.body, 100).value(), R"({"s":"tea"})");
   });

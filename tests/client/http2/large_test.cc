@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "fanout/client/internal/call/reply_parser.h"
+#include "fanout/client/internal/grpc/reply_parser.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "tests/client/http2/fixture.h"
 

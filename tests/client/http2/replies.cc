@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "fanout/client/internal/wire/codec.h"
+#include "fanout/client/internal/wire/content_encoding.h"
 #include "tests/client/http2/frames.h"
 
 namespace fanout::test {

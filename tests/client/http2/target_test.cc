@@ -1,13 +1,13 @@
 // Targets as people type them. Nothing here connects.
 
-#include "fanout/client/internal/replicas/target.h"
+#include "fanout/client/internal/wire/target.h"
 
 #include <gtest/gtest.h>
 
 #include <string>
 #include <vector>
 
-#include "fanout/client/internal/http2/backend.h"
+#include "fanout/client/internal/grpc/backend.h"
 #include "tests/loop/fixture.h"
 
 namespace fanout::test {

@@ -45,9 +45,9 @@ TEST_F(Retry, NoPolicyRunsAWriteTwice) {
     for (const CallOptions& policy :
          {CallOptions{}, CallOptions{.retry = RetryPolicy{.max_attempts = 5}},
           CallOptions{.hedge = HedgePolicy{.delay = 1ms, .max_attempts = 5}}}) {
-      FakeService fake({.calls = policy, .methods = {{"test.Store/Put", policy}}}, 3);
+      FakeService fake({.calls = policy, .methods = {{"test.Store", policy}}}, 3);
       fake.fail(kPut, absl::UnavailableError("down"), 50ms);
-      EXPECT_FALSE(fake.with(policy).async(kPut).ok());
+      EXPECT_FALSE(fake.async(kPut).ok());
       EXPECT_EQ(fake.calls().size(), 1);
       EXPECT_FALSE(fake.async(kPut.idempotent()).ok());
       EXPECT_GT(fake.calls().size(), 2);

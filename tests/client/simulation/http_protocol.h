@@ -8,7 +8,7 @@
 
 #include "fanout/client/http_service.h"
 #include "fanout/client/internal/http/backend.h"
-#include "fanout/client/internal/http/http_head.h"
+#include "fanout/client/internal/http/outgoing_request.h"
 #include "fanout/client/internal/http/reply_builder.h"
 #include "tests/client/simulation/protocol.h"
 
@@ -41,7 +41,7 @@ class HttpProtocol final : public Protocol {
   }
 
   Request receive(internal::Attempt& attempt) override {
-    const std::string& target = attempt.head().http->target;
+    const std::string& target = internal::OutgoingRequest::of(attempt).target;
     return {target.at(1) - '0', std::stoll(target.substr(3))};
   }
 

@@ -10,7 +10,8 @@
 #include <string>
 #include <utility>
 
-#include "fanout/client/internal/call/channel_set.h"
+#include "fanout/client/internal/grpc/backend.h"
+#include "fanout/client/internal/grpc/messages.h"
 #include "fanout/client/service.h"
 
 namespace fanout::test {
@@ -46,7 +47,7 @@ class GrpcProtocol final : public Protocol {
   const Service& service() const { return service_.value(); }
 
   void open(internal::Backend backend, ServiceOptions options) override {
-    service_.emplace(internal::bind(std::move(backend), std::move(options)));
+    service_.emplace(internal::bind_grpc(std::move(backend), std::move(options)));
   }
   void close() override { service_.reset(); }
 
@@ -61,16 +62,19 @@ class GrpcProtocol final : public Protocol {
 
   Request receive(internal::Attempt& attempt) override {
     Id id;
-    if (!id.ParseFromString(std::string(attempt.next_outgoing().message.value_or("")))) {
+    if (!id.ParseFromString(std::string(internal::next_message(attempt).message.value_or("")))) {
       throw std::logic_error("the request is no Id");
     }
     return {attempt.head().path.back() - '0', id.value()};
   }
 
   internal::Outcome answer(internal::Attempt& attempt, absl::StatusCode code) override {
-    if (code != absl::StatusCode::kOk) return {absl::Status(code, "simulated")};
-    attempt.headers_received({});
-    return {attempt.message_received({""})};
+    absl::Status status(code, "simulated");
+    if (status.ok()) {
+      internal::deliver_headers(attempt, {});
+      status = internal::deliver_message(attempt, {""});
+    }
+    return internal::conclude(attempt, std::move(status), {});
   }
 
  private:

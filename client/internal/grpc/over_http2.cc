@@ -1,0 +1,111 @@
+#include "fanout/client/internal/grpc/over_http2.h"
+
+#include <absl/strings/ascii.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "fanout/base/text.h"
+#include "fanout/client/internal/grpc/messages.h"
+#include "fanout/client/internal/grpc/response_reader.h"
+#include "fanout/client/internal/http2/request_headers.h"
+#include "fanout/client/internal/http2/stream.h"
+#include "fanout/client/internal/wire/connection_options.h"
+#include "fanout/client/internal/wire/content_encoding.h"
+#include "fanout/client/internal/wire/request_metadata.h"
+#include "fanout/net/grpc/deframer.h"
+#include "fanout/net/grpc/wire_text.h"
+
+namespace fanout::internal {
+namespace {
+
+// Sends each message behind its prefix.
+class GrpcStream final : public Http2Stream {
+ public:
+  GrpcStream(Attempt& attempt, AttemptQueue& queue)
+      : Http2Stream(attempt, queue, reader_, GrpcRequest::of(attempt).footprint()) {}
+
+ private:
+  BodyPart next_part() override {
+    const Outgoing outgoing = next_message(*attempt());
+    if (!outgoing.message) return {.last = outgoing.last};
+    std::string_view message = *outgoing.message;
+    const bool compresses = outgoing.compress && head().compression != Compression::kNone;
+    if (compresses) {
+      compressed_ = compress(message, head().compression);
+      message = compressed_;
+    }
+    prefix_ = make_prefix(compresses, message.size());
+    return {
+        {reinterpret_cast<const char*>(prefix_.data()), prefix_.size()}, message, outgoing.last};
+  }
+
+  Prefix prefix_{};
+  std::string compressed_;
+  GrpcResponseReader reader_;
+};
+
+class GrpcRequestHeaders final : public RequestHeaders {
+ public:
+  GrpcRequestHeaders(const ConnectionOptions& options, const Address& address)
+      : RequestHeaders(options.tls != nullptr, options.names.authority_of(address)) {}
+
+ private:
+  void add_all(const Http2Stream& stream, TimePoint time) override {
+    const CallHead& head = stream.head();
+    add(post_);
+    add_scheme();
+    add(":path", head.path);
+    add_authority();
+    if (head.deadline != kNever) add_timeout(head.deadline - time);
+    add(te_);
+    add(content_type_);
+    if (head.compression != Compression::kNone) {
+      add("grpc-encoding", encoding_name(head.compression));
+    }
+    add(accept_encoding_);
+    add(user_agent_);
+    if (const int previous = stream.attempt()->previous_attempts(); previous > 0) {
+      add("grpc-previous-rpc-attempts", keep(std::to_string(previous)));
+    }
+    for_each_entry(head, [&](std::string_view key, std::string_view value, bool is_unique) {
+      if (!is_unique) return add_metadata(key, value, indexing_of(key));
+      // In the table of headers it would only push out what does repeat.
+      add(key, traceparent_.assign(value), Indexing::kNever);
+    });
+    if (!head.credentials) return;
+    for (const auto& [key, value] : *head.credentials) add_metadata(key, value, Indexing::kNever);
+  }
+
+  void add_timeout(Duration left) {
+    const Duration rounded = round_timeout(left);
+    if (std::exchange(timeout_, rounded) != rounded) timeout_text_ = format_timeout(rounded);
+    add("grpc-timeout", timeout_text_);
+  }
+
+  void add_metadata(std::string_view key, std::string_view value, Indexing indexing) {
+    // HTTP/2 forbids spaces around a value, and they mean nothing in HTTP.
+    add(key,
+        is_binary_key(key) ? keep(encode_binary(value))
+                           : to_std(absl::StripAsciiWhitespace(to_absl(value))),
+        indexing);
+  }
+
+  Constant post_{":method", "POST"};
+  Constant te_{"te", "trailers"};
+  Constant content_type_{"content-type", "application/grpc"};
+  Constant accept_encoding_{"grpc-accept-encoding", "gzip,deflate"};
+  Constant user_agent_{"user-agent", "fanout"};
+
+  std::string traceparent_;
+  std::string timeout_text_;
+  Duration timeout_{};  // What timeout_text_ says.
+};
+
+}  // namespace
+
+constinit const Http2Dialect kGrpcOverHttp2 = Http2Dialect::of<GrpcStream, GrpcRequestHeaders>();
+
+}  // namespace fanout::internal

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fanout/client/service_options.h"
+#include "fanout/net/address.h"
+
+namespace fanout::internal {
+
+// What a Service's target says.
+struct Target {
+  enum class Scheme : std::uint8_t { kOther, kHttp, kHttps };
+
+  std::string name;       // For messages.
+  std::string authority;  // For the :authority header.
+  std::string host;       // For DNS and for the certificate: a name or an IP, without brackets.
+  std::uint16_t port = 0;
+  std::vector<Address> addresses;  // Empty if `host` must be looked up.
+  Scheme scheme = Scheme::kOther;
+};
+
+// INVALID_ARGUMENT says what is wrong with `text`.
+absl::StatusOr<Target> parse_target(std::string_view text);
+
+// What `text` means for a service with these options. Throws Error(INVALID_ARGUMENT).
+Target read_target(std::string_view text, const ServiceOptions& options);
+
+// The addresses of the target's host, families interleaved. Blocks. UNAVAILABLE if there are none.
+absl::StatusOr<std::vector<Address>> look_up(const Target& target);
+
+}  // namespace fanout::internal
