@@ -125,7 +125,7 @@ std::string_view json_body(const Request& request) {
                        (ascii::begins_with(type, "application/") &&
                         absl::EndsWithIgnoreCase(fanout::internal::to_absl(type), "+json"));
   if (!is_json) throw HttpError(415, "Send the body with Content-Type: application/json.");
-  return request.body();
+  return request.decoded_body();
 }
 
 fanout::internal::JsonParseOptions parse_options(const ReadJsonOptions& options) {

@@ -1,6 +1,7 @@
 // Request bodies in each encoding, charset and style of quoting.
 
 #include <gmock/gmock.h>
+#include <google/protobuf/struct.pb.h>
 #include <gtest/gtest.h>
 
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "fanout/base/compression.h"
+#include "fanout/web/json.h"
 #include "fanout/web/testing/fetch.h"
 
 namespace fanout::web {
@@ -100,6 +102,19 @@ TEST(CompressedBodies, AreDecodedOrRefused) {
   EXPECT_EQ(read(post(kUrlEncoded, gzip(gzip("a=1")), "gzip, gzip")), "415");
   EXPECT_EQ(read(post(kUrlEncoded, gzip("a=1").substr(0, 12), "gzip")), "400");
   EXPECT_EQ(post(kUrlEncoded, gzip("a=1"), "gzip").body(), gzip("a=1"));
+}
+
+TEST(CompressedBodies, OfJsonAreDecodedOrRefusedToo) {
+  Router router;
+  router.post("/", [](const Request& request, Page& page) {
+    page.html("{}", read_json<google::protobuf::Value>(request).string_value());
+  });
+  const auto send = [&](const std::string& json, const char* coding) {
+    return testing::fetch(router, post("application/json", gzip(json), coding));
+  };
+  EXPECT_EQ(send("\"tea\"", "gzip").body(), "tea");
+  EXPECT_EQ(send("\"tea\"", "br").status, 415);
+  EXPECT_EQ(send(std::string(2 << 20, ' '), "gzip").status, 413);
 }
 
 TEST(CompressedBodies, KeepToTheLimitOfTheirRoute) {

@@ -3,10 +3,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <thread>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "fanout/loop/file.h"
@@ -126,7 +128,7 @@ TEST_F(Files, CurlResumesADownload) {
 
 TEST_F(Files, TheFirstRequestsForAHugeFileHoldUpNoOther) {
   write_file(top_ / "huge.bin", "");
-  fs::resize_file(top_ / "huge.bin", 512 << 20);  // Sparse.
+  fs::resize_file(top_ / "huge.bin", std::uintmax_t{64} << 30);  // Sparse.
   Loop().run([&] {
     // More than there are worker threads, and each in a turn of its own.
     std::vector<Task<Fetched>> huge;
@@ -137,9 +139,8 @@ TEST_F(Files, TheFirstRequestsForAHugeFileHoldUpNoOther) {
     }
     EXPECT_EQ(get("/kept/a.txt").body(), "123456789");
     for (const Task<Fetched>& each : huge) EXPECT_FALSE(each.ready());
-    for (const Task<Fetched>& each : huge) {
-      EXPECT_EQ(each->headers.get("Content-Length"), "536870912");
-    }
+    fs::resize_file(top_ / "huge.bin", 0);  // Lets the reading end.
+    for (const Task<Fetched>& each : huge) EXPECT_EQ(each->status, 200);
   });
 }
 

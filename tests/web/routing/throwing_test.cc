@@ -9,6 +9,7 @@
 #include <string>
 
 #include "fanout/loop/error.h"
+#include "fanout/loop/log.h"
 #include "fanout/web/router.h"
 #include "tests/web/support/http.h"
 
@@ -103,6 +104,12 @@ TEST_P(Throwing, SamplersAndTraceObservers) {
   EXPECT_EQ(status_of("/bad"), 200);
   EXPECT_THAT(log_.lines(), Contains(HasSubstr("a Sampler threw")));
   EXPECT_THAT(log_.lines(), Contains(HasSubstr("a TraceObserver threw")));
+}
+
+TEST_P(Throwing, TheLogHook) {
+  set_log_hook([thrower = GetParam()](const Diagnostic&) { thrower(); });
+  server_.get("/bad", [](const Request&, Page&) { throw std::runtime_error("to be logged"); });
+  EXPECT_EQ(status_of("/bad"), 500);
 }
 
 TEST(Middleware, CannotBeEmpty) { EXPECT_THROW(Router().use({}), std::invalid_argument); }

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
+#include <limits>
 #include <system_error>
 #include <utility>
 
@@ -31,11 +32,13 @@ bool is_of_an_earlier_tick(const FileStamp& stamp) {
 // every process, so that all replicas of a site agree on an ETag.
 void read_content(FileVersion& version, std::size_t max_kept) {
   if (version.stamp.size <= max_kept) version.bytes.emplace().reserve(version.stamp.size);
-  FileReader reader(version.real_path, 0, version.stamp.size);
+  // To its end, since a longer file may have replaced it after its stamp was taken.
+  FileReader reader(version.real_path, 0, std::numeric_limits<std::uint64_t>::max());
   std::uint64_t checksum = 0;
   reader.for_each_block([&](std::string_view block) {
     checksum = fanout::internal::crc64(block, checksum);
     version.size += block.size();
+    if (version.size > max_kept) version.bytes.reset();
     if (version.bytes) version.bytes->append(block);
   });
   version.tag = absl::StrFormat(R"("%x-%016x")", version.size, checksum);

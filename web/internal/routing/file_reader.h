@@ -30,7 +30,7 @@ class FileReader {
 
   FileReader(std::string path, std::uint64_t start, std::uint64_t size);
 
-  // Of the part, or of a file that has become shorter.
+  // Of the part, or of the file if that comes first.
   [[nodiscard]] bool is_at_end() const { return left_ == 0; }
 
   // Suspends. The block is valid until the next call.
