@@ -4,6 +4,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
@@ -28,23 +29,26 @@ bool is_wanted(const Request& request, const Subscription& subscription) {
 
 RequestTrace::RequestTrace(const Request& request, std::string_view route,
                            std::span<const Subscription> subscriptions) {
-  TraceOptions options{.name = route, .traceparent = request.header("traceparent")};
+  std::vector<std::shared_ptr<TraceObserver>> observers;
   for (const Subscription& subscription : subscriptions) {
-    if (is_wanted(request, subscription)) options.observers.push_back(subscription.observer);
+    if (is_wanted(request, subscription)) observers.push_back(subscription.observer);
   }
-  if (options.observers.empty() && options.traceparent.empty()) return;
+  const std::string_view parent = request.header("traceparent");
+  if (observers.empty() && parent.empty()) return;
 
   std::string state;
   for (const std::string_view member : list_of(request.headers(), "tracestate")) {
     state.append(state.empty() ? "" : ",").append(member);
   }
-  options.tracestate = state;
-  if (!options.observers.empty()) {
-    trace_.emplace(std::move(options), std::source_location());
-  } else {
+  if (observers.empty()) {
     passed_through_.emplace(
-        ScopeOptions{.metadata = fanout::internal::trace_headers(options.traceparent, state)});
+        ScopeOptions{.metadata = fanout::internal::trace_headers(parent, state)});
+    return;
   }
+  TraceOptions options{.name = route, .traceparent = parent};
+  options.tracestate = state;
+  options.observers = std::move(observers);
+  trace_.emplace(std::move(options), std::source_location());
 }
 
 void RequestTrace::set_outcome(int http_status, absl::StatusCode failure) const {

@@ -38,7 +38,7 @@ bool is_plain(std::string_view path) {
 // A look at the disk that has not begun, so that its answer will hold for any request that joins
 // it.
 struct SharedLookup {
-  Event ended;
+  fanout::Event ended;
   std::optional<std::shared_ptr<const FileVersion>> answer;  // Nothing if it failed.
 };
 
