@@ -16,6 +16,7 @@
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/as_completed.h"
 #include "fanout/proxy/task.h"
+#include "fanout/web/internal/page/parts.h"
 #include "fanout/web/internal/routing/failure.h"
 #include "fanout/web/internal/routing/media_type.h"
 
@@ -67,13 +68,14 @@ void append_map(std::string& out, const Value& map) {
   out += '}';
 }
 
-std::string line_for(const internal::FieldView& entry) {
+std::string line_for(const internal::FieldView& entry, Page& page) {
   try {
     return to_json({{"name", entry.name()}, {"value", entry.value()}}) + '\n';
   } catch (const Cancelled&) {
     throw;
   } catch (...) {
     const Failure failure = internal::describe_failure(std::current_exception());
+    internal::Parts::note_degraded(page);
     if (failure.status >= 500) {
       fanout::internal::report(
           Diagnostic::Kind::kWarning,
@@ -162,7 +164,7 @@ void stream_json(Page& page, internal::FieldViews entries) {
   std::vector<Task<std::string>> lines;
   lines.reserve(entries.size());
   for (const internal::FieldView& entry : entries) {
-    lines.push_back(fanout::async([&entry] { return line_for(entry); }));
+    lines.push_back(fanout::async([&] { return line_for(entry, page); }));
   }
   // The tasks have the caller's deadline, at which each gives a line with its error. The wait for
   // them must outlast it. They are cancelled with the caller too, and reading one then throws.

@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/task_group.h"
@@ -143,7 +141,7 @@ TEST_F(Parts, AScriptThatFetchesAFragmentGetsItInOrder) {
   EXPECT_THAT(body_for({{"Accept", "text/html,*/*"}, {"Referer", "http://site/"}}),
               HasSubstr("<script>"));
   const Fetched cached = render([](Page& page) {
-    page.header("Cache-Control", "max-age=60");
+    page.header("Cache-Control", "private, max-age=60");
     three_deferred(page);
   });
   EXPECT_THAT(std::string(cached.headers.lines()), HasSubstr("Vary: HX-Request, Sec-Fetch-Dest"));
@@ -354,6 +352,36 @@ TEST_F(Parts, AFailureGoesToTheNearestFallbackAround) {
   EXPECT_EQ(page.body(), "sorry.");
 }
 
+// A section with a fallback that writes `top` and ends, while a deferred part inside it goes on.
+Render section_around(const char* top, const Render& deferred) {
+  return [=](Page& page) {
+    TaskGroup parts;
+    parts.add(page.section({.timeout = 50ms, .fallback = "sorry"}, [&](Page& section) {
+      section.unsafe_raw(top);
+      parts.add(section.defer({.placeholder = "?"}, deferred));
+    }));
+    page.html(".");
+  };
+}
+
+TEST_F(Parts, ASectionThatWasShownStillGivesWayToItsFallback) {
+  EXPECT_THAT(frames(render(section_around("<b>a</b>", after(10ms, "b")))),
+              ElementsAre("0:<b>a</b>?.", "10:<b>a</b>b."));
+  EXPECT_THAT(frames(render(section_around("<b>a</b>", fails_after(10ms)))),
+              ElementsAre("0:<b>a</b>?.", "10:sorry."));
+  const Fetched late = render(section_around("a", after(1s, "b")));
+  EXPECT_THAT(frames(late), ElementsAre("0:a?.", "50:sorry."));
+  EXPECT_TRUE(late.complete);
+}
+
+TEST_F(Parts, ASectionThatNoFillCouldReplaceWaitsForWhatCanFailIt) {
+  for (const char* top : {"<div>", "</div>", "<!doctype html>", "<body></body>"}) {
+    EXPECT_THAT(frames(render(section_around(top, after(10ms, "b")))),
+                ElementsAre(std::string("10:") + top + "b."));
+    EXPECT_THAT(frames(render(section_around(top, fails_after(10ms)))), ElementsAre("10:sorry."));
+  }
+}
+
 TEST_F(Parts, ACancelledPartShowsItsFallbackOrNothing) {
   const Fetched page = render([](Page& page) {
     auto a = page.defer({.placeholder = "?", .fallback = "A"}, after(1s, "a"));
@@ -369,36 +397,6 @@ TEST_F(Parts, ACancelledPartShowsItsFallbackOrNothing) {
 TEST_F(Parts, ThePageWaitsForAPartWhoseTaskOutlivesTheHandler) {
   Task<void> kept;
   EXPECT_EQ(render([&](Page& page) { kept = page.defer(after(10ms, "late")); }).html(), "late");
-}
-
-// Writes a random tree of parts. The seed alone decides what each part writes and whether it fails.
-void write_tree(Page& page, unsigned seed, int depth) {
-  std::minstd_rand random(seed);
-  TaskGroup parts;
-  for (int i = 0; i < 3; ++i) {
-    if (random() % 2 == 0) sleep(1ms * (random() % 10));
-    page.html("<i>{}</i>", random() % 1000);
-    if (depth == 0) continue;
-    const bool fails = random() % 5 == 0;
-    const PartOptions options = {.placeholder = "?", .fallback = "!"};
-    const auto inner = [=, inner_seed = random()](Page& part) {
-      write_tree(part, inner_seed, depth - 1);
-      if (fails) throw std::runtime_error("planned");
-    };
-    const auto kind = random() % 4;
-    if (kind == 0) parts.add(fails ? page.section(options, inner) : page.section(inner));
-    if (kind == 1) parts.add(page.section(options, inner));
-    if (kind >= 2) parts.add(page.defer(options, inner));
-  }
-}
-
-TEST_F(Parts, AnyTreeOfPartsEndsAsItWouldInOrder) {
-  for (unsigned seed = 1; seed <= 100; ++seed) {
-    const auto tree = [&](Page& page) { write_tree(page, seed * 7919, 3); };
-    const Fetched streamed = render(tree, seed % 2 == 0 ? "Mozilla/5.0" : "Chrome/156.0");
-    ASSERT_TRUE(streamed.complete) << seed;
-    ASSERT_EQ(streamed.html(), render(tree, "bot").body()) << seed;
-  }
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/events.h"
+#include "fanout/web/internal/page/parts.h"
 #include "fanout/web/page.h"
 #include "fanout/web/testing/fetch.h"
 #include "tests/web/support/http.h"
@@ -124,6 +125,22 @@ TEST_F(Responses, ARedirectToNothingGoesToTheRequestsOwnUrlUnlessThatWouldLoop) 
   EXPECT_EQ(fetch(router, "/cart?a=1", {.method = "POST"}).headers.get("Location"), "/cart?a=1");
   EXPECT_EQ(fetch(router, "/cart").status, 500);
   EXPECT_THAT(log_.lines(), ElementsAre(HasSubstr("location is empty")));
+}
+
+TEST_F(Responses, ABodyThatMissesItsStatedLengthIsCut) {
+  const auto four_bytes_as = [](std::size_t length) {
+    return render([=](Page& page) {
+      internal::Parts::set_length(page, length);
+      page.body("text/plain", "ab");
+      sleep(1ms);
+      page.body("text/plain", "cd");
+    });
+  };
+  EXPECT_TRUE(four_bytes_as(4).complete);
+  EXPECT_EQ(four_bytes_as(4).headers.get("Content-Length"), "4");
+  EXPECT_EQ(four_bytes_as(3).body(), "ab");
+  EXPECT_FALSE(four_bytes_as(3).complete);
+  EXPECT_FALSE(four_bytes_as(5).complete);
 }
 
 void fails_late(Page& page) {

@@ -2,13 +2,19 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <regex>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/task_group.h"
+#include "fanout/web/testing/fetch.h"
 #include "tests/web/support/browser.h"
 #include "tests/web/support/http.h"
+#include "tests/web/support/part_tree.h"
 
 // Pages in real browsers.
 namespace fanout::web {
@@ -170,8 +176,8 @@ void serve_document(const Request& request, Page& page) {
 }
 
 // Two frames for each document.
-void write_frames(Page& page) {
-  for (std::size_t i = 0; i < kDocuments.size(); ++i) {
+void write_frames(Page& page, std::size_t documents) {
+  for (std::size_t i = 0; i < documents; ++i) {
     for (const char* mode : {"ordered", "deferred"}) {
       const std::string number = std::to_string(i);
       page.unsafe_raw(std::string("<iframe onload='report(this)' name=") + mode + number +
@@ -180,9 +186,9 @@ void write_frames(Page& page) {
   }
 }
 
-TEST_P(Browser, EndsWithTheSameDomAsTheInOrderPage) {
-  server_.get("/{mode}/{number}", serve_document);
-  open([](const Request&, Page& page) {
+// A page of those frames, which tells the DOM of each under its name.
+Handler report_doms(std::size_t documents) {
+  return [documents](const Request&, Page& page) {
     page.html(R"(<!doctype html><script>
       const describe = node => node.nodeType == 1
           ? `<${node.namespaceURI.split('/').pop()}:${node.localName}` +
@@ -192,14 +198,53 @@ TEST_P(Browser, EndsWithTheSameDomAsTheInOrderPage) {
       const report = frame => fetch('/tell/' + frame.name,
           {method: 'POST', body: [...frame.contentDocument.childNodes].map(describe).join('')});
     </script><body>)");
-    write_frames(page);
-  });
+    write_frames(page, documents);
+  };
+}
+
+TEST_P(Browser, EndsWithTheSameDomAsTheInOrderPage) {
+  server_.get("/{mode}/{number}", serve_document);
+  open(report_doms(kDocuments.size()));
   for (std::size_t i = 0; i < kDocuments.size(); ++i) {
     SCOPED_TRACE(kDocuments[i]);
     const std::string number = std::to_string(i);
     EXPECT_THAT(test::http_get(server_.port(), "/deferred/" + number).body, HasSubstr("<script>"));
     EXPECT_THAT(told("ordered" + number), AllOf(HasSubstr(":body"), Not(HasSubstr("wait"))));
     EXPECT_EQ(told("deferred" + number), told("ordered" + number));
+  }
+}
+
+// Pages with scripts, by their mode. They are written in virtual time, so that a timeout ends the
+// same part in both, and the browser gets their bytes.
+std::vector<std::map<std::string, std::string>> record_random_pages(std::size_t count) {
+  const test::LogLines quiet;
+  std::vector<std::map<std::string, std::string>> pages;
+  for (unsigned seed = 1; pages.size() < count; ++seed) {
+    Router router;
+    router.get("/{mode}", [&](const Request& request, Page& page) {
+      if (request.param("mode") == "ordered") page.in_order();
+      page.html("<!doctype html>");
+      test::write_parts(page, test::random_parts(seed));
+    });
+    const testing::Fetched deferred = testing::fetch(router, "/deferred");
+    if (!deferred.complete || deferred.body().find("<script>") == std::string::npos) continue;
+    pages.push_back(
+        {{"deferred", deferred.body()}, {"ordered", testing::fetch(router, "/ordered").body()}});
+  }
+  return pages;
+}
+
+TEST_P(Browser, RandomNestingsEndWithTheDomOfThePageInOrderThoughCommentsAreStripped) {
+  const auto pages = record_random_pages(25);
+  server_.get("/{mode}/{number}", [pages](const Request& request, Page& page) {
+    const std::string& html =
+        pages.at(std::stoul(request.param("number"))).at(request.param("mode"));
+    page.unsafe_raw(std::regex_replace(html, std::regex("<!--.*?-->"), ""));
+  });
+  open(report_doms(pages.size()));
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    const std::string number = std::to_string(i);
+    EXPECT_EQ(told("deferred" + number), told("ordered" + number)) << pages[i].at("deferred");
   }
 }
 
@@ -220,7 +265,7 @@ TEST_P(Browser, DecodesEachFlushByItself) {
   EXPECT_EQ(told("line4"), "4003");
 }
 
-TEST_P(Browser, AFrameWithNoScriptsGetsTheContentOfDeferredParts) {
+TEST_P(Browser, WithNoScriptsTheContentOfDeferredPartsShowsAndNoPlaceholder) {
   server_.get("/frame", [](const Request&, Page& page) {
     write_document(page, "<!doctype html><h1>top</h1>[<p>wait</p>|<p>outer [..|inner]</p>]<p>end");
   });
@@ -228,8 +273,7 @@ TEST_P(Browser, AFrameWithNoScriptsGetsTheContentOfDeferredParts) {
     page.html(R"html(<!doctype html><iframe sandbox=allow-same-origin src=/frame onload="
         fetch('/tell/text', {method: 'POST', body: contentDocument.body.innerText})"></iframe>)html");
   });
-  EXPECT_EQ(told("text"), GetParam() == Engine::kChromium ? "top\n\nouter inner\n\nend"
-                                                          : "top\n\nwait\n\nend\n\nouter inner");
+  EXPECT_EQ(told("text"), "top\n\nend\n\nouter inner");
 }
 
 // The rest drive Chromium, and read the page from outside.
@@ -245,22 +289,24 @@ class Chromium : public ::testing::Test {
   test::HttpServer server_{{.request_timeout = 120s}};
 };
 
-TEST_F(Chromium, WithScriptsOffEachPageEndsWithTheTextOfTheInOrderPage) {
+TEST_F(Chromium, WithScriptsOffEachPageHasAllTheTextOfTheInOrderPageAndNoMore) {
   server_.get("/{mode}/{number}", serve_document);
-  const std::string site = serve([](const Request&, Page& page) { write_frames(page); });
+  const std::string site =
+      serve([](const Request&, Page& page) { write_frames(page, kDocuments.size()); });
   test::Browser browser(test::Scripts::kOff);
   browser.open(site + "home");
   browser.wait_until_loaded();
-  const auto text_of = [&](const std::string& frame) {
+  // In sorted order, since the copies of parts come last.
+  const auto letters_of = [&](const std::string& frame) {
     const std::string body = "frames." + frame + ".document.body";
     browser.eval(body + ".querySelectorAll('script').forEach(script => script.remove())");
-    return browser.eval(body + R"(.textContent.replace(/\s/g, ''))");
+    return browser.eval("[..." + body + ".textContent].sort().join('').trim()");
   };
   for (std::size_t i = 0; i < kDocuments.size(); ++i) {
     const std::string number = std::to_string(i);
-    EXPECT_EQ(text_of("deferred" + number), text_of("ordered" + number)) << kDocuments[i];
+    EXPECT_EQ(letters_of("deferred" + number), letters_of("ordered" + number)) << kDocuments[i];
   }
-  EXPECT_EQ(text_of("deferred1"), "impliedbodyend");
+  EXPECT_EQ(letters_of("deferred3"), "aden");
 }
 
 TEST_F(Chromium, FragmentsThatAScriptInsertsHaveTheirOwnContent) {

@@ -1,9 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <stdexcept>
+#include <string>
 
+#include "fanout/loop/loop.h"
 #include "fanout/loop/metrics.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/web/coroutines_page.h"
@@ -101,6 +105,63 @@ TEST_F(BehindNginx, TheDocumentedSettingsPoolConnectionsForwardAddressesAndHideD
     EXPECT_EQ(test::http_get(port, path).status, 404) << path;
   }
   EXPECT_NE(metrics_text().find("\nfanout_http_connections 1\n"), std::string::npos);
+}
+
+class BehindACache : public BehindNginx {
+ protected:
+  // A page that anybody may keep. After `padding` bytes it has a part that fails while is_down_.
+  void start_with(std::size_t padding) {
+    server_.get("/{how}", [this, padding](const Request& request, Page& page) {
+      ++renders_;
+      page.header("Cache-Control", "public, max-age=600");
+      if (request.param("how") == "held") page.hold();
+      page.unsafe_raw(std::string(padding, ' '));
+      const auto reviews = [this](Page& part) {
+        yield();
+        yield();
+        if (is_down_) throw std::runtime_error("down");
+        part.html("reviews");
+      };
+      const PartOptions options = {.fallback = "sorry"};
+      auto part = request.param("how") == "deferred" ? page.defer(options, reviews)
+                                                     : page.section(options, reviews);
+    });
+    // As many sites do, it also keeps a 200 that says nothing of caches.
+    port_ = start(R"(proxy_cache_path cache keys_zone=pages:1m;
+        server { listen 80; location / { proxy_pass http://127.0.0.1:8080; proxy_http_version 1.1;
+                                         proxy_cache pages; proxy_cache_valid 200 10m; } })");
+  }
+
+  void expect_only_the_whole_page_is_kept(const std::string& path) {
+    SCOPED_TRACE(path);
+    const auto shows = [&](const char* text) {
+      return test::http_get(port_, path).body.find(text) != std::string::npos;
+    };
+    renders_ = 0;
+    is_down_ = true;
+    EXPECT_TRUE(shows("sorry"));
+    is_down_ = false;
+    EXPECT_TRUE(shows("reviews"));
+    is_down_ = true;
+    EXPECT_TRUE(shows("reviews"));
+    EXPECT_EQ(renders_, 2);
+  }
+
+  int port_ = 0;
+  std::atomic<bool> is_down_ = false;
+  std::atomic<int> renders_ = 0;
+};
+
+TEST_F(BehindACache, APageIsStoredWholeAndNeverWithAFallback) {
+  start_with(10);
+  for (const char* path : {"/held", "/section", "/deferred"}) {
+    expect_only_the_whole_page_is_kept(path);
+  }
+}
+
+TEST_F(BehindACache, SoIsOneThatIsTooLargeToHold) {
+  start_with(std::size_t{2} << 20);
+  expect_only_the_whole_page_is_kept("/section");
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <string>
 #include <string_view>
 
@@ -80,20 +79,8 @@ bool wants_fragment(const Request& request) {
   if (!destination.empty()) return destination != "document" && !destination.ends_with("frame");
   // Browsers send no Sec-Fetch-Dest over plain HTTP, but only a navigation asks for HTML by name.
   const std::string_view accept = request.header("Accept");
-  return !request.header("Referer").empty() && !accept.empty() && !accept.starts_with("text/html");
-}
-
-// No header announces <template for>, so this goes by the oldest Chromium that it was tested in.
-// A wrong answer affects only visitors with no scripts.
-CopyStyle copy_style(std::string_view user_agent) {
-  constexpr std::string_view kProduct = "Chrome/";
-  constexpr int kFirstVersion = 156;
-  const std::size_t at = user_agent.find(kProduct);
-  if (at == std::string_view::npos) return CopyStyle::kNoscript;
-  user_agent.remove_prefix(at + kProduct.size());
-  int version = 0;
-  std::from_chars(user_agent.data(), user_agent.data() + user_agent.size(), version);
-  return version >= kFirstVersion ? CopyStyle::kTemplate : CopyStyle::kNoscript;
+  return !request.header("Referer").empty() && !accept.empty() &&
+         !ascii::begins_with(accept, "text/html");
 }
 
 }  // namespace
@@ -101,11 +88,10 @@ CopyStyle copy_style(std::string_view user_agent) {
 std::optional<FillWriter> choose_fills(const Request& request, const Headers& response_headers) {
   const std::string_view type = response_headers.get("Content-Type");
   if (!type.empty() && !ascii::begins_with(type, "text/html")) return std::nullopt;
-  const std::string_view user_agent = request.header("User-Agent");
-  if (wants_fragment(request) || is_crawler(user_agent)) return std::nullopt;
+  if (wants_fragment(request) || is_crawler(request.header("User-Agent"))) return std::nullopt;
   const std::optional<std::string_view> nonce = inline_script_nonce(response_headers);
   if (!nonce) return std::nullopt;
-  return FillWriter(std::string(*nonce), copy_style(user_agent));
+  return FillWriter(std::string(*nonce));
 }
 
 }  // namespace fanout::web::internal

@@ -24,26 +24,45 @@ bool is_lost(const Block& block) {
   return block.state == State::kFailed || block.state == State::kDiscarded;
 }
 
+void set_state(Block& block, State state) {
+  if (std::exchange(block.state, state) != State::kWriting) return;
+  if (const std::shared_ptr<Block> boundary = block.boundary.lock()) --boundary->risks;
+}
+
 void discard_children(Block& block) {
   for (const Segment& segment : block.segments) {
     if (!segment.child) continue;
-    segment.child->state = State::kDiscarded;
+    set_state(*segment.child, State::kDiscarded);
     discard_children(*segment.child);
   }
 }
 
-// Appends what the browser shows of `block` after all its fills.
-void append_as_shown(const Block& block, std::string& out) {
-  if (block.state == State::kWriting) {
-    out += block.placeholder;
-  } else if (block.state == State::kFailed) {
-    out += block.fallback.value_or("");
-  } else {
-    for (const Segment& segment : block.segments) {
-      out += segment.text;
-      if (segment.child) append_as_shown(*segment.child, out);
-    }
+void append_as_shown(const Block& block, std::string& out);
+
+void append_segments_as_shown(const Block& block, std::string& out) {
+  for (const Segment& segment : block.segments) {
+    out += segment.text;
+    if (segment.child) append_as_shown(*segment.child, out);
   }
+}
+
+// Appends what is known of how `block` will end in the browser.
+void append_as_shown(const Block& block, std::string& out) {
+  if (block.state == State::kFailed) out += block.fallback.value_or("");
+  if (block.state == State::kComplete) append_segments_as_shown(block, out);
+}
+
+// Whether a fill could put the fallback of `block` in place of its text. A fill replaces nodes, so
+// both must be whole elements.
+bool is_replaceable(const Block& block) {
+  const auto is_fragment = [](std::string_view html) {
+    OpenElements elements;
+    elements.read(html);
+    return elements.is_fragment();
+  };
+  std::string html;
+  append_segments_as_shown(block, html);
+  return is_fragment(html) && is_fragment(block.fallback.value_or(""));
 }
 
 // Moves the text of `parent` to a closed segment, so that a child can stand after it. The parent
@@ -87,6 +106,10 @@ void Document::begin_block(Part& parent, Part& part, Kind kind, std::string plac
             .parent = parent.block,
             .id = ++last_id_,
             .state = is_lost(*parent.block) ? State::kDiscarded : State::kWriting});
+  if (!block->fallback && block->state == State::kWriting) {
+    block->boundary = parent.block->fallback ? parent.block : parent.block->boundary;
+    if (const std::shared_ptr<Block> boundary = block->boundary.lock()) ++boundary->risks;
+  }
   close_text(parent, block);
   if (kind == Kind::kWhole) ++parent.block->unfinished;
   open_segment(part, block, block->segments.end());
@@ -109,21 +132,30 @@ bool Document::defer_the_rest(Part& part) {
 }
 
 void Document::release(const std::shared_ptr<Block>& block) {
-  if (--block->unfinished == 0 && block->state == State::kWriting) settle(block, State::kComplete);
+  if (--block->unfinished > 0 || block->state != State::kWriting) return;
+  // It could not be taken back if it failed, so it waits until it cannot fail.
+  if (block->kind == Kind::kWhole && block->risks > 0 && !is_replaceable(*block)) return;
+  settle(block, State::kComplete);
 }
 
 // A block settles when it is complete, when it fails, or both: it can fail after it was shown,
 // through a deferred block inside it.
 void Document::settle(const std::shared_ptr<Block>& block, State state) {
-  const State before = std::exchange(block->state, state);
+  const bool was_writing = block->state == State::kWriting;
+  set_state(*block, state);
   queue_fill(block);
-  const std::shared_ptr<Block> parent = block->parent.lock();
-  if (before != State::kWriting || !parent) return;
-  if (block->delivery == Delivery::kUnsent) {
-    block->bytes_in_parent = block->bytes;
-    parent->bytes += block->bytes;
+  if (const std::shared_ptr<Block> parent = block->parent.lock(); parent && was_writing) {
+    if (block->delivery == Delivery::kUnsent) {
+      block->bytes_in_parent = block->bytes;
+      parent->bytes += block->bytes;
+    }
+    if (block->kind == Kind::kWhole) release(parent);
   }
-  if (block->kind == Kind::kWhole) release(parent);
+  const std::shared_ptr<Block> boundary = block->boundary.lock();
+  if (boundary && boundary->state == State::kWriting && boundary->unfinished == 0 &&
+      boundary->risks == 0) {
+    settle(boundary, State::kComplete);
+  }
 }
 
 void Document::queue_fill(const std::shared_ptr<Block>& block) {
@@ -185,18 +217,26 @@ void Document::take_from_front(std::string& out, FillWriter* fills) {
   }
 }
 
-// Writes what stands in the place of `block` now: its content, or a marked placeholder.
+// Writes what stands in the place of `block` now, and marks the place if that may change.
 void Document::place(const std::shared_ptr<Block>& block, std::string& out, FillWriter* fills,
                      Carrier carrier) {
-  if (fills == nullptr || block->kind == Kind::kWhole || is_final(*block)) {
+  const bool is_whole = block->kind == Kind::kWhole;
+  if (fills == nullptr || (is_whole ? block->risks == 0 : is_final(*block))) {
     block->delivery = Delivery::kInline;
     write_content(*block, out, fills, carrier);
     return;
   }
-  fills->append_placeholder(out, block->id, block->placeholder, carrier);
   block->delivery = Delivery::kMarked;
   if (carrier == Carrier::kPage) marked_.push_back(block);
-  if (block->state != State::kWriting) queue_fill(block);
+  if (is_whole) {
+    fills->open_place(out, block->id, carrier);
+    write_content(*block, out, fills, carrier);
+    fills->close_place(out, block->id, carrier);
+    filled_bytes_ += block->bytes;
+  } else {
+    fills->append_placeholder(out, block->id, block->placeholder, carrier);
+    if (block->state != State::kWriting) queue_fill(block);
+  }
 }
 
 void Document::write_content(const Block& block, std::string& out, FillWriter* fills,
@@ -211,15 +251,13 @@ void Document::write_content(const Block& block, std::string& out, FillWriter* f
   }
 }
 
-void Document::append_copies(std::string& out, const FillWriter& fills) const {
-  if (marked_.empty()) return;
-  out += kCopiesMarker;
+void Document::append_copies(std::string& out) const {
   std::string html;
   for (const std::shared_ptr<Block>& block : marked_) {
-    if (block->state == State::kWriting) continue;  // The page is being cut short.
+    if (block->kind == Kind::kWhole && block->state == State::kComplete) continue;  // In its place.
     html.clear();
     append_as_shown(*block, html);
-    fills.append_copy(out, block->id, html);
+    if (!html.empty()) append_copy(out, html);
   }
 }
 

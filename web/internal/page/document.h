@@ -27,8 +27,9 @@ struct Segment {
 // cannot simply stream.
 struct Block {
   enum class Kind : std::uint8_t {
-    kRoot,      // Goes out from the front, as far as the first segment that is still open.
-    kWhole,     // Goes out in its place, but only when complete: it may yet become its fallback.
+    kRoot,   // Goes out from the front, as far as the first segment that is still open.
+    kWhole,  // Goes out in its place, but only when complete: it may yet become its fallback.
+    // If a deferred block inside can still fail it then, its place is marked for a fill.
     kDeferred,  // Leaves a placeholder if it is not complete when its place goes out.
   };
   enum class State : std::uint8_t {
@@ -48,11 +49,13 @@ struct Block {
   std::string placeholder{};
   std::optional<std::string> fallback{};
 
-  std::weak_ptr<Block> parent{};  // Expires once the parent has been sent for good.
+  std::weak_ptr<Block> parent{};    // Expires once the parent has been sent for good.
+  std::weak_ptr<Block> boundary{};  // With no fallback: the nearest block around that has one.
   std::list<Segment> segments{};
   std::size_t id = 0;
-  std::size_t unfinished = 0;       // Its parts that have not ended, and its incomplete kWhole.
-  std::size_t bytes = 0;            // Unsent text, with that of the complete blocks inside.
+  std::size_t unfinished = 0;  // Its parts that have not ended, and its incomplete kWhole.
+  std::size_t risks = 0;  // The blocks that are still writing, and have this as their boundary.
+  std::size_t bytes = 0;  // Unsent text, with that of the complete blocks inside.
   std::size_t bytes_in_parent = 0;  // What this block has added to its parent's count.
   State state = State::kWriting;
   Delivery delivery = Delivery::kUnsent;
@@ -126,14 +129,14 @@ class Document {
     return root_.block->segments.front().writer == &part;
   }
 
-  // How much has been sent in fills, and so is kept for append_copies().
+  // How much has been sent in marked places, and so is kept for append_copies().
   [[nodiscard]] std::size_t filled_bytes() const { return filled_bytes_; }
 
   // Appends all that can be sent now. With no `fills`, a deferred block holds back what follows.
   void take(std::string& out, FillWriter* fills);
 
   // For the end of the page: each part that was sent as a fill, for browsers that ran no script.
-  void append_copies(std::string& out, const FillWriter& fills) const;
+  void append_copies(std::string& out) const;
 
  private:
   void release(const std::shared_ptr<Block>& block);
@@ -146,7 +149,7 @@ class Document {
 
   Part root_;
   std::vector<std::shared_ptr<Block>> fills_due_;  // In order of completion.
-  std::vector<std::shared_ptr<Block>> marked_;     // The outermost only, in document order.
+  std::vector<std::shared_ptr<Block>> marked_;     // In the page's own HTML, in document order.
   std::size_t last_id_ = 0;
   std::size_t filled_bytes_ = 0;
 };

@@ -1,11 +1,10 @@
 #include "fanout/web/internal/page/head.h"
 
-#include <algorithm>
-#include <initializer_list>
 #include <string_view>
 
 #include "fanout/base/ascii.h"
 #include "fanout/web/internal/html/html_rules.h"
+#include "fanout/web/internal/page/caching.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -22,36 +21,6 @@ bool directs_browser(std::string_view name) {
   return is_one_of(name, {"Link", "Location", "Refresh"}) || ascii::begins_with(name, "HX-");
 }
 
-// CDNs have names of their own, such as CDN-Cache-Control.
-bool controls_caches(std::string_view name) {
-  constexpr std::string_view kSuffix = "Cache-Control";
-  return is_one_of(name.substr(name.size() - std::min(name.size(), kSuffix.size())), {kSuffix}) ||
-         is_one_of(name,
-                   {"Age", "Edge-Control", "Expires", "Surrogate-Control", "X-Accel-Expires"});
-}
-
-// Such as "no-store" or "private", which an error page needs as much as the lost one did.
-bool only_restricts_caches(std::string_view value) {
-  while (!value.empty()) {
-    const std::string_view directive = ascii::trim(ascii::take_until(value, ','));
-    if (!is_one_of(directive, {"max-age=0", "must-revalidate", "no-cache", "no-store",
-                               "no-transform", "private"})) {
-      return false;
-    }
-  }
-  return true;
-}
-
-// Whether the value of a header such as Cache-Control has one of these, with or without an
-// argument.
-bool has_directive(std::string_view value, std::initializer_list<std::string_view> names) {
-  while (!value.empty()) {
-    std::string_view directive = ascii::take_until(value, ',');
-    if (is_one_of(ascii::trim(ascii::take_until(directive, '=')), names)) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 bool fixes_bytes(const Head& head) {
@@ -60,9 +29,8 @@ bool fixes_bytes(const Head& head) {
   for (const auto [name, value] : head.headers) {
     if (is_one_of(name, {"Content-Encoding", "Content-Range"})) return true;
     if (is_one_of(name, {"ETag"}) && !value.starts_with("W/")) return true;
-    if (is_one_of(name, {"Cache-Control"}) && has_directive(value, {"no-transform"})) return true;
   }
-  return false;
+  return forbids_transforms(head.headers);
 }
 
 std::size_t count_cookies(const Headers& headers) {
@@ -82,7 +50,7 @@ Head head_for_error(const Head& lost, int status, bool meant_for_error) {
         status == kRangeNotSatisfiable && is_one_of(name, {"Content-Range"});
     if (describes_body(name) && !explains_status) continue;
     if ((directs_browser(name) || is_handlers_cookie) && !meant_for_error) continue;
-    if (controls_caches(name) && !only_restricts_caches(value)) continue;
+    if (permits_caching(name, value)) continue;
     head.headers.add(name, value);
   }
   return head;

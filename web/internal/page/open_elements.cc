@@ -35,13 +35,19 @@ void OpenElements::read(std::string_view html) {
   for (ascii::take_until(html, '<'); !html.empty(); ascii::take_until(html, '<')) {
     const bool is_end_tag = html.starts_with('/');
     if (is_end_tag) html.remove_prefix(1);
+    reaches_outside_ |= ascii::begins_with(html, "!doctype");
     if (html.empty() || !ascii::is_letter(html.front())) continue;
     const std::string_view tag = take_tag(html);
     std::string name(tag.substr(0, tag.find_first_of(" \t\n\r\f/")));
     std::ranges::transform(name, name.begin(), ascii::to_lower);
+    reaches_outside_ |= name == "html" || name == "head" || name == "body";
     if (is_end_tag) {
       const auto innermost = std::find(names_.rbegin(), names_.rend(), name);
-      if (innermost != names_.rend()) names_.erase(innermost.base() - 1, names_.end());
+      if (innermost == names_.rend()) {
+        reaches_outside_ = true;
+      } else {
+        names_.erase(innermost.base() - 1, names_.end());
+      }
     } else if (!tag.ends_with('/') && std::ranges::count(kVoidElements, name) == 0) {
       names_.push_back(name);
     }

@@ -15,8 +15,12 @@ class OpenElements {
 
   [[nodiscard]] bool empty() const { return names_.empty(); }
 
+  // Whether all that was read is whole elements, inside the document's head or body.
+  [[nodiscard]] bool is_fragment() const { return names_.empty() && !reaches_outside_; }
+
  private:
   std::vector<std::string> names_;  // The outermost first.
+  bool reaches_outside_ = false;
 };
 
 }  // namespace fanout::web::internal

@@ -1,16 +1,25 @@
 #include "fanout/web/internal/page/output.h"
 
+#include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "fanout/base/spares.h"
 #include "fanout/web/internal/http_status.h"
+#include "fanout/web/internal/page/caching.h"
 #include "fanout/web/internal/page/content_coding.h"
 
 namespace fanout::web::internal {
 
 void Output::send(Head& head, std::string_view content_type, std::string_view bytes, bool last) {
   const bool has_body = status_allows_body(head.status);
+  if (head.length && has_body && request_.method() != "HEAD") {
+    // Any other count would put the connection out of step with its responses.
+    const std::size_t total = bytes_sent_ + bytes.size();
+    if (total > *head.length || (last && total < *head.length)) {
+      throw std::logic_error("the body does not have the length that its head gives");
+    }
+  }
   if (!started_ && has_body) complete_headers(head, content_type, bytes.size(), last);
   std::string compressed;
   const fanout::internal::spares::BufferLoan loan(compressed);
@@ -44,8 +53,11 @@ void Output::complete_headers(Head& head, std::string_view content_type, std::si
 
   if (chosen_type.empty()) headers.add("Content-Type", content_type);
   if (!is_sniffing_set) headers.add("X-Content-Type-Options", "nosniff");
-  // Without this, nginx holds the top of the page back until the rest has come.
-  if (!whole) headers.add("X-Accel-Buffering", "no");
+  // Without this, nginx holds the top of the page back until the rest has come. With it, nginx
+  // stores nothing in its cache.
+  if (!whole && (is_event_stream(content_type) || !invites_shared_caches(headers))) {
+    headers.add("X-Accel-Buffering", "no");
+  }
   if (compressible && headers.get("Vary") != "Accept-Encoding") {
     headers.add("Vary", "Accept-Encoding");
   }

@@ -22,7 +22,8 @@ class Output {
   // Of the body, as the sink got it.
   [[nodiscard]] std::size_t bytes_sent() const { return bytes_sent_; }
 
-  // The first call sends `head`, with `content_type` unless it has one. Never suspends.
+  // The first call sends `head`, with `content_type` unless it has one. Never suspends. Throws
+  // std::logic_error, and sends nothing, if the bytes do not fit the head's length.
   void send(Head& head, std::string_view content_type, std::string_view bytes, bool last);
 
  private:

@@ -46,7 +46,7 @@ class RunningPart {
   // section just ends.
   void cancel() {
     response_.note_cancelled_part();
-    if (!own_block_) return;
+    if (!own_block_) return response_.note_degraded();
     if (!own_block_->fallback) own_block_->fallback = "";
     (void)response_.show_fallback(own_block_);
   }

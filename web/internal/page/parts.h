@@ -35,6 +35,9 @@ struct Parts {
     page.response_.head("body").length = bytes;
   }
 
+  // As Response::note_degraded, for a failure that is shown by other means than a fallback.
+  static void note_degraded(Page& page) { page.response_.note_degraded(); }
+
   // Suspends for a slow reader, and while too much waits behind the parts before `page`.
   static void keep_pace(Page& page) { page.response_.keep_pace(page.part_); }
 

@@ -1,5 +1,6 @@
 #include "fanout/web/internal/page/response.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
+#include "fanout/web/internal/page/caching.h"
 #include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/page/deferral.h"
 #include "fanout/web/internal/page/event_stream.h"
@@ -54,11 +56,8 @@ std::exception_ptr Response::run(absl::FunctionRef<void(Page&)> handler, Duratio
   if (failure_ && is_expected_end(failure_)) failure_ = nullptr;
 
   flush_.unlink();
-  if (failure_) {
-    send_failure_notice();
-  } else {
-    send(/*last=*/true);
-  }
+  if (!failure_) send_the_rest();
+  if (failure_) send_failure_notice();
   events_.reset();
   return failure_;
 }
@@ -186,36 +185,53 @@ void Response::end_part(Part& part) {
   if (--open_parts_ == 0) waiting_for_parts_.wake_all();
 }
 
+void Response::note_degraded() {
+  if (!output_.started()) return forbid_caching(head_.headers);
+  degraded_too_late_ = !events_ && invites_shared_caches(head_.headers);
+}
+
 bool Response::show_fallback(const std::shared_ptr<Block>& block) {
   wrote(0);
-  return document_.fail(block);
+  if (!document_.fail(block)) return false;
+  note_degraded();
+  return true;
 }
 
 void Response::schedule_flush() { scheduler_.at_end_of_turn(flush_); }
 
 void Response::catch_up(const Part& part) {
-  // Nothing of a held page or of another block leaves before its end, so pausing would free
-  // nothing.
-  if (head_.held || part.block->kind != Block::Kind::kRoot) return;
-  if (failure_) part.segment->text.clear();
-  if (unpaced_bytes_ >= kMaxUnpacedBytes) {
-    unpaced_bytes_ = 0;
-    flush();
-    sink_.drain();
-    yield();
-  }
-  // The deadline ends the pause but is no failure: a section's timeout is not used up by the parts
-  // before it, and past its deadline a writer can only write what it already has.
-  while (must_pause(part) && now() < current_deadline()) {
+  // Nothing of a held page leaves before its end, so pausing would free nothing.
+  if (head_.held) return;
+  if (failure_ && part.block->kind == Block::Kind::kRoot) part.segment->text.clear();
+  // Other writers may have got ahead again during either wait, so both are checked anew.
+  while (true) {
+    if (is_ahead_of_reader()) {
+      wait_for_reader();
+      continue;
+    }
+    // The deadline ends the pause but is no failure: a section's timeout is not used up by the
+    // parts before it, and past its deadline a writer can only write what it already has.
+    if (!must_pause(part) || now() >= current_deadline()) return;
     PausedWriter writer(part);
     paused_.push_back(writer);
     if (writer.wait() == Wake::kCancelled) throw Cancelled();
   }
 }
 
-// The writer at the front never pauses here, so the page always moves on.
+// Every writer that comes meanwhile waits too, or many parts together would outrun the reader.
+void Response::wait_for_reader() {
+  const std::size_t written = written_bytes_;
+  flush();
+  sink_.drain();
+  yield();
+  paced_bytes_ = std::max(paced_bytes_, written);
+}
+
+// The writer at the front never pauses here, so the page always moves on. Nor does that of another
+// block, of which nothing leaves before its end.
 bool Response::must_pause(const Part& part) const {
-  return !failure_ && document_.is_full() && !document_.is_at_front(part);
+  return !failure_ && part.block->kind == Block::Kind::kRoot && document_.is_full() &&
+         !document_.is_at_front(part);
 }
 
 void Response::resume_writers() {
@@ -224,8 +240,15 @@ void Response::resume_writers() {
   }
 }
 
+// Only when a page is whole is it known to show no fallback, and so to be fit for a shared cache.
+bool Response::is_held_for_caches() const {
+  return !output_.started() && !events_ && !head_.length && !document_.is_full() &&
+         invites_shared_caches(head_.headers);
+}
+
 void Response::flush() {
   if (failure_) return;
+  if (is_held_for_caches()) return resume_writers();
   try {
     send(/*last=*/false);
   } catch (...) {
@@ -241,7 +264,7 @@ void Response::send(bool last) {
   const BufferLoan loan(outgoing, BufferLoan::Term::kBrief);
   document_.take(outgoing, fills_ ? &*fills_ : nullptr);
   if (document_.root().segment->text.empty()) text_loan_.reset();
-  if (last && fills_) document_.append_copies(outgoing, *fills_);
+  if (last && fills_) document_.append_copies(outgoing);
   // An empty body() is how an event stream sends its head before the first event.
   const bool opens_body = content_ == Content::kBody && !output_.started();
   if (!outgoing.empty() || last || opens_body) send_bytes(outgoing, last);
@@ -256,11 +279,25 @@ void Response::send_bytes(std::string_view bytes, bool last) {
 
 void Response::send_heartbeat() { send_bytes(EventStream::kHeartbeat, /*last=*/false); }
 
+void Response::send_the_rest() try {
+  // The visitor then gets all of the page, but no cache keeps a response that lacks its end.
+  const bool must_cut = degraded_too_late_ && !ended_early_;
+  send(/*last=*/!must_cut);
+  if (must_cut) {
+    throw std::runtime_error(
+        "a part failed after the head had invited shared caches, so the response is cut to keep it "
+        "out of them; call page.hold() to send such a large page whole");
+  }
+} catch (...) {
+  failure_ = std::current_exception();
+}
+
 void Response::send_failure_notice() {
-  if (!output_.started() || content_ != Content::kHtml || sink_.peer_has_left()) return;
+  if (!output_.started() || content_ != Content::kHtml || head_.length || sink_.peer_has_left())
+    return;
   std::string html;
   append_failure_notice(html, failure_notice_);
-  if (fills_) document_.append_copies(html, *fills_);
+  if (fills_) document_.append_copies(html);
   send_bytes(html, /*last=*/false);
   if (!sink_.peer_has_left()) let_browser_show_notice(request_, sink_);
 }

@@ -62,7 +62,7 @@ class Response {
   // Back-pressure. Suspends if much has been written that the reader has not taken, or that waits
   // behind an unfinished part.
   void keep_pace(const Part& part) {
-    if (unpaced_bytes_ >= kMaxUnpacedBytes || document_.is_full()) catch_up(part);
+    if (is_ahead_of_reader() || document_.is_full()) catch_up(part);
   }
 
   template <class Append>
@@ -82,6 +82,9 @@ class Response {
   bool defer_the_rest(Part& part);
   void end_part(Part& part);
   void note_cancelled_part() { a_part_was_cancelled_ = true; }
+
+  // The response lacks something, so no shared cache may keep it.
+  void note_degraded();
 
   // Shows the nearest fallback around `block`. If there is none, returns false.
   [[nodiscard]] bool show_fallback(const std::shared_ptr<Block>& block);
@@ -123,19 +126,25 @@ class Response {
   }
   void wrote(std::size_t bytes) {
     if (head_.held) return;
-    unpaced_bytes_ += bytes;
+    written_bytes_ += bytes;
     if (!flush_.linked()) schedule_flush();
   }
   void schedule_flush();
 
   void catch_up(const Part& part);
+  [[nodiscard]] bool is_ahead_of_reader() const {
+    return written_bytes_ - paced_bytes_ >= kMaxUnpacedBytes;
+  }
+  void wait_for_reader();
   [[nodiscard]] bool must_pause(const Part& part) const;
   void resume_writers();
 
+  [[nodiscard]] bool is_held_for_caches() const;
   void flush();
   void send(bool last);
   void send_bytes(std::string_view bytes, bool last);
   void send_heartbeat();
+  void send_the_rest();
   void send_failure_notice();
 
   [[nodiscard]] bool is_read_only() const;
@@ -155,7 +164,8 @@ class Response {
   std::optional<std::string> failure_notice_;
   std::optional<FillWriter> fills_;      // Set once a part has been deferred.
   std::optional<BufferLoan> text_loan_;  // The handler's buffer, from a write to the next flush.
-  std::size_t unpaced_bytes_ = 0;
+  std::size_t written_bytes_ = 0;
+  std::size_t paced_bytes_ = 0;  // What had been written when the last finished drain began.
   Hook flush_{Callback::to<&Response::flush>(this)};
   fanout::internal::List<PausedWriter> paused_;
 
@@ -163,6 +173,7 @@ class Response {
   std::exception_ptr failure_;
   bool ended_early_ = false;  // The handler was cancelled because its work is done.
   bool a_part_was_cancelled_ = false;
+  bool degraded_too_late_ = false;  // After a head that invited shared caches had gone.
   std::size_t open_parts_ = 0;
   fanout::internal::WaitList waiting_for_parts_;
   std::unique_ptr<EventStream> events_;  // Null for any other content.
