@@ -59,7 +59,7 @@ void Page::redirect(std::string_view location, int code) {
   }
   std::string url;
   internal::append_url(url, location);
-  internal::Head& head = response_.head("redirect");
+  internal::ResponseHead& head = response_.head("redirect");
   head.headers.set("Location", url);
   head.status = code;
 }

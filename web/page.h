@@ -20,7 +20,7 @@ namespace fanout::web {
 namespace internal {
 struct Part;
 struct Parts;
-class Response;
+class ResponseWriter;
 }  // namespace internal
 
 // A literal without holes, or nothing.
@@ -127,10 +127,11 @@ class Page {
   }
 
  private:
-  friend class internal::Response;
+  friend class internal::ResponseWriter;
   friend struct internal::Parts;
 
-  Page(internal::Response& response, internal::Part& part) : response_(response), part_(part) {}
+  Page(internal::ResponseWriter& response, internal::Part& part)
+      : response_(response), part_(part) {}
   ~Page() = default;
 
   // The task starts at once, so `this` and `options` last for as long as run_part reads them.
@@ -149,7 +150,7 @@ class Page {
   void write(std::string_view literal, const internal::Step* steps,
              std::initializer_list<internal::HoleValue> values);
 
-  internal::Response& response_;
+  internal::ResponseWriter& response_;
   internal::Part& part_;
 };
 

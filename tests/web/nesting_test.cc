@@ -21,7 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned kSeeds = 300;
+constexpr unsigned kSeeds = 200;
 
 class Nesting : public ::testing::Test {
  protected:

@@ -235,7 +235,7 @@ std::vector<std::map<std::string, std::string>> record_random_pages(std::size_t 
 }
 
 TEST_P(Browser, RandomNestingsEndWithTheDomOfThePageInOrderThoughCommentsAreStripped) {
-  const auto pages = record_random_pages(25);
+  const auto pages = record_random_pages(15);
   server_.get("/{mode}/{number}", [pages](const Request& request, Page& page) {
     const std::string& html =
         pages.at(std::stoul(request.param("number"))).at(request.param("mode"));

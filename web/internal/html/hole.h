@@ -33,7 +33,7 @@ enum class Slashes : std::uint8_t {
   kKept,
 };
 
-struct Hole {
+struct HtmlHole {
   Escape escape = Escape::kText;
 
   // In a URL, how its ends are found: the attribute's quote, and whether spaces part several URLs.

@@ -63,25 +63,25 @@ bool keeps_to_rule(std::string_view html, std::size_t begin, std::span<const Dou
     if (c == '#' && at > begin && html[at - 1] == '&') continue;  // Our own &#39;.
     const bool had_scheme = reader.scheme() != UrlReader::Scheme::kNone;
     reader.read(c);
-    if (reader.part() == UrlReader::Part::kDataType) continue;  // It may yet be a picture's.
+    if (reader.part() == UrlPart::kDataType) continue;  // It may yet be a picture's.
     if (reader.scheme() == UrlReader::Scheme::kPicture) return is_media;
     if (reader.scheme() == UrlReader::Scheme::kCode) return false;
     if (!had_scheme && at >= first_value && reader.scheme() == UrlReader::Scheme::kOther) {
       return false;
     }
     if (at >= first_part && reader.at_host()) return false;
-    if (reader.part() == UrlReader::Part::kQuery) return !climbs(at);
-    if (reader.part() == UrlReader::Part::kPath && doubts.empty()) return true;
+    if (reader.part() == UrlPart::kQuery) return !climbs(at);
+    if (reader.part() == UrlPart::kPath && doubts.empty()) return true;
     if (UrlReader::is_slash(c)) {
       if (climbs(at)) return false;
       segment = at + 1;
     }
   }
-  return reader.part() != UrlReader::Part::kDataType && !climbs(html.size());
+  return reader.part() != UrlPart::kDataType && !climbs(html.size());
 }
 
 // Whether `value`, which is about to follow `html`, stands for several segments of a path.
-bool keeps_slashes(std::string_view html, Hole hole, std::string_view value) {
+bool keeps_slashes(std::string_view html, HtmlHole hole, std::string_view value) {
   if (hole.slashes == Slashes::kEncoded || value.find('/') == std::string_view::npos) return false;
   return hole.slashes == Slashes::kKept || value.starts_with('/') || html.ends_with('/') ||
          html.ends_with(hole.quote);
@@ -90,7 +90,7 @@ bool keeps_slashes(std::string_view html, Hole hole, std::string_view value) {
 }  // namespace
 
 // A whole srcset, such as "a.jpg 1x, b.jpg 2x". Its descriptors pass as relative URLs.
-void HoleWriter::write_url_list(std::string& out, Hole hole, std::string_view list) {
+void HoleWriter::write_url_list(std::string& out, HtmlHole hole, std::string_view list) {
   bool at_descriptor = false;
   for (list = ascii::trim(list); !list.empty();) {
     std::size_t size = list.find_first_of(kSpaces);
@@ -111,7 +111,7 @@ void HoleWriter::write_url_list(std::string& out, Hole hole, std::string_view li
   }
 }
 
-void HoleWriter::write_path_part(std::string& out, Hole hole, std::string_view value) {
+void HoleWriter::write_path_part(std::string& out, HtmlHole hole, std::string_view value) {
   if (keeps_slashes(out, hole, value)) {
     // Each segment is in doubt: it may be "..", or be empty and so begin a host.
     for (std::size_t slash = 0; (slash = value.find('/')) != std::string_view::npos;) {
@@ -129,7 +129,7 @@ void HoleWriter::write_path_part(std::string& out, Hole hole, std::string_view v
   append_url_part(out, value);
 }
 
-void HoleWriter::write_special(std::string& out, Hole hole, std::string_view value) {
+void HoleWriter::write_special(std::string& out, HtmlHole hole, std::string_view value) {
   switch (hole.escape) {
     case Escape::kFirstText:
       // Give the browser a newline of ours to drop. After an empty value, it protects the next.

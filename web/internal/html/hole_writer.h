@@ -19,7 +19,7 @@ class HoleWriter {
   // Each URL that is replaced is added to `refused`, if there is one, as it stood in the HTML.
   explicit HoleWriter(std::vector<std::string>* refused = nullptr) : refused_(refused) {}
 
-  void write(std::string& out, Hole hole, std::string_view value) {
+  void write(std::string& out, HtmlHole hole, std::string_view value) {
     if (hole.escape == Escape::kText) {
       append_html(out, value);
     } else if (hole.escape == Escape::kVerbatim) {
@@ -40,13 +40,13 @@ class HoleWriter {
   // Where a value begins that makes its URL worth checking.
   struct Doubt {
     std::size_t offset;
-    Hole hole;
+    HtmlHole hole;
   };
 
  private:
-  void write_special(std::string& out, Hole hole, std::string_view value);
-  void write_path_part(std::string& out, Hole hole, std::string_view value);
-  void write_url_list(std::string& out, Hole hole, std::string_view list);
+  void write_special(std::string& out, HtmlHole hole, std::string_view value);
+  void write_path_part(std::string& out, HtmlHole hole, std::string_view value);
+  void write_url_list(std::string& out, HtmlHole hole, std::string_view list);
   void check_urls(std::string& out);
   void refuse(std::string& out, std::size_t begin, std::size_t end);
 

@@ -53,8 +53,8 @@ class HtmlContext {
   }
 
   // How to write a value here. `next` is the character that follows, or 0 if that is not known.
-  constexpr Hole hole(HoleType type, char next) {
-    Verdict verdict = judge(type, next);
+  constexpr HtmlHole hole(HoleType type, char next) {
+    HoleVerdict verdict = judge(type, next);
     Escape& escape = verdict.hole.escape;
     if (type == HoleType::kTrustedHtml) {
       if (state_ != State::kText) refuse(HtmlRefusal::kHtmlOutOfPlace);
@@ -130,7 +130,7 @@ class HtmlContext {
     if (refusal_ == HtmlRefusal::kNone) refusal_ = refusal;
   }
 
-  constexpr Verdict judge(HoleType type, char next) {
+  constexpr HoleVerdict judge(HoleType type, char next) {
     switch (state_) {
       case State::kText:
         return {};

@@ -19,7 +19,7 @@ namespace fanout::web::internal {
 struct Step {
   std::uint32_t begin = 0;
   std::uint32_t size = 0;
-  Hole hole{};
+  HtmlHole hole{};
   std::uint32_t flag_size = 0;  // For name?={}, that of the name, which follows the stretch.
 };
 
@@ -42,7 +42,7 @@ constexpr HtmlRefusal parse_literal(std::string_view text, std::span<const HoleT
     }
     if (context.refusal() != HtmlRefusal::kNone) break;
     if (holes == types.size()) return HtmlRefusal::kTooFewArguments;
-    const Hole hole = context.hole(types[holes], at + 2 < size ? chars[at + 2] : '\0');
+    const HtmlHole hole = context.hole(types[holes], at + 2 < size ? chars[at + 2] : '\0');
     Step& step = steps[holes++] = step_to(at);
     if (hole.escape == Escape::kFlag) {
       const std::size_t name_end = text.rfind('?', at);

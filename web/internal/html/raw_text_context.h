@@ -42,7 +42,7 @@ class RawTextContext {
     return HtmlRefusal::kNone;
   }
 
-  [[nodiscard]] constexpr Verdict hole(HoleType type) const {
+  [[nodiscard]] constexpr HoleVerdict hole(HoleType type) const {
     if (kind_ == ContentKind::kText) return {};
     if (kind_ == ContentKind::kRaw) return {.refusal = HtmlRefusal::kInRawText};
     if (kind_ == ContentKind::kCode) return {.refusal = HtmlRefusal::kInCode};

@@ -11,8 +11,8 @@
 
 namespace fanout::web::internal {
 
-struct Verdict {
-  Hole hole{};
+struct HoleVerdict {
+  HtmlHole hole{};
   HtmlRefusal refusal = HtmlRefusal::kNone;
 };
 
@@ -52,7 +52,7 @@ class TagContext {
   }
 
   // `next` is the character after the hole, or 0 if that is not known.
-  constexpr Verdict hole(HoleType type, char quote, char next) {
+  constexpr HoleVerdict hole(HoleType type, char quote, char next) {
     has_hole_ |= kind_ != AttributeKind::kNonce;
     switch (kind_) {
       case AttributeKind::kHandler:
@@ -72,7 +72,7 @@ class TagContext {
         purpose_ = Purpose::kCode;
         return {};
       default:
-        return is_url(kind_) ? url_hole(type, quote, next) : Verdict{};
+        return is_url(kind_) ? url_hole(type, quote, next) : HoleVerdict{};
     }
   }
 
@@ -135,7 +135,7 @@ class TagContext {
     return HtmlRefusal::kNone;
   }
 
-  constexpr Verdict url_hole(HoleType type, char quote, char next) {
+  constexpr HoleVerdict url_hole(HoleType type, char quote, char next) {
     if (list_ == ListPart::kDescriptor) return {{Escape::kQueryPart}};
     list_ = ListPart::kUrl;
     HtmlRefusal refusal = url_.refusal_of(type);

@@ -15,17 +15,15 @@ namespace fanout::web::internal {
 
 // What the literal has fixed of one URL so far, and hence what a hole may do there.
 class UrlContext {
-  using Part = UrlReader::Part;
-
  public:
-  [[nodiscard]] constexpr bool at_start() const { return reader_.part() == Part::kStart; }
+  [[nodiscard]] constexpr bool at_start() const { return reader_.part() == UrlPart::kStart; }
 
   [[nodiscard]] constexpr HtmlRefusal read(char c, bool is_media) {
-    if (reader_.part() == Part::kQuery) return HtmlRefusal::kNone;
+    if (reader_.part() == UrlPart::kQuery) return HtmlRefusal::kNone;
     note_reference(c);
     // "%2" and a value of "e" would make a dot.
     if (c == '%') is_uncertain_ = true;
-    const bool was_in_data_type = reader_.part() == Part::kDataType;
+    const bool was_in_data_type = reader_.part() == UrlPart::kDataType;
     const bool was_at_host = reader_.at_host();
     reader_.read(c);
     note_base(c, was_at_host);
@@ -50,7 +48,7 @@ class UrlContext {
     return type == HoleType::kTrustedUrl || !at_start();
   }
   [[nodiscard]] constexpr bool keeps_file(HoleType type) const {
-    return type == HoleType::kTrustedUrl || reader_.part() == Part::kQuery ||
+    return type == HoleType::kTrustedUrl || reader_.part() == UrlPart::kQuery ||
            (type == HoleType::kNumber && keeps_host(type));
   }
 
@@ -65,7 +63,7 @@ class UrlContext {
   }
 
   constexpr Escape hole(HoleType type) {
-    if (reader_.part() == Part::kQuery) return Escape::kQueryPart;
+    if (reader_.part() == UrlPart::kQuery) return Escape::kQueryPart;
     if (reference_ != kNoReference) reference_ = 0;  // The value may be empty.
     if (type == HoleType::kTrustedUrl || (at_start() && type != HoleType::kPath)) {
       if (values_ == Values::kNone) values_ = Values::kWhole;
@@ -75,17 +73,18 @@ class UrlContext {
     }
     values_ = Values::kPart;
     base_ = std::min(base_, Base::kEarlier);
-    if (reader_.part() == Part::kWord || at_start()) {
+    if (reader_.part() == UrlPart::kWord || at_start()) {
       lose_track();
     } else {
-      reader_.move_to(Part::kPath);
+      reader_.move_to(UrlPart::kPath);
     }
     return is_uncertain_ ? Escape::kUnplacedPart : Escape::kPathPart;
   }
 
   // What holds after a branch that ended in this context or in `other`.
   constexpr void join(const UrlContext& other) {
-    const bool is_in_word = reader_.part() == Part::kWord || reader_.part() == Part::kDataType;
+    const bool is_in_word =
+        reader_.part() == UrlPart::kWord || reader_.part() == UrlPart::kDataType;
     if (reader_.part() != other.reader_.part() || is_in_word) lose_track();
     base_ = std::min(base_, other.base_);
     is_uncertain_ |= other.is_uncertain_;
@@ -107,7 +106,7 @@ class UrlContext {
   // Only the finished URL will show which part this is. Until then it is read as a first word,
   // which may yet go on into any part.
   constexpr void lose_track() {
-    reader_.move_to(Part::kWord);
+    reader_.move_to(UrlPart::kWord);
     is_uncertain_ = true;
   }
 

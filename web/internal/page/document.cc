@@ -15,7 +15,7 @@ using State = Block::State;
 // Whether nothing in `block` can change any more.
 bool is_final(const Block& block) {
   if (block.state != State::kComplete) return block.state != State::kWriting;
-  return std::ranges::all_of(block.segments, [](const Segment& segment) {
+  return std::ranges::all_of(block.segments, [](const BlockSegment& segment) {
     return !segment.child || is_final(*segment.child);
   });
 }
@@ -30,7 +30,7 @@ void set_state(Block& block, State state) {
 }
 
 void discard_children(Block& block) {
-  for (const Segment& segment : block.segments) {
+  for (const BlockSegment& segment : block.segments) {
     if (!segment.child) continue;
     set_state(*segment.child, State::kDiscarded);
     discard_children(*segment.child);
@@ -40,7 +40,7 @@ void discard_children(Block& block) {
 void append_as_shown(const Block& block, std::string& out);
 
 void append_segments_as_shown(const Block& block, std::string& out) {
-  for (const Segment& segment : block.segments) {
+  for (const BlockSegment& segment : block.segments) {
     out += segment.text;
     if (segment.child) append_as_shown(*segment.child, out);
   }
@@ -79,7 +79,8 @@ void close_text(Part& parent, std::shared_ptr<Block> child) {
 }
 
 // Gives `part` a new segment of `block`, just before `next`.
-void open_segment(Part& part, std::shared_ptr<Block> block, std::list<Segment>::iterator next) {
+void open_segment(Part& part, std::shared_ptr<Block> block,
+                  std::list<BlockSegment>::iterator next) {
   part.segment = block->segments.insert(next, {.writer = &part});
   ++block->unfinished;
   part.block = std::move(block);
@@ -197,7 +198,7 @@ void Document::take_from_front(std::string& out, FillWriter* fills) {
   Block& root = *root_.block;
   // The handler's own segment is the last, and is never closed, so this loop ends there.
   for (;; root.segments.pop_front()) {
-    Segment& front = root.segments.front();
+    BlockSegment& front = root.segments.front();
     root.bytes -= front.text.size();
     if (out.empty() && front.writer == &root_) {
       out.swap(front.text);  // Saves a copy of most pages. Both buffers are borrowed ones.
@@ -245,7 +246,7 @@ void Document::write_content(const Block& block, std::string& out, FillWriter* f
     out += block.fallback.value_or("");
     return;
   }
-  for (const Segment& segment : block.segments) {
+  for (const BlockSegment& segment : block.segments) {
     out += segment.text;
     if (segment.child) place(segment.child, out, fills, carrier);
   }

@@ -17,7 +17,7 @@ struct Block;
 struct Part;
 
 // A run of text in a block, and perhaps a block that follows it.
-struct Segment {
+struct BlockSegment {
   std::string text{};
   const Part* writer = nullptr;  // Null once no more text can come.
   std::shared_ptr<Block> child{};
@@ -51,7 +51,7 @@ struct Block {
 
   std::weak_ptr<Block> parent{};    // Expires once the parent has been sent for good.
   std::weak_ptr<Block> boundary{};  // With no fallback: the nearest block around that has one.
-  std::list<Segment> segments{};
+  std::list<BlockSegment> segments{};
   std::size_t id = 0;
   std::size_t unfinished = 0;  // Its parts that have not ended, and its incomplete kWhole.
   std::size_t risks = 0;  // The blocks that are still writing, and have this as their boundary.
@@ -66,7 +66,7 @@ struct Block {
 // to a Part from begin to end, so it may not move meanwhile.
 struct Part {
   std::shared_ptr<Block> block{};
-  std::list<Segment>::iterator segment{};
+  std::list<BlockSegment>::iterator segment{};
 
   // Kept only in a deferred block, for Document::defer_the_rest.
   bool has_children = false;

@@ -18,7 +18,7 @@ using fanout::internal::TaskCore;
 // It lies on the stack of the task that writes it.
 class RunningPart {
  public:
-  RunningPart(Response& response, Part& parent, PartSpec spec) : response_(response) {
+  RunningPart(ResponseWriter& response, Part& parent, PartSpec spec) : response_(response) {
     const bool deferred = spec.deferred && response.can_defer();
     if (deferred || spec.fallback) {
       response.begin_block(parent, part_, deferred ? Block::Kind::kDeferred : Block::Kind::kWhole,
@@ -60,7 +60,7 @@ class RunningPart {
     if (!rest_is_deferred_) rest_is_deferred_ = response_.defer_the_rest(part_);
   }
 
-  Response& response_;
+  ResponseWriter& response_;
   TaskCore& task_ = *TaskCore::current();
   Part part_;
   std::shared_ptr<Block> own_block_;  // Null for a plain section.
@@ -69,7 +69,7 @@ class RunningPart {
 };
 
 // Deals with the exception that is being handled, which ended `part`.
-void part_failed(Response& response, const Part& part, const std::source_location& place) {
+void part_failed(ResponseWriter& response, const Part& part, const std::source_location& place) {
   const Error error = fanout::internal::current_error();
   edit_own_span([&](Trace::Span& span) { span.status = error.status().code(); });
   if (!response.show_fallback(part.block)) {
@@ -87,7 +87,7 @@ void part_failed(Response& response, const Part& part, const std::source_locatio
 
 void Parts::run(Page& parent, PartSpec spec, absl::FunctionRef<void(Page&)> render,
                 const std::source_location& place) {
-  Response& response = parent.response_;
+  ResponseWriter& response = parent.response_;
   const std::optional<Duration> timeout = spec.timeout;
   std::optional<RunningPart> running;
   try {

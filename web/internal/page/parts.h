@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/page/response_writer.h"
 #include "fanout/web/page.h"
 
 // The life of a part: it begins in its parent, runs as a task, and ends or fails.
@@ -35,7 +35,7 @@ struct Parts {
     page.response_.head("body").length = bytes;
   }
 
-  // As Response::note_degraded, for a failure that is shown by other means than a fallback.
+  // As ResponseWriter::note_degraded, for a failure that is shown by other means than a fallback.
   static void note_degraded(Page& page) { page.response_.note_degraded(); }
 
   // Suspends for a slow reader, and while too much waits behind the parts before `page`.

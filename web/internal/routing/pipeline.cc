@@ -7,7 +7,7 @@
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
 #include "fanout/web/internal/http_status.h"
-#include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/page/response_writer.h"
 #include "fanout/web/internal/routing/decoded_body.h"
 #include "fanout/web/internal/routing/failure.h"
 
@@ -43,7 +43,8 @@ PipelineResult Pipeline::run() const {
   Duration timeout = options.request_timeout;
   if (match_.route != nullptr) timeout = match_.route->info.options.timeout.value_or(timeout);
 
-  std::optional<Response> response(std::in_place, request_, sink_, options.gzip, Head());
+  std::optional<ResponseWriter> response(std::in_place, request_, sink_, options.gzip,
+                                         ResponseHead());
   const auto serve = [&](Page& page) {
     run_group(*match_.group, page, [&] {
       response->note_handler_begins();
@@ -56,7 +57,7 @@ PipelineResult Pipeline::run() const {
 
   const Failure failure = describe_failure(exception);
   const bool has_sent_bytes = response->has_sent_bytes();
-  Head error_head = response->error_head(failure.status, holds<HttpError>(exception));
+  ResponseHead error_head = response->error_head(failure.status, holds<HttpError>(exception));
   if (holds<UnsupportedCoding>(exception)) {
     error_head.headers.set("Accept-Encoding", UnsupportedCoding::kSupported);
   }
@@ -113,10 +114,10 @@ void Pipeline::answer_without_route(Page& page) const {
 }
 
 // Error pages are held, so one that fails has sent nothing, and the next can be tried.
-PipelineResult Pipeline::send_error_page(const Failure& failure, const Head& head) const {
+PipelineResult Pipeline::send_error_page(const Failure& failure, const ResponseHead& head) const {
   PipelineResult outcome{.status = failure.status, .failure = failure.code};
   const auto attempt = [&](const auto& write) {
-    Response response(request_, sink_, table_.options().gzip, head);
+    ResponseWriter response(request_, sink_, table_.options().gzip, head);
     const std::exception_ptr exception = response.run(
         [&](Page& page) { write(request_, page, failure); }, table_.options().request_timeout);
     if (exception) {

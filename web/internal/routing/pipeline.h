@@ -11,7 +11,7 @@
 
 namespace fanout::web::internal {
 
-struct Head;
+struct ResponseHead;
 
 // How a request ended, for traces, metrics and hooks.
 struct PipelineResult {
@@ -36,7 +36,8 @@ class Pipeline {
   void run_middleware(const GroupState& group, std::size_t index, Page& page, Next inner) const;
   void run_handler(Page& page) const;
   void answer_without_route(Page& page) const;
-  [[nodiscard]] PipelineResult send_error_page(const Failure& failure, const Head& head) const;
+  [[nodiscard]] PipelineResult send_error_page(const Failure& failure,
+                                               const ResponseHead& head) const;
   void log(std::string_view what_happened, const Failure& failure) const;
 
   const RouteTable& table_;

@@ -80,7 +80,7 @@ struct Node {
   std::string text{};
   std::vector<Term> terms{};
   std::vector<Nodes> bodies{};
-  Hole hole{};
+  HtmlHole hole{};
   std::size_t slot = 0;
   std::vector<std::size_t> assigned{};  // The slots that it sets for the nodes after it.
   bool ends_between_tags = true;

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/page/head.h"
+#include "fanout/web/internal/page/response_head.h"
 
 #include <string_view>
 
@@ -23,7 +23,7 @@ bool directs_browser(std::string_view name) {
 
 }  // namespace
 
-bool fixes_bytes(const Head& head) {
+bool fixes_bytes(const ResponseHead& head) {
   constexpr int kPartialContent = 206;
   if (head.length || head.status == kPartialContent) return true;
   for (const auto [name, value] : head.headers) {
@@ -39,9 +39,9 @@ std::size_t count_cookies(const Headers& headers) {
   return count;
 }
 
-Head head_for_error(const Head& lost, int status, bool meant_for_error) {
+ResponseHead head_for_error(const ResponseHead& lost, int status, bool meant_for_error) {
   constexpr int kRangeNotSatisfiable = 416;
-  Head head{.status = status, .held = true, .nonce = lost.nonce};
+  ResponseHead head{.status = status, .held = true, .nonce = lost.nonce};
   std::size_t cookies = 0;
   for (const auto [name, value] : lost.headers) {
     const bool is_handlers_cookie = is_one_of(name, {"Set-Cookie"}) && lost.middleware_cookies &&

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/page/output.h"
+#include "fanout/web/internal/page/response_encoder.h"
 
 #include <stdexcept>
 #include <string>
@@ -11,7 +11,8 @@
 
 namespace fanout::web::internal {
 
-void Output::send(Head& head, std::string_view content_type, std::string_view bytes, bool last) {
+void ResponseEncoder::send(ResponseHead& head, std::string_view content_type,
+                           std::string_view bytes, bool last) {
   const bool has_body = status_allows_body(head.status);
   if (head.length && has_body && request_.method() != "HEAD") {
     // Any other count would put the connection out of step with its responses.
@@ -36,8 +37,8 @@ void Output::send(Head& head, std::string_view content_type, std::string_view by
   sink_.write(bytes, last);
 }
 
-void Output::complete_headers(Head& head, std::string_view content_type, std::size_t size,
-                              bool whole) {
+void ResponseEncoder::complete_headers(ResponseHead& head, std::string_view content_type,
+                                       std::size_t size, bool whole) {
   constexpr std::size_t kWorthCompressing = 1024;
   if (content_type.empty()) return;
   Headers& headers = head.headers;

@@ -1,4 +1,4 @@
-#include "fanout/web/internal/page/response.h"
+#include "fanout/web/internal/page/response_writer.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -31,16 +31,16 @@ Scheduler& loop_of_caller() {
 
 }  // namespace
 
-Response::Response(const Request& request, Sink& sink, bool may_gzip, Head head)
+ResponseWriter::ResponseWriter(const Request& request, Sink& sink, bool may_gzip, ResponseHead head)
     : request_(request),
       sink_(sink),
       scheduler_(loop_of_caller()),
       head_(std::move(head)),
-      output_(request, sink, may_gzip) {}
+      encoder_(request, sink, may_gzip) {}
 
-Response::~Response() { sink_.on_peer_left(nullptr); }
+ResponseWriter::~ResponseWriter() { sink_.on_peer_left(nullptr); }
 
-std::exception_ptr Response::run(absl::FunctionRef<void(Page&)> handler, Duration timeout) {
+std::exception_ptr ResponseWriter::run(absl::FunctionRef<void(Page&)> handler, Duration timeout) {
   scope_.emplace(ScopeOptions{.timeout = timeout});
   sink_.on_peer_left([this] { cancel_if_read_only(); });
   if (sink_.peer_has_left()) cancel_if_read_only();
@@ -63,47 +63,47 @@ std::exception_ptr Response::run(absl::FunctionRef<void(Page&)> handler, Duratio
 }
 
 // A task that was moved out of the handler still writes to this object.
-void Response::wait_for_parts() {
+void ResponseWriter::wait_for_parts() {
   if (open_parts_ == 0) return;
   fanout::internal::Waiter waiter("the parts of its page");
   waiting_for_parts_.add(waiter);
   waiter.wait_uninterruptibly();
 }
 
-void Response::fail(std::exception_ptr failure) {
+void ResponseWriter::fail(std::exception_ptr failure) {
   if (!failure_) failure_ = std::move(failure);
   cancel_if_read_only();
   resume_writers();
 }
 
-bool Response::is_read_only() const {
+bool ResponseWriter::is_read_only() const {
   return request_.method() == "GET" || request_.method() == "HEAD";
 }
 
 // Any other request may be halfway through its writes, so it runs to its end.
-void Response::cancel_if_read_only() {
+void ResponseWriter::cancel_if_read_only() {
   if (is_read_only()) scope_->cancel();
 }
 
-void Response::end_early() {
+void ResponseWriter::end_early() {
   ended_early_ = is_read_only();
   cancel_if_read_only();
 }
 
 // An event stream has no end of its own, so a deadline is the usual one. The browser reconnects.
-bool Response::is_expected_end(const std::exception_ptr& failure) const {
+bool ResponseWriter::is_expected_end(const std::exception_ptr& failure) const {
   try {
     std::rethrow_exception(failure);
   } catch (const Cancelled&) {
     return ended_early_;
   } catch (const Error& error) {
-    return events_ && output_.started() && absl::IsDeadlineExceeded(error.status());
+    return events_ && encoder_.started() && absl::IsDeadlineExceeded(error.status());
   } catch (...) {
     return false;
   }
 }
 
-Head& Response::head(const char* caller) {
+ResponseHead& ResponseWriter::head(const char* caller) {
   if (is_frozen()) {
     throw std::logic_error(std::string("Page::") + caller +
                            " came after the first write, which freezes status and headers");
@@ -111,17 +111,17 @@ Head& Response::head(const char* caller) {
   return head_;
 }
 
-const std::string& Response::nonce() {
+const std::string& ResponseWriter::nonce() {
   if (head_.nonce.empty()) head_.nonce = random_token();
   return head_.nonce;
 }
 
-void Response::begin_html() {
+void ResponseWriter::begin_html() {
   if (content_ == Content::kBody) throw std::logic_error("a page cannot have HTML after body()");
   content_ = Content::kHtml;
 }
 
-void Response::write_body(Part& part, std::string_view content_type, std::string_view bytes) {
+void ResponseWriter::write_body(Part& part, std::string_view content_type, std::string_view bytes) {
   if (content_ == Content::kNone || content_ == Content::kUndecided) {
     begin_body(content_type);
   } else if (content_ == Content::kHtml || content_type != body_type_) {
@@ -130,7 +130,7 @@ void Response::write_body(Part& part, std::string_view content_type, std::string
   write(part, [&](std::string& out) { out += bytes; });
 }
 
-void Response::begin_body(std::string_view content_type) {
+void ResponseWriter::begin_body(std::string_view content_type) {
   if (content_type.empty()) throw std::invalid_argument("Page::body needs a content type");
   const bool lacks_charset =
       ascii::begins_with(content_type, "text/") && content_type.find(';') == std::string_view::npos;
@@ -142,13 +142,13 @@ void Response::begin_body(std::string_view content_type) {
   head_.in_order = true;
   fills_.reset();
   if (is_event_stream(content_type)) {
-    events_ =
-        std::make_unique<EventStream>(scheduler_, Callback::to<&Response::send_heartbeat>(this),
-                                      Callback::to<&Response::end_early>(this));
+    events_ = std::make_unique<EventStream>(scheduler_,
+                                            Callback::to<&ResponseWriter::send_heartbeat>(this),
+                                            Callback::to<&ResponseWriter::end_early>(this));
   }
 }
 
-bool Response::can_defer() {
+bool ResponseWriter::can_defer() {
   if (!fills_ && !head_.in_order) {
     fills_ = choose_fills(request_, head_.headers);
     head_.in_order = !fills_;
@@ -157,49 +157,49 @@ bool Response::can_defer() {
   return fills_ && document_.filled_bytes() < Document::kMaxWaitingBytes;
 }
 
-void Response::begin_section(Part& parent, Part& part) {
+void ResponseWriter::begin_section(Part& parent, Part& part) {
   Document::begin_section(parent, part);
   note_part_begun();
 }
 
-void Response::begin_block(Part& parent, Part& part, Block::Kind kind, std::string placeholder,
-                           std::optional<std::string> fallback) {
+void ResponseWriter::begin_block(Part& parent, Part& part, Block::Kind kind,
+                                 std::string placeholder, std::optional<std::string> fallback) {
   document_.begin_block(parent, part, kind, std::move(placeholder), std::move(fallback));
   note_part_begun();
 }
 
-void Response::note_part_begun() {
+void ResponseWriter::note_part_begun() {
   if (content_ == Content::kNone) content_ = Content::kUndecided;
   ++open_parts_;
   wrote(0);
 }
 
-bool Response::defer_the_rest(Part& part) {
+bool ResponseWriter::defer_the_rest(Part& part) {
   wrote(0);
   return document_.defer_the_rest(part);
 }
 
-void Response::end_part(Part& part) {
+void ResponseWriter::end_part(Part& part) {
   document_.end(part);
   wrote(0);
   if (--open_parts_ == 0) waiting_for_parts_.wake_all();
 }
 
-void Response::note_degraded() {
-  if (!output_.started()) return forbid_caching(head_.headers);
+void ResponseWriter::note_degraded() {
+  if (!encoder_.started()) return forbid_caching(head_.headers);
   degraded_too_late_ = !events_ && invites_shared_caches(head_.headers);
 }
 
-bool Response::show_fallback(const std::shared_ptr<Block>& block) {
+bool ResponseWriter::show_fallback(const std::shared_ptr<Block>& block) {
   wrote(0);
   if (!document_.fail(block)) return false;
   note_degraded();
   return true;
 }
 
-void Response::schedule_flush() { scheduler_.at_end_of_turn(flush_); }
+void ResponseWriter::schedule_flush() { scheduler_.at_end_of_turn(flush_); }
 
-void Response::catch_up(const Part& part) {
+void ResponseWriter::catch_up(const Part& part) {
   // Nothing of a held page leaves before its end, so pausing would free nothing.
   if (head_.held) return;
   if (failure_ && part.block->kind == Block::Kind::kRoot) part.segment->text.clear();
@@ -219,7 +219,7 @@ void Response::catch_up(const Part& part) {
 }
 
 // Every writer that comes meanwhile waits too, or many parts together would outrun the reader.
-void Response::wait_for_reader() {
+void ResponseWriter::wait_for_reader() {
   const std::size_t written = written_bytes_;
   flush();
   sink_.drain();
@@ -229,24 +229,24 @@ void Response::wait_for_reader() {
 
 // The writer at the front never pauses here, so the page always moves on. Nor does that of another
 // block, of which nothing leaves before its end.
-bool Response::must_pause(const Part& part) const {
+bool ResponseWriter::must_pause(const Part& part) const {
   return !failure_ && part.block->kind == Block::Kind::kRoot && document_.is_full() &&
          !document_.is_at_front(part);
 }
 
-void Response::resume_writers() {
+void ResponseWriter::resume_writers() {
   for (PausedWriter* writer = paused_.front(); writer != nullptr; writer = paused_.next(*writer)) {
     if (!must_pause(writer->part)) writer->signal();
   }
 }
 
 // Only when a page is whole is it known to show no fallback, and so to be fit for a shared cache.
-bool Response::is_held_for_caches() const {
-  return !output_.started() && !events_ && !head_.length && !document_.is_full() &&
+bool ResponseWriter::is_held_for_caches() const {
+  return !encoder_.started() && !events_ && !head_.length && !document_.is_full() &&
          invites_shared_caches(head_.headers);
 }
 
-void Response::flush() {
+void ResponseWriter::flush() {
   if (failure_) return;
   if (is_held_for_caches()) return resume_writers();
   try {
@@ -256,30 +256,30 @@ void Response::flush() {
   }
   resume_writers();
   // The head is the whole answer to HEAD, and the client may already be sending its next request.
-  if (output_.started() && request_.method() == "HEAD") end_early();
+  if (encoder_.started() && request_.method() == "HEAD") end_early();
 }
 
-void Response::send(bool last) {
+void ResponseWriter::send(bool last) {
   std::string outgoing;
   const BufferLoan loan(outgoing, BufferLoan::Term::kBrief);
   document_.take(outgoing, fills_ ? &*fills_ : nullptr);
   if (document_.root().segment->text.empty()) text_loan_.reset();
   if (last && fills_) document_.append_copies(outgoing);
   // An empty body() is how an event stream sends its head before the first event.
-  const bool opens_body = content_ == Content::kBody && !output_.started();
+  const bool opens_body = content_ == Content::kBody && !encoder_.started();
   if (!outgoing.empty() || last || opens_body) send_bytes(outgoing, last);
 }
 
-void Response::send_bytes(std::string_view bytes, bool last) {
+void ResponseWriter::send_bytes(std::string_view bytes, bool last) {
   if (content_ == Content::kUndecided) content_ = Content::kHtml;
   if (span_) span_.recorder->add(Trace::Flush{now(), bytes.size()});
-  output_.send(head_, content_ == Content::kHtml ? kHtmlType : body_type_, bytes, last);
+  encoder_.send(head_, content_ == Content::kHtml ? kHtmlType : body_type_, bytes, last);
   if (events_) events_->note_sent(bytes);
 }
 
-void Response::send_heartbeat() { send_bytes(EventStream::kHeartbeat, /*last=*/false); }
+void ResponseWriter::send_heartbeat() { send_bytes(EventStream::kHeartbeat, /*last=*/false); }
 
-void Response::send_the_rest() try {
+void ResponseWriter::send_the_rest() try {
   // The visitor then gets all of the page, but no cache keeps a response that lacks its end.
   const bool must_cut = degraded_too_late_ && !ended_early_;
   send(/*last=*/!must_cut);
@@ -292,8 +292,8 @@ void Response::send_the_rest() try {
   failure_ = std::current_exception();
 }
 
-void Response::send_failure_notice() {
-  if (!output_.started() || content_ != Content::kHtml || head_.length || sink_.peer_has_left())
+void ResponseWriter::send_failure_notice() {
+  if (!encoder_.started() || content_ != Content::kHtml || head_.length || sink_.peer_has_left())
     return;
   std::string html;
   append_failure_notice(html, failure_notice_);

@@ -17,45 +17,46 @@
 #include "fanout/loop/internal/waiter.h"
 #include "fanout/loop/scope.h"
 #include "fanout/web/internal/page/document.h"
-#include "fanout/web/internal/page/output.h"
+#include "fanout/web/internal/page/response_encoder.h"
 #include "fanout/web/page.h"
 
 // This folder turns what a handler and its parts write into the bytes of a response. A Page appends
 // to a Part of the Document, which knows in what order text may leave. At the end of each turn of
-// the loop, Response takes what may go, and Output compresses it and gives it to the Sink.
+// the loop, ResponseWriter takes what may go, and ResponseEncoder compresses it and gives it to the
+// Sink.
 namespace fanout::web::internal {
 
 class EventStream;
 
 // One attempt at answering a request: the state behind a Page and its parts. It lives on the stack
 // of the request's coroutine.
-class Response {
+class ResponseWriter {
  public:
-  Response(const Request& request, Sink& sink, bool may_gzip, Head head);
-  Response(const Response&) = delete;
-  Response& operator=(const Response&) = delete;
-  ~Response();
+  ResponseWriter(const Request& request, Sink& sink, bool may_gzip, ResponseHead head);
+  ResponseWriter(const ResponseWriter&) = delete;
+  ResponseWriter& operator=(const ResponseWriter&) = delete;
+  ~ResponseWriter();
 
   // Runs `handler` under a deadline, and ends the response. If it or a part fails, returns that
   // exception. The caller then aborts the sink if bytes have been sent, or else sends an error
   // page.
   std::exception_ptr run(absl::FunctionRef<void(Page&)> handler, Duration timeout);
 
-  [[nodiscard]] bool has_sent_bytes() const { return output_.started(); }
-  [[nodiscard]] std::size_t bytes_sent() const { return output_.bytes_sent(); }
+  [[nodiscard]] bool has_sent_bytes() const { return encoder_.started(); }
+  [[nodiscard]] std::size_t bytes_sent() const { return encoder_.bytes_sent(); }
   [[nodiscard]] bool is_frozen() const { return content_ != Content::kNone; }
-  [[nodiscard]] const Head& head() const { return head_; }
+  [[nodiscard]] const ResponseHead& head() const { return head_; }
 
   // The middleware has set its headers, and the route's handler is next.
   void note_handler_begins() { head_.middleware_cookies = count_cookies(head_.headers); }
 
   // The head for an error page in place of this response. `deliberate` is for an HttpError.
-  [[nodiscard]] Head error_head(int status, bool deliberate) const {
+  [[nodiscard]] ResponseHead error_head(int status, bool deliberate) const {
     return head_for_error(head_, status, deliberate && !is_frozen());
   }
 
   // For Page. `caller` names the function that throws if the head is frozen.
-  Head& head(const char* caller);
+  ResponseHead& head(const char* caller);
   const std::string& nonce();
   void set_failure_notice(std::string_view html) { failure_notice_ = html; }
 
@@ -156,8 +157,8 @@ class Response {
   Sink& sink_;
   fanout::internal::Scheduler& scheduler_;
   const fanout::internal::SpanRef span_ = fanout::internal::current_context().span;
-  Head head_;
-  Output output_;
+  ResponseHead head_;
+  ResponseEncoder encoder_;
   Document document_;
   Content content_ = Content::kNone;
   std::string body_type_;
@@ -166,7 +167,7 @@ class Response {
   std::optional<BufferLoan> text_loan_;  // The handler's buffer, from a write to the next flush.
   std::size_t written_bytes_ = 0;
   std::size_t paced_bytes_ = 0;  // What had been written when the last finished drain began.
-  Hook flush_{Callback::to<&Response::flush>(this)};
+  Hook flush_{Callback::to<&ResponseWriter::flush>(this)};
   fanout::internal::List<PausedWriter> paused_;
 
   std::optional<Scope> scope_;

@@ -9,7 +9,7 @@
 namespace fanout::web::internal {
 
 // What a handler may choose before its first write.
-struct Head {
+struct ResponseHead {
   int status = 200;
   Headers headers{};
   bool held = false;
@@ -24,12 +24,12 @@ struct Head {
 std::size_t count_cookies(const Headers& headers);
 
 // Whether the head speaks of the body's very bytes, which then must not be compressed.
-bool fixes_bytes(const Head& head);
+bool fixes_bytes(const ResponseHead& head);
 
 // The head of the error page that replaces a response which failed before its first byte. Headers
 // such as those of CORS stay; those that describe the lost body, or let it be cached, go. So do
 // the cookies of the handler, whose work was not done.
 // `meant_for_error` says that the handler wrote nothing and threw an HttpError of its own.
-Head head_for_error(const Head& lost, int status, bool meant_for_error);
+ResponseHead head_for_error(const ResponseHead& lost, int status, bool meant_for_error);
 
 }  // namespace fanout::web::internal

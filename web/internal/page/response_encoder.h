@@ -5,16 +5,16 @@
 #include <string_view>
 
 #include "fanout/base/compression.h"
-#include "fanout/web/internal/page/head.h"
+#include "fanout/web/internal/page/response_head.h"
 #include "fanout/web/request.h"
 #include "fanout/web/sink.h"
 
 namespace fanout::web::internal {
 
 // The way from a page's bytes to its sink: completes the headers, and compresses.
-class Output {
+class ResponseEncoder {
  public:
-  Output(const Request& request, Sink& sink, bool may_gzip)
+  ResponseEncoder(const Request& request, Sink& sink, bool may_gzip)
       : request_(request), sink_(sink), may_gzip_(may_gzip) {}
 
   [[nodiscard]] bool started() const { return started_; }
@@ -24,10 +24,11 @@ class Output {
 
   // The first call sends `head`, with `content_type` unless it has one. Never suspends. Throws
   // std::logic_error, and sends nothing, if the bytes do not fit the head's length.
-  void send(Head& head, std::string_view content_type, std::string_view bytes, bool last);
+  void send(ResponseHead& head, std::string_view content_type, std::string_view bytes, bool last);
 
  private:
-  void complete_headers(Head& head, std::string_view content_type, std::size_t size, bool whole);
+  void complete_headers(ResponseHead& head, std::string_view content_type, std::size_t size,
+                        bool whole);
 
   const Request& request_;
   Sink& sink_;
