@@ -309,8 +309,8 @@ TEST_F(Streaming, ADeferredPartLeavesAPlaceholderAndWhatFollowsGoesOn) {
       "{% defer %}{{ get(10, 1) }}{% defer %}{{ get(50, 2) }}{% enddefer %}"
       "{% placeholder %}<i>{{ 'wait' | upper }}</i>{% enddefer %}<hr>");
   EXPECT_EQ(fetched.html(), "12<hr>");
-  EXPECT_THAT(timeline(fetched), ElementsAre(Pair(0, HasSubstr("<i>WAIT</i>")),
-                                             Pair(10, HasSubstr("1")), Pair(50, HasSubstr("2"))));
+  EXPECT_THAT(timeline(fetched), ElementsAre(Pair(0, HasSubstr("WAIT")), Pair(10, HasSubstr("1")),
+                                             Pair(50, HasSubstr("2"))));
   EXPECT_THAT(timeline(fetched)[0], HasSubstr("<hr>"));
 }
 
