@@ -43,6 +43,7 @@ class List {
 
   // Null at the end.
   T* front() const { return item(head_.next_); }
+  T* back() const { return item(head_.previous_); }
   T* next(const Link& current) const { return item(current.next_); }
 
   // `added` may not be in a list.

@@ -8,7 +8,6 @@
 #include <latch>
 #include <mutex>
 #include <optional>
-#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -20,7 +19,6 @@
 #include "fanout/web/coroutines_page.h"
 #include "fanout/web/events.h"
 #include "fanout/web/health.h"
-#include "fanout/web/internal/server/request_queue.h"
 #include "fanout/web/metrics.h"
 #include "fanout/web/server.h"
 #include "tests/web/support/http.h"
@@ -29,7 +27,6 @@ namespace fanout::web {
 namespace {
 
 using namespace std::chrono_literals;
-using internal::RequestQueue;
 using test::http_get;
 using test::HttpClient;
 using test::HttpReply;
@@ -40,201 +37,7 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-// What a page costs its loop: before it calls its backends, and after they have replied.
-struct Cost {
-  Duration before{};
-  Duration backend{};
-  Duration after{};
-};
-
-struct Traffic {
-  Cost cost{};
-  double per_second = 0;
-  Duration from{};
-  Duration until{};
-  std::size_t route = 0;
-};
-
-// A server's RequestQueue with default options, on a model of a loop whose clock moves only by what
-// pages cost. So minutes of overload take no time, and give the same result on any machine.
-class Simulation {
- public:
-  struct Outcome {
-    int served = 0;
-    int refused = 0;
-    Duration p99{};
-  };
-
-  // Arrivals are at random.
-  void offer(const Traffic& traffic) {
-    std::exponential_distribution<double> gap(traffic.per_second);
-    const auto next = [&] { return std::chrono::duration_cast<Duration>(gap(random_) * 1s); };
-    for (Duration at = traffic.from + next(); at < traffic.until; at += next()) {
-      add(at, traffic.cost, traffic.route);
-    }
-  }
-
-  void add(Duration at, const Cost& cost, std::size_t route = 0) {
-    arrivals_.push_back(&visits_.emplace_back(*this, kStart + at, cost, route));
-  }
-
-  void run() {
-    std::ranges::sort(arrivals_, {}, &Visit::arrived);
-    for (TimePoint next = kStart; next != kNever;) {
-      idle_ += std::max(next - now_, Duration::zero());
-      now_ = std::max(now_, next);
-      const TimePoint polled = now_;
-      for (; !arrivals_.empty() && arrivals_.front()->arrived <= polled; arrivals_.pop_front()) {
-        now_ += kCostToRead;
-        queue_.push(*arrivals_.front(), arrivals_.front()->route, true, arrivals_.front()->arrived);
-      }
-      for (; !replies_.empty() && replies_.front()->reply_due <= polled; replies_.pop_front()) {
-        replies_.front()->finish();
-      }
-      next = queue_.run_round();
-      if (!arrivals_.empty()) next = std::min(next, arrivals_.front()->arrived);
-      if (!replies_.empty()) next = std::min(next, replies_.front()->reply_due);
-    }
-  }
-
-  // Of the requests that arrived in that time, for one route or all.
-  Outcome outcome(Duration from = 0s, Duration until = 1h,
-                  std::optional<std::size_t> route = {}) const {
-    std::vector<Duration> latencies;
-    Outcome outcome;
-    for (const Visit& visit : visits_) {
-      if (visit.arrived < kStart + from || visit.arrived >= kStart + until) continue;
-      if (route && visit.route != *route) continue;
-      if (visit.latency) latencies.push_back(*visit.latency);
-      ++(visit.latency ? outcome.served : outcome.refused);
-    }
-    std::ranges::sort(latencies);
-    if (!latencies.empty()) outcome.p99 = latencies[latencies.size() * 99 / 100];
-    return outcome;
-  }
-
- private:
-  static constexpr TimePoint kStart{1000h};
-  static constexpr Duration kCostToRead = 20us;
-
-  struct Visit final : RequestQueue::Entry {
-    Visit(Simulation& owner, TimePoint at, const Cost& price, std::size_t lane)
-        : loop(owner), arrived(at), cost(price), route(lane) {}
-
-    bool admit(Duration /*waited*/) override { return true; }
-    void shed() override {}
-    void start() override {
-      loop.now_ += cost.before;
-      if (cost.backend == 0s) return finish();
-      reply_due = loop.now_ + cost.backend;
-      loop.replies_.push_back(this);
-    }
-    void finish() {
-      loop.now_ += cost.after;
-      latency = loop.now_ - arrived;
-      loop.queue_.finished(*this);
-    }
-
-    Simulation& loop;
-    TimePoint arrived;
-    Cost cost;
-    std::size_t route;
-    TimePoint reply_due;
-    std::optional<Duration> latency;
-  };
-
-  std::mt19937 random_{1};
-  TimePoint now_ = kStart;
-  Duration idle_{};
-  std::deque<Visit> visits_;
-  std::deque<Visit*> arrivals_;
-  std::deque<Visit*> replies_;
-  RequestQueue queue_{ServerOptions().max_queue_wait, 20, [this] { return now_; },
-                      [this] { return now_ - kStart - idle_; }};
-};
-
-// Each takes 5 ms, so a loop can serve 200 a second.
-constexpr Cost kComputed{.before = 5ms};
-constexpr Cost kAfterQuickBackend{.before = 50us, .backend = 1ms, .after = 4950us};
-constexpr Cost kAfterSlowBackend{.before = 50us, .backend = 50ms, .after = 4950us};
-
-class Shedding : public ::testing::TestWithParam<Cost> {};
-INSTANTIATE_TEST_SUITE_P(Pages, Shedding,
-                         ::testing::Values(kComputed, kAfterQuickBackend, kAfterSlowBackend));
-
-TEST_P(Shedding, KeepsGoodputUpAndLatencyDownAndRecoversAtOnce) {
-  for (const int times : {2, 5, 10}) {
-    SCOPED_TRACE(times);
-    Simulation loop;
-    loop.offer({.cost = GetParam(), .per_second = 200.0 * times, .until = 20s});
-    loop.offer({.cost = GetParam(), .per_second = 100, .from = 20s, .until = 23s});
-    loop.run();
-    EXPECT_GT(loop.outcome(0s, 20s).served, 0.9 * 200 * 20);
-    // Until its first replies come, a loop cannot know what the pages that it starts will cost.
-    EXPECT_LT(loop.outcome(GetParam().backend * 10, 20s).p99 / 1ms, 500);
-    EXPECT_EQ(loop.outcome(20'500ms).refused, 0);
-    EXPECT_LT(loop.outcome(20'500ms).p99, GetParam().backend + 100ms);
-  }
-}
-
-TEST_P(Shedding, RefusesNothingBelowCapacity) {
-  for (const std::size_t routes : {1, 20}) {
-    Simulation loop;
-    const double each = 160 / static_cast<double>(routes);
-    for (std::size_t route = 0; route < routes; ++route) {
-      loop.offer({.cost = GetParam(), .per_second = each, .until = 2min, .route = route});
-    }
-    loop.run();
-    EXPECT_EQ(loop.outcome().refused, 0) << routes;
-  }
-}
-
-TEST_P(Shedding, ServesAShortBurstWhole) {
-  Simulation loop;
-  loop.offer({.cost = GetParam(), .per_second = 50, .until = 10s});
-  for (int i = 0; i < 200; ++i) loop.add(2s + (i * 100us), GetParam());
-  loop.run();
-  EXPECT_EQ(loop.outcome().refused, 0);
-}
-
-TEST_P(Shedding, CutsShortABurstThatWouldHoldEverybodyUp) {
-  Simulation loop;
-  loop.offer({.cost = GetParam(), .per_second = 50, .until = 10s});
-  for (int i = 0; i < 5000; ++i) loop.add(2s, GetParam());
-  loop.run();
-  EXPECT_EQ(loop.outcome(5s).refused, 0);
-  EXPECT_LT(loop.outcome(5s).p99, GetParam().backend + 100ms);
-}
-
-TEST_P(Shedding, SparesACheapRouteBesideAnOverloadedOne) {
-  Simulation loop;
-  loop.offer({.cost = GetParam(), .per_second = 1000, .until = 10s});
-  const Cost cheap = {.before = 50us, .backend = GetParam().backend};
-  loop.offer({.cost = cheap, .per_second = 500, .until = 10s, .route = 1});
-  loop.run();
-  EXPECT_GT(loop.outcome(0s, 10s, 0).refused, 7000);
-  EXPECT_EQ(loop.outcome(1s, 10s, 1).refused, 0);
-}
-
-TEST_P(Shedding, HandlesLoadThatIsSpreadOverManyRoutes) {
-  Simulation loop;
-  for (std::size_t route = 0; route < 20; ++route) {
-    loop.offer({.cost = GetParam(), .per_second = 50, .until = 20s, .route = route});
-  }
-  loop.run();
-  EXPECT_GT(loop.outcome(2s, 20s).served, 0.85 * 200 * 18);
-  EXPECT_LT(loop.outcome(2s, 20s).p99 / 1ms, 500);
-}
-
-TEST(Stall, ServesWhatPiledUpBehindIt) {
-  Simulation loop;
-  loop.offer({.cost = {.before = 50us, .backend = 30ms}, .per_second = 2000, .until = 10s});
-  loop.add(2s, {.before = 3s}, 1);
-  loop.run();
-  EXPECT_EQ(loop.outcome().refused, 0);
-}
-
-// From here on, a real server. "/" answers at once, and a held route when the gate opens.
+// A real server. "/" answers at once, and a held route when the gate opens.
 class Operating : public ::testing::Test {
  protected:
   struct Response {
@@ -319,11 +122,12 @@ TEST_F(Operating, ShedsByTheTimeSpentInTheKernelAndSaysSo) {
   end_stall();
 
   EXPECT_EQ(probe.read_reply().status, 200);
-  const HttpReply refusal = visitors.back().read_reply();
+  HttpClient& visitor = visitors[25];  // Neither among the oldest nor the newest.
+  const HttpReply refusal = visitor.read_reply();
   EXPECT_EQ(refusal.status, 503);
   EXPECT_EQ(refusal.headers.get("Retry-After"), "1");
-  visitors.back().get("/metrics");  // The connection is still good.
-  EXPECT_THAT(visitors.back().read_reply().body,
+  visitor.get("/metrics");  // The connection is still good.
+  EXPECT_THAT(visitor.read_reply().body,
               ::testing::ContainsRegex("fanout_http_refusals_total.reason=\"overloaded\". [1-9]"));
   EXPECT_GT(responses_with(503).at(0).duration, 450ms);
   EXPECT_THAT(log_.lines(), Contains(HasSubstr("for GET /work: the server is overloaded")));

@@ -1,20 +1,19 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
-#include <deque>
 #include <functional>
-#include <optional>
+#include <vector>
 
 #include "fanout/base/list.h"
 #include "fanout/loop/clock.h"
-#include "fanout/web/internal/server/overload.h"
 
 namespace fanout::web::internal {
 
 // The requests that one loop has read and not yet started. It starts them in short rounds, between
-// which the loop reads its sockets, so that a backlog forms here, where it can be measured and
-// refused. Each route has a lane of its own, and lanes take turns, so a costly route does not hold
-// up the others. It knows nothing of sockets or timers.
+// which the loop reads its sockets, and no faster than the loop can finish them. So a backlog forms
+// here, where it can still be refused. Each route has a lane of its own. docs/production.md gives
+// the rules, under "Overload". It knows nothing of sockets or timers.
 class RequestQueue {
   struct Lane;
 
@@ -36,7 +35,6 @@ class RequestQueue {
     friend class RequestQueue;
     Lane* lane_ = nullptr;
     TimePoint arrived_;
-    TimePoint started_;
   };
 
   // `target` is ServerOptions::max_queue_wait. `cpu_clock` gives the CPU time of the loop's thread.
@@ -49,41 +47,51 @@ class RequestQueue {
   void finished(const Entry& entry);
 
   // Starts and sheds requests for a few milliseconds. Returns when the next round is due, which may
-  // be now or kNever. After push() and finished() it is due at once.
+  // be past or kNever. After push() it is due at once.
   TimePoint run_round();
 
  private:
   struct Lane : fanout::internal::Link {
-    explicit Lane(Duration tick) : pacer(tick) {}
-
     bool sheddable = true;
     fanout::internal::List<Entry> waiting;
-    StartPacer pacer;
-    bool backlogged = false;  // Its last turn ended with requests left.
+    Duration served{};  // Its start tag, as in start-time fair queueing.
+    // Of the work that a request leaves for after start(), which for a page is nearly all of it.
+    Duration mean = std::chrono::milliseconds(4);
+    Duration geometric_mean = mean;
+    int samples = 0;
+    TimePoint sampled_at;
+    int unsampled = 0;  // Requests that have finished since then.
   };
 
-  Entry& pop(Lane& lane);
-  void watch_for_overload();
-  void shed_expired(Lane& lane);
-  void advance(StartPacer& pacer, bool was_waiting, std::size_t peers);
-  TimePoint take_turn(Lane& lane, TimePoint round_end);
+  [[nodiscard]] Lane* next_lane();
+  void start_one(Lane& lane);
+  void shed_if_overloaded();
+  [[nodiscard]] bool may_start(const Lane& lane) const;
+  [[nodiscard]] bool has_waited(const Lane& lane, Duration limit) const;
+  void lower_costs_if_idle();
+  Duration take_work_done();
 
   const Duration target_;
-  const Duration tick_;
   const std::function<TimePoint()> clock_;
   const std::function<Duration()> cpu_clock_;
-  TimePoint now_;  // As last read in this round.
-  OverloadDetector detector_;
-  // Paces all lanes together through a burst. Under overload each has its own, so that the requests
-  // of a costly route cannot use up the tokens of a cheap one.
-  StartPacer shared_pacer_{tick_};
-  std::optional<Duration> cpu_at_last_finish_;  // Kept only while the loop is behind.
-  bool backlogged_ = false;                     // The last round ended with requests left.
-  std::deque<Lane> lanes_;
-  fanout::internal::List<Lane>
-      turns_;  // The lanes that may have requests, in order of their turns.
+  TimePoint now_;  // As last read in a round.
+  TimePoint next_round_ = kNever;
+  bool in_round_ = false;
+
+  std::vector<Lane> lanes_;
+  fanout::internal::List<Lane> active_;  // Those that may have requests.
   std::size_t length_ = 0;
-  std::size_t active_lanes_ = 0;  // At the start of the round.
+
+  TimePoint booked_until_ = TimePoint::min();
+  Duration served_{};  // The tag of the lane that was last chosen.
+  TimePoint standing_since_ = kNever;
+  TimePoint overloaded_until_;
+
+  TimePoint measured_at_;
+  Duration cpu_accounted_{};  // The CPU clock then, plus the time that starts have taken since.
+  TimePoint window_began_;
+  Duration work_in_window_{};
+  int idle_windows_ = 0;  // In a row.
 };
 
 }  // namespace fanout::web::internal
