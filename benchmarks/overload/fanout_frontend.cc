@@ -17,6 +17,7 @@
 
 ABSL_FLAG(std::string, backend, "", "the responder's address");
 ABSL_FLAG(unsigned, calls, 5, "calls that a page waits for before its work");
+ABSL_FLAG(unsigned, wait_ms, 0, "how much longer it waits, as for a slow backend");
 ABSL_FLAG(unsigned, steps, 0, "how much work a page does");
 
 namespace {
@@ -43,6 +44,9 @@ void write_page(const fanout::Service& service, Page& page) {
   for (unsigned id = 1; id <= replies.size(); ++id) {
     if (replies[id - 1]->id() != id) throw std::runtime_error("wrong reply");
   }
+  if (const unsigned wait = absl::GetFlag(FLAGS_wait_ms); wait > 0) {
+    fanout::sleep(std::chrono::milliseconds(wait));
+  }
   page.html("<p>{}</p>", work(absl::GetFlag(FLAGS_steps)));
 }
 
@@ -53,6 +57,7 @@ int main(int argc, char** argv) {
   const fanout::Service service(absl::GetFlag(FLAGS_backend), {.security = fanout::Plaintext{}});
   fanout::web::Server server({.port = 0});
   server.get("/page", [&](const Request& /*request*/, Page& page) { write_page(service, page); });
+  server.get("/cheap", [](const Request& /*request*/, Page& page) { page.html("<p>cheap</p>"); });
   server.get("/hung", [](const Request& /*request*/, Page& /*page*/) {
     fanout::sleep(std::chrono::seconds(10));
   });

@@ -15,6 +15,7 @@ import (
 var (
 	backend = flag.String("backend", "", "the responder's address")
 	calls   = flag.Int("calls", 5, "calls that a page waits for before its work")
+	waitMs  = flag.Int("wait_ms", 0, "how much longer it waits, as for a slow backend")
 	steps   = flag.Int("steps", 0, "how much work a page does")
 )
 
@@ -50,11 +51,16 @@ func main() {
 	must(err)
 	client := NewBenchClient(connection)
 	http.HandleFunc("/page", func(w http.ResponseWriter, r *http.Request) {
-		if !allReply(r.Context(), client) || r.Context().Err() != nil {
+		replied := allReply(r.Context(), client)
+		time.Sleep(time.Duration(*waitMs) * time.Millisecond)
+		if !replied || r.Context().Err() != nil {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
 		fmt.Fprintf(w, "<p>%d</p>", work(*steps))
+	})
+	http.HandleFunc("/cheap", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<p>cheap</p>")
 	})
 	http.HandleFunc("/hung", func(_ http.ResponseWriter, r *http.Request) {
 		select {
