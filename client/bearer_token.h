@@ -27,7 +27,8 @@ struct AccessToken {
 //
 // Once three quarters of a token's life have passed, the next call has a new one fetched, and does
 // not wait for it. A token is not sent in the last twentieth of its life, nor after a server has
-// answered it with UNAUTHENTICATED.
+// answered it with UNAUTHENTICATED. Such answers cost three tokens at once and then one every ten
+// seconds at most, since an endpoint that refuses every token is not helped by another.
 class BearerToken {
  public:
   // `fetch` runs as the fill of a Cache does: it may wait, and must own what it uses.
@@ -43,6 +44,9 @@ class BearerToken {
 
  private:
   std::shared_ptr<internal::CacheStore> store_;
+
+  // When the tokens that were dropped so far will no longer count. The store's lock guards it.
+  std::shared_ptr<TimePoint> drops_count_until_ = std::make_shared<TimePoint>(TimePoint::min());
 };
 
 }  // namespace fanout

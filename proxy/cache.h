@@ -25,8 +25,17 @@ struct CacheOptions {
   // For this long after `ttl`, get() gives the old value at once while one fill replaces it.
   Duration stale = {};
 
-  // Above this, values that have not been asked for lately make room.
+  // Each value's ttl is cut by a random share of up to this, so that keys which were filled
+  // together do not expire together.
+  double jitter = 0.1;
+
+  // How long a fill's NOT_FOUND is given to those who ask, with no further fill.
+  Duration not_found_ttl = {};
+
+  // Above either of these, values that have not been asked for lately make room. The bytes are
+  // those of messages, strings and containers of them, and of any type with a `bytes_used()`.
   std::size_t max_entries = 10'000;
+  std::size_t max_bytes = std::size_t{256} << 20;
 
   // The deadline of each fill.
   Duration timeout = std::chrono::seconds(10);
@@ -49,15 +58,16 @@ class Cache {
   using Place = std::source_location;
 
  public:
-  // `fill(key)` returns a Value or a proxy of one. It may wait, and fails by throwing. Failures are
-  // not kept. Throws Error(INVALID_ARGUMENT) for an option that cannot work.
+  // `fill(key)` returns a Value or a proxy of one. It may wait, and fails by throwing. NOT_FOUND
+  // drops the key's old value, and after other failures its fills back off. Throws
+  // Error(INVALID_ARGUMENT) for an option that cannot work.
   template <std::invocable<const Key&> Fill>
   Cache(const CacheOptions& options, Fill fill, Place place = Place::current())
       : store_(internal::CacheStore::make(
             options, internal::kCacheKeyType<Key>,
             [fill = std::make_shared<Fill>(std::move(fill))](const void* key) {
               Value value = internal::awaited((*fill)(*static_cast<const Key*>(key)));
-              return internal::Filled{internal::Access::handle(settled(std::move(value)))};
+              return internal::filled_with(std::move(value));
             },
             place)) {}
 
@@ -66,13 +76,18 @@ class Cache {
     return internal::Access::proxy<Value>(store_->get(refer_to(key), place));
   }
 
+  // Keeps `value` as if a fill had just given it. One that began earlier is not kept.
+  void put(const Key& key, Value value) const {
+    store_->put(refer_to(key), internal::filled_with(std::move(value)));
+  }
+
   // The next get() of `key` starts a fill. One that began earlier serves only those who had asked.
   void invalidate(const Key& key) const { store_->invalidate(refer_to(key)); }
 
   // Invalidates every key.
   void clear() const { store_->clear(); }
 
-  // How many values are kept, expired ones included.
+  // How many values are kept, stale ones included.
   std::size_t size() const { return store_->size(); }
 
  private:
@@ -94,6 +109,7 @@ class Cached {
             place) {}
 
   Proxy<Value> get(Place place = Place::current()) const { return cache_.get({}, place); }
+  void put(Value value) const { cache_.put({}, std::move(value)); }
   void invalidate() const { cache_.clear(); }
 
  private:

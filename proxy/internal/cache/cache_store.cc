@@ -1,23 +1,28 @@
 #include "fanout/proxy/internal/cache/cache_store.h"
 
+#include <absl/strings/cord.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "fanout/base/text.h"
-#include "fanout/loop/internal/routine.h"
+#include "fanout/loop/internal/fork.h"
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/loop/internal/shared_loop.h"
+#include "fanout/loop/log.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/cache.h"
 #include "fanout/proxy/internal/cache/cache_metrics.h"
 #include "fanout/proxy/internal/cache/entry_table.h"
+#include "fanout/proxy/internal/cache/fill.h"
+#include "fanout/proxy/internal/cache/lifetimes.h"
 #include "fanout/proxy/internal/cache/shared_result.h"
+#include "fanout/proxy/internal/cache/upkeep.h"
 #include "fanout/proxy/internal/failure.h"
-#include "fanout/proxy/internal/operation.h"
 
 namespace fanout::internal {
 namespace cache {
@@ -25,226 +30,312 @@ namespace {
 
 using Place = std::source_location;
 
-// One asker's wait for a fill. It stands between them so that cancelling it leaves the fill alone.
-class Miss final : public Operation {
- public:
-  Miss(Handle fill, std::string_view name, const Place& place) : Operation(nearest_loop(), place) {
-    input_.source = std::move(fill);
-    begin_span(current_context().span, Trace::Span::Kind::kCache, name);
-  }
-
- private:
-  void start() override { watch({&input_, 1}); }
-  void input_settled(std::size_t /*index*/) override { settle_as(std::move(input_.source)); }
-
-  Input input_;
-};
-
-struct Fill {
-  Fill(OwnedKey owned, TimePoint due, const Place& origin)
-      : key(std::move(owned)), deadline(due), result(new SharedResult(origin)) {}
-
-  const OwnedKey key;
-  const TimePoint deadline;
-  SharedResult* const result;
-  const Handle handle{result};
-};
-
-// A visitor's own loop may stop running, or be destroyed, while others still wait for the fill. A
-// loop in virtual time is the only one that has its clock.
-Scheduler& loop_for_fills() {
-  Scheduler* own = Scheduler::current();
-  return own != nullptr && own->options().virtual_time ? *own : shared_loop();
+std::size_t bytes_of(const Error& error) {
+  std::size_t bytes = 2 * error.status().message().size();  // It is in what() too.
+  error.status().ForEachPayload(
+      [&](auto /*type*/, const absl::Cord& data) { bytes += data.size(); });
+  return bytes;
 }
 
-// Answers from its EntryTable, and runs one fill for each key that is missing or stale there.
-class Store final : public CacheStore, public std::enable_shared_from_this<Store> {
+// Answers from its tables, and runs one fill for each key that is missing or stale there, unless
+// the key's last failure says to wait.
+class Store final : public CacheStore,
+                    public Fill::Owner,
+                    public Sweepable,
+                    public ForkLockable,
+                    public std::enable_shared_from_this<Store> {
  public:
-  Store(CacheOptions options, CacheKeyType key_type, FillFunction fill, const Place& origin)
+  Store(CacheOptions options, CacheKeyType key_type, FillFunction fill, const Place& origin,
+        NotFound not_found)
       : options_(std::move(options)),
         key_type_(key_type),
         fill_function_(std::move(fill)),
-        origin_(origin) {}
+        origin_(origin),
+        not_found_(not_found) {}
 
   Handle get(CacheKey key, const Place& place) override {
     const TimePoint time = now();
-    Handle value = entries_.find_in_view(key, time);
+    Handle value = values_.find_in_view(key, time);
     return value ? traced(std::move(value), hit_name_, place) : get_from_table(key, time, place);
   }
 
+  void put(CacheKey key, Filled filled) override {
+    const Scheduler& loop = loop_for_fills();
+    Locked tables(*this, now());
+    const OwnedKey owned = own(key);
+    fills_.erase(owned.refer());
+    keep_value(owned, std::move(filled), tables);
+    tables.sweep_later(loop);
+  }
+
   void invalidate(CacheKey key) override {
-    Garbage garbage;
-    const std::lock_guard lock(mutex_);
+    Locked tables(*this, now());
     fills_.erase(key);
-    if (Entry* entry = entries_.find(key)) entries_.remove(*entry, garbage);
+    values_.remove(key, tables.garbage);
+    failures_.remove(key, tables.garbage);
   }
 
   void clear() override {
-    Garbage garbage;
-    const std::lock_guard lock(mutex_);
+    Locked tables(*this, now());
     fills_.clear();
-    entries_.clear(garbage);
+    values_.clear(tables.garbage);
+    failures_.clear(tables.garbage);
   }
 
   std::size_t size() override {
-    const std::lock_guard lock(mutex_);
-    return entries_.size();
+    const Locked tables(*this, now());
+    return values_.size();
   }
 
   void discard_if(CacheKey key, const std::function<bool(const void*)>& is_bad) override {
-    Garbage garbage;
-    const std::lock_guard lock(mutex_);
-    Entry* entry = entries_.find(key);
-    if (entry != nullptr && is_bad(entry->value->value())) entries_.remove(*entry, garbage);
+    Locked tables(*this, now());
+    Entry* entry = values_.find(key);
+    if (entry != nullptr && is_bad(entry->result->value())) values_.remove(*entry, tables.garbage);
   }
 
  private:
-  // Runs a fill. If it is destroyed unrun, for want of a stack or a loop, the askers hear of that.
-  class FillRoutine final : public Routine {
+  // Holds the lock. The tables have nothing that had expired by `time`, nor a parent's fills.
+  class Locked {
    public:
-    FillRoutine(std::shared_ptr<Store> store, std::unique_ptr<Fill> fill)
-        : store_(std::move(store)), fill_(std::move(fill)) {}
-
-    ~FillRoutine() override {
-      if (fill_->result->ready()) return;
-      store_->fail(*fill_, Failure::expected(store_->error(absl::UnavailableError(
-                               "the fill could not start: its loop has closed or has no stack"))));
-    }
-
-    void run() override {
-      try {
-        const Scope scope({.deadline = fill_->deadline});
-        store_->succeed(*fill_, store_->fill_function_(fill_->key.object.get()));
-      } catch (...) {
-        store_->fail(*fill_, Failure::of_current_exception(store_->origin_));
+    Locked(Store& store, TimePoint at) : time(at), store_(store) {
+      if (std::exchange(store.generation_, fork_generation()) != fork_generation()) {
+        store.fills_.clear();
+        store.running_fills_ = 0;
+        store.is_swept_ = false;
       }
+      store.values_.remove_expired(time, garbage);
+      store.failures_.remove_expired(time, garbage);
     }
+    Locked(const Locked&) = delete;
+    Locked& operator=(const Locked&) = delete;
+
+    ~Locked() {
+      store_.value_count_.set(store_.values_.size());
+      store_.value_bytes_.set(store_.values_.bytes());
+      lock_.unlock();
+      if (starts_sweeping_) start_sweeping(store_.weak_from_this());
+    }
+
+    // After an entry is added. In virtual time, a timer would make the clock jump.
+    void sweep_later(const Scheduler& loop) {
+      if (!loop.options().virtual_time) starts_sweeping_ = !std::exchange(store_.is_swept_, true);
+    }
+
+    const TimePoint time;
+    Garbage garbage;
 
    private:
-    const std::shared_ptr<Store> store_;
-    const std::unique_ptr<Fill> fill_;
+    Store& store_;
+    std::unique_lock<std::mutex> lock_{store_.mutex_};
+    bool starts_sweeping_ = false;
   };
 
-  static Handle traced(Handle value, std::string_view name, const Place& place) {
+  // What the tables say to an asker.
+  struct Answer {
+    Handle result;  // Settled, or else empty, and the asker waits for `fill`.
+    std::string_view span_name;
+    Handle fill = {};
+    bool is_new_fill = false;
+  };
+
+  static Handle traced(Handle result, std::string_view name, const Place& place) {
     const SpanRef& parent = current_context().span;
-    return parent ? alias_of(std::move(value), place, parent, name) : std::move(value);
+    return parent ? alias_of(std::move(result), place, parent, name) : std::move(result);
   }
 
   Handle get_from_table(CacheKey key, TimePoint time, const Place& place) {
-    Garbage garbage;
-    std::unique_lock lock(mutex_);
-    Handle stale;
-    if (Entry* entry = entries_.find(key)) {
-      entry->mark_used();
-      if (time < entry->expiry.fresh_until) {
-        Handle value = entries_.add_to_view(*entry);
-        lock.unlock();
-        return traced(std::move(value), hit_name_, place);
-      }
-      if (time < entry->expiry.usable_until) {
-        stale = entry->value;
-      } else {
-        entries_.remove(*entry, garbage);
-      }
-    }
-    count(stale ? stale_hits_ : misses_);
-    std::unique_ptr<Fill> new_fill;
-    Handle result = join_fill(key, time, new_fill);
-    lock.unlock();
-
-    if (new_fill) start(std::move(new_fill));
-    if (stale) return traced(std::move(stale), stale_name_, place);
-    if (!result) return refusal(place);
-    return (new Miss(std::move(result), miss_name_, place))->launch();
-  }
-
-  // The result of the key's fill, or nothing if there are too many. The caller starts `new_fill`.
-  Handle join_fill(CacheKey key, TimePoint time, std::unique_ptr<Fill>& new_fill) {
-    if (const auto found = fills_.find(key); found != fills_.end()) {
-      if (time < found->second->deadline) return found->second->handle;
-      // It is stuck in something that ignores deadlines, and must not block its key for ever.
-      fills_.erase(found);
-    }
-    if (running_fills_ >= options_.max_fills) return {};
-    new_fill = std::make_unique<Fill>(OwnedKey{key_type_.copy(key.object), key.hash},
-                                      after(time, options_.timeout), origin_);
-    fills_.emplace(new_fill->key.refer(), new_fill.get());
-    ++running_fills_;
-    return new_fill->handle;
-  }
-
-  void start(std::unique_ptr<Fill> fill) {
-    auto routine = std::make_unique<FillRoutine>(shared_from_this(), std::move(fill));
     Scheduler& loop = loop_for_fills();
-    // A spawned coroutine would inherit the asker's metadata, Locals and trace.
-    Context of_asker = std::exchange(current_context(), {});
-    spawn_on(loop, std::move(routine), origin_);
-    current_context() = std::move(of_asker);
+    Answer answer = look_up(key, time, loop);
+    if (answer.is_new_fill) Fill::launch(answer.fill, loop);
+    if (answer.result) return traced(std::move(answer.result), answer.span_name, place);
+    if (answer.fill) return Fill::join(std::move(answer.fill), answer.span_name, place);
+    const Error refusal = error(absl::ResourceExhaustedError(
+        absl::StrCat("max_fills (", options_.max_fills, ") fills are running")));
+    return traced(failed_with(Failure::of(refusal, place), place), answer.span_name, place);
   }
 
-  Handle refusal(const Place& place) const {
-    auto* refused = new SharedResult(place);
-    Handle handle(refused);
-    refused->begin_span(current_context().span, Trace::Span::Kind::kCache, miss_name_);
-    const absl::Status status = absl::ResourceExhaustedError(
-        absl::StrCat("max_fills (", options_.max_fills, ") fills are running"));
-    refused->publish_failure(Failure::of(error(status), place));
-    return handle;
+  Answer look_up(CacheKey key, TimePoint time, Scheduler& loop) {
+    const Locked tables(*this, time);
+    Answer answer{{}, miss_name_};
+    if (Entry* value = values_.find(key)) {
+      value->mark_used();
+      if (time < value->expiry.fresh_until) return {values_.add_to_view(*value), hit_name_};
+      answer = {value->result, stale_name_};
+    }
+    if (Entry* failure = failures_.find(key);
+        failure != nullptr && time < failure->expiry.fresh_until) {
+      failure->mark_used();
+      count(answer.result ? stale_hits_ : failure_hits_);
+      return answer.result ? answer : Answer{failure->result, failure_name_};
+    }
+    count(answer.result ? stale_hits_ : misses_);
+
+    // A fill that is past its deadline is stuck, and must not block its key for ever.
+    const auto running = fills_.find(key);
+    if (running != fills_.end() && time < Fill::of(running->second).deadline) {
+      answer.fill = running->second;
+    } else if (running_fills_ < options_.max_fills) {
+      const OwnedKey owned = own(key);
+      answer.fill =
+          Fill::make(shared_from_this(), owned, after(time, options_.timeout), loop, origin_);
+      answer.is_new_fill = true;
+      fills_.insert_or_assign(owned.refer(), answer.fill);
+      ++running_fills_;
+    }
+    if (answer.fill && !answer.result) Fill::of(answer.fill).has_askers = true;
+    return answer;
+  }
+
+  // The copy of `key` that a table has already, or else a new one.
+  OwnedKey own(CacheKey key) const {
+    if (const Entry* value = values_.find(key)) return value->key;
+    if (const Entry* failure = failures_.find(key)) return failure->key;
+    if (const auto fill = fills_.find(key); fill != fills_.end()) return Fill::of(fill->second).key;
+    return {key_type_.copy(key.object), key.hash, key_type_.bytes(key.object)};
   }
 
   Error error(const absl::Status& status) const { return Error(status, "cache " + options_.name); }
 
-  void succeed(Fill& fill, Filled filled) {
-    const TimePoint fresh_until = after(now(), options_.ttl);
-    auto entry = std::make_unique<Entry>();
-    entry->key = fill.key;
-    entry->value = filled.value;
-    entry->expiry = filled.expiry.value_or(Expiry{fresh_until, after(fresh_until, options_.stale)});
-    Garbage garbage;
-    {
-      const std::lock_guard lock(mutex_);
-      if (retire(fill)) entries_.insert(std::move(entry), garbage);
+  Handle run_fill(const Fill& fill) override {
+    try {
+      const Scope scope({.deadline = fill.deadline});
+      return succeed(fill, fill_function_(fill.key.object.get()));
+    } catch (...) {
+      // The askers' failure is reported if none reads it, which must not wait for the kept one.
+      return fail(fill, Failure::of_current_exception(origin_),
+                  Failure::of_current_exception(origin_));
     }
-    count(good_fills_);
-    fill.result->publish_result_of(std::move(filled.value));
   }
 
-  void fail(Fill& fill, FailurePtr failure) {
-    {
-      const std::lock_guard lock(mutex_);
-      retire(fill);
-    }
+  Handle fail_unstarted(const Fill& fill) override {
+    Locked tables(*this, now());
+    retire(fill);
     count(failed_fills_);
-    fill.result->publish_failure(std::move(failure));
+    return failed_with(Failure::expected(error(absl::UnavailableError(
+                           "the fill could not start: its loop has closed or has no stack"))),
+                       origin_);
   }
 
-  // False if the fill has been invalidated or replaced, so that its value may not be kept.
+  Handle succeed(const Fill& fill, Filled filled) {
+    Handle value = filled.value;
+    count(good_fills_);
+    Locked tables(*this, now());
+    if (retire(fill)) {
+      keep_value(fill.key, std::move(filled), tables);
+      tables.sweep_later(*fill.home());
+    }
+    return value;
+  }
+
+  Handle fail(const Fill& fill, FailurePtr for_askers, const FailurePtr& to_keep) {
+    const Error& cause = to_keep->read();
+    const bool is_gone = not_found_ == NotFound::kValueIsGone && absl::IsNotFound(cause.status());
+    count(failed_fills_);
+    {
+      Locked tables(*this, now());
+      if (retire(fill)) {
+        keep_failure(fill.key, to_keep, is_gone, tables);
+        tables.sweep_later(*fill.home());
+      }
+    }
+    // It has been retired, so no asker can come any more.
+    if (!fill.has_askers) {
+      for_askers->read();
+      if (!is_gone && !fill.home()->closing()) {
+        report(Diagnostic::Kind::kUnreadFailure,
+               absl::StrCat("cache ", options_.name, ": a refresh failed: ", cause.what()),
+               origin_);
+      }
+    }
+    return failed_with(std::move(for_askers), origin_);
+  }
+
+  // False if the fill has been invalidated or replaced, so that its result may not be kept.
   bool retire(const Fill& fill) {
-    --running_fills_;
+    if (fill.generation == generation_) --running_fills_;
     const auto found = fills_.find(fill.key.refer());
-    if (found == fills_.end() || found->second != &fill) return false;
+    if (found == fills_.end() || &Fill::of(found->second) != &fill) return false;
     fills_.erase(found);
     return true;
+  }
+
+  void keep_value(const OwnedKey& key, Filled filled, Locked& tables) {
+    auto entry = std::make_unique<Entry>();
+    entry->key = key;
+    entry->result = std::move(filled.value);
+    entry->expiry = filled.expiry ? *filled.expiry : expiry_of_value(options_, tables.time);
+    entry->bytes = key.bytes + filled.bytes;
+    failures_.remove(key.refer(), tables.garbage);
+    count(evictions_, values_.insert(std::move(entry), tables.garbage));
+  }
+
+  void keep_failure(const OwnedKey& key, const FailurePtr& failure, bool is_gone, Locked& tables) {
+    auto entry = std::make_unique<Entry>();
+    if (is_gone) {
+      values_.remove(key.refer(), tables.garbage);
+      const TimePoint end = after(tables.time, options_.not_found_ttl);
+      entry->expiry = {end, end};
+    } else {
+      const Entry* last = failures_.find(key.refer());
+      entry->failures_in_a_row = last != nullptr ? last->failures_in_a_row + 1 : 1;
+      entry->expiry = expiry_of_failure(failure->peek().status(), entry->failures_in_a_row,
+                                        values_.find(key.refer()) != nullptr, tables.time);
+    }
+    entry->key = key;
+    entry->bytes = key.bytes;
+    if (entry->expiry.fresh_until > tables.time) {
+      entry->result = failed_with(failure, origin_);
+      entry->bytes += bytes_of(failure->peek());
+    }
+    failures_.insert(std::move(entry), tables.garbage);
+  }
+
+  bool sweep() override {
+    const Locked tables(*this, now());
+    is_swept_ = values_.size() + failures_.size() > 0;
+    return is_swept_;
+  }
+
+  void lock_all() override {
+    mutex_.lock();
+    values_.lock_views();
+  }
+
+  void unlock_all() override {
+    values_.unlock_views();
+    mutex_.unlock();
   }
 
   const CacheOptions options_;
   const CacheKeyType key_type_;
   const FillFunction fill_function_;
   const Place origin_;
+  const NotFound not_found_;
   const std::string hit_name_ = "cache " + options_.name + ": hit";
   const std::string stale_name_ = "cache " + options_.name + ": stale";
   const std::string miss_name_ = "cache " + options_.name + ": miss";
+  const std::string failure_name_ = "cache " + options_.name + ": failure";
 
-  // Guards the next three. It is never held while a fill runs.
+  // Guards the rest of this group. It is never held while a fill runs.
   alignas(64) std::mutex mutex_;
-  EntryTable entries_{options_, {key_type_.equal}, origin_};
-  Table<Fill*> fills_{0, {}, {key_type_.equal}};  // Those whose values will be kept.
+  EntryTable values_{options_, {key_type_.equal}, origin_};
+  // Apart from the values, so that a flood of failing keys evicts none when they are needed most.
+  EntryTable failures_{options_, {key_type_.equal}, origin_};
+  Table<Handle> fills_{0, {}, {key_type_.equal}};  // Those whose results will be kept.
   std::size_t running_fills_ = 0;
+  std::uint32_t generation_ = fork_generation();
+  bool is_swept_ = false;
 
   Series stale_hits_{kLookups, {{"cache", options_.name}, {"result", "stale"}}};
   Series misses_{kLookups, {{"cache", options_.name}, {"result", "miss"}}};
+  Series failure_hits_{kLookups, {{"cache", options_.name}, {"result", "failure"}}};
   Series good_fills_{kFills, {{"cache", options_.name}, {"result", "ok"}}};
   Series failed_fills_{kFills, {{"cache", options_.name}, {"result", "failed"}}};
+  Series evictions_{kEvictions, {{"cache", options_.name}}};
+  Series value_count_{kEntries, {{"cache", options_.name}}};
+  Series value_bytes_{kBytes, {{"cache", options_.name}}};
+
+  ForkRegistration fork_registration_{*this};
 };
 
 void require(bool holds, absl::string_view rule) {
@@ -255,17 +346,19 @@ void require(bool holds, absl::string_view rule) {
 }  // namespace cache
 
 std::shared_ptr<CacheStore> CacheStore::make(const CacheOptions& options, CacheKeyType key_type,
-                                             FillFunction fill,
-                                             const std::source_location& origin) {
+                                             FillFunction fill, const std::source_location& origin,
+                                             NotFound not_found) {
   using cache::require;
-  require(options.ttl >= Duration::zero() && options.stale >= Duration::zero(),
-          "ttl and stale may not be negative");
+  require(std::min({options.ttl, options.stale, options.not_found_ttl}) >= Duration::zero(),
+          "ttl, stale and not_found_ttl may not be negative");
+  require(options.jitter >= 0 && options.jitter < 1, "jitter must be from 0 to below 1");
   require(options.timeout > Duration::zero(), "timeout must be positive");
-  require(options.max_entries >= 1 && options.max_fills >= 1,
-          "max_entries and max_fills must be at least 1");
+  require(options.max_entries >= 1 && options.max_bytes >= 1 && options.max_fills >= 1,
+          "max_entries, max_bytes and max_fills must be at least 1");
   CacheOptions named = options;
   if (named.name.empty()) named.name = to_string(origin);
-  return std::make_shared<cache::Store>(std::move(named), key_type, std::move(fill), origin);
+  return std::make_shared<cache::Store>(std::move(named), key_type, std::move(fill), origin,
+                                        not_found);
 }
 
 }  // namespace fanout::internal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,8 +9,10 @@
 #include <utility>
 
 #include "fanout/loop/clock.h"
+#include "fanout/proxy/internal/cache/value_bytes.h"
 #include "fanout/proxy/internal/continuation.h"
 #include "fanout/proxy/internal/state.h"
+#include "fanout/proxy/promise.h"
 
 namespace fanout {
 
@@ -21,11 +24,13 @@ namespace internal {
 struct CacheKey {
   const void* object;
   std::size_t hash;
+  bool is_owned = false;  // By the cache: see OwnedKey.
 };
 
 struct CacheKeyType {
   bool (*equal)(const void* a, const void* b);
   std::shared_ptr<const void> (*copy)(const void* key);
+  std::size_t (*bytes)(const void* key);
 };
 
 template <class Key>
@@ -36,6 +41,7 @@ inline constexpr CacheKeyType kCacheKeyType = {
     [](const void* key) -> std::shared_ptr<const void> {
       return std::make_shared<Key>(*static_cast<const Key*>(key));
     },
+    [](const void* key) { return value_bytes(*static_cast<const Key*>(key)); },
 };
 
 // Until when a value may be given with no fill, and until when at all.
@@ -46,9 +52,16 @@ struct Expiry {
 
 // What a fill gave.
 struct Filled {
-  Handle value;                       // It has succeeded.
+  Handle value;  // It has succeeded.
+  std::size_t bytes;
   std::optional<Expiry> expiry = {};  // In place of the options' ttl and stale.
 };
+
+template <class Value>
+Filled filled_with(Value value, std::optional<Expiry> expiry = {}) {
+  const std::size_t bytes = value_bytes(value);
+  return {Access::handle(settled(std::move(value))), bytes, expiry};
+}
 
 // `result` itself, or its value if it is a proxy.
 template <class Result>
@@ -65,11 +78,16 @@ class CacheStore {
  public:
   using FillFunction = std::function<Filled(const void* key)>;
 
+  // What a fill's NOT_FOUND means.
+  enum class NotFound : std::uint8_t { kValueIsGone, kFailure };
+
   static std::shared_ptr<CacheStore> make(const CacheOptions& options, CacheKeyType key_type,
-                                          FillFunction fill, const std::source_location& origin);
+                                          FillFunction fill, const std::source_location& origin,
+                                          NotFound not_found = NotFound::kValueIsGone);
   virtual ~CacheStore() = default;
 
   virtual Handle get(CacheKey key, const std::source_location& place) = 0;
+  virtual void put(CacheKey key, Filled filled) = 0;
   virtual void invalidate(CacheKey key) = 0;
   virtual void clear() = 0;
   virtual std::size_t size() = 0;

@@ -38,10 +38,9 @@ EntryTable::EntryTable(const CacheOptions& options, KeyEqual equal,
                        const std::source_location& origin)
     : name_(options.name),
       max_entries_(options.max_entries),
+      max_bytes_(options.max_bytes),
       origin_(origin),
-      entries_(0, {}, equal),
-      evictions_(kEvictions, {{"cache", name_}}),
-      entry_count_(kEntries, {{"cache", name_}}) {}
+      entries_(0, {}, equal) {}
 
 EntryTable::~EntryTable() = default;
 
@@ -63,7 +62,7 @@ Handle EntryTable::add_to_view(Entry& entry) {
     views_[index].store(owned_views_.back().get(), std::memory_order_release);
   }
   View& view = *views_[index].load(std::memory_order_relaxed);
-  Handle alias = alias_of(entry.value, origin_);
+  Handle alias = alias_of(entry.result, origin_);
   const std::lock_guard lock(view.lock);
   view.items.try_emplace(entry.key.refer(), View::Item{&entry, alias});
   entry.views.set(index);
@@ -76,16 +75,22 @@ Entry* EntryTable::find(CacheKey key) const {
   return found != entries_.end() ? found->second.get() : nullptr;
 }
 
-void EntryTable::insert(std::unique_ptr<Entry> entry, Garbage& garbage) {
+std::size_t EntryTable::insert(std::unique_ptr<Entry> entry, Garbage& garbage) {
   const CacheKey key = entry->key.refer();
   if (Entry* old = find(key)) {
     entry->mark_used();
     remove(*old, garbage);
   }
-  if (entries_.size() >= max_entries_) evict_one(garbage);
+  const std::size_t others = size();
+  while (size() > 0 && (size() >= max_entries_ || bytes_ + entry->bytes > max_bytes_)) {
+    evict_one(garbage);
+  }
+  const std::size_t evicted = others - size();
+  bytes_ += entry->bytes;
+  entry->place_by_expiry = expiry_order_.emplace(entry->expiry.usable_until, entry.get());
   eviction_order_.push_back(*entry);
   entries_.emplace(key, std::move(entry));
-  entry_count_.set(entries_.size());
+  return evicted;
 }
 
 // The CLOCK algorithm: the oldest entry goes, but one that has been used gets a second chance.
@@ -96,7 +101,6 @@ void EntryTable::evict_one(Garbage& garbage) {
     eviction_order_.push_back(*eviction_order_.pop_front());
   }
   remove(*eviction_order_.front(), garbage);
-  count(evictions_);
 }
 
 void EntryTable::remove(Entry& entry, Garbage& garbage) {
@@ -107,12 +111,31 @@ void EntryTable::remove(Entry& entry, Garbage& garbage) {
     entry.aliases.push_back(std::move(view.items.extract(entry.key.refer()).mapped().alias));
   }
   entry.unlink();
+  expiry_order_.erase(entry.place_by_expiry);
+  bytes_ -= entry.bytes;
   garbage.push_back(std::move(entries_.extract(entry.key.refer()).mapped()));
-  entry_count_.set(entries_.size());
+}
+
+void EntryTable::remove(CacheKey key, Garbage& garbage) {
+  if (Entry* entry = find(key)) remove(*entry, garbage);
+}
+
+void EntryTable::remove_expired(TimePoint time, Garbage& garbage) {
+  while (!expiry_order_.empty() && expiry_order_.begin()->first <= time) {
+    remove(*expiry_order_.begin()->second, garbage);
+  }
 }
 
 void EntryTable::clear(Garbage& garbage) {
   while (Entry* entry = eviction_order_.front()) remove(*entry, garbage);
+}
+
+void EntryTable::lock_views() {
+  for (const auto& view : owned_views_) view->lock.lock();
+}
+
+void EntryTable::unlock_views() {
+  for (const auto& view : owned_views_) view->lock.unlock();
 }
 
 }  // namespace fanout::internal::cache

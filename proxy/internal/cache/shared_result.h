@@ -20,6 +20,13 @@ class SharedResult final : public State {
   void cancel() override {}
 };
 
+inline Handle failed_with(FailurePtr failure, const std::source_location& place) {
+  auto* state = new SharedResult(place);
+  Handle handle(state);
+  state->publish_failure(std::move(failure));
+  return handle;
+}
+
 // A settled state of its own for `value`, which is a span called `name` if `parent` is traced.
 inline Handle alias_of(Handle value, const std::source_location& place, const SpanRef& parent = {},
                        std::string_view name = {}) {

@@ -44,7 +44,7 @@ class CacheTest : public LoopTest {
 
 TEST_F(CacheTest, KeepsAValueForItsTtl) {
   run([&] {
-    const auto cache = make({.ttl = 1s});
+    const auto cache = make({.ttl = 1s, .jitter = 0});
     EXPECT_FALSE(cache.get("a").ready());
     EXPECT_EQ(*cache.get("a"), "a1");
     sleep(999ms);
@@ -111,7 +111,7 @@ TEST_F(CacheTest, FillMayReturnAProxyAndOutliveTheCache) {
   });
 }
 
-TEST_F(CacheTest, FailuresReachAllAskersAndAreNotKept) {
+TEST_F(CacheTest, AFailureReachesAllAskersAndTheNextTriesAgain) {
   run([&] {
     const auto cache = make({});
     down_ = true;
@@ -126,15 +126,15 @@ TEST_F(CacheTest, FailuresReachAllAskersAndAreNotKept) {
 
 TEST_F(CacheTest, StaleValueIsGivenAtOnceAndOutlivesAFailedFill) {
   run([&] {
-    const auto cache = make({.ttl = 1s, .stale = 1s});
+    const auto cache = make({.ttl = 1s, .stale = 1s, .name = "teas"});
     EXPECT_EQ(*cache.get("a"), "a1");
     sleep(1s);
     down_ = true;
     for (int i = 0; i < 3; ++i) EXPECT_EQ(*cache.get("a"), "a1");
     EXPECT_EQ(elapsed(), 1010);
-    sleep(20ms);
+    sleep(110ms);
     EXPECT_EQ(fills_, 2);
-    EXPECT_TRUE(contains(take_diagnostic().message, "down"));
+    EXPECT_TRUE(contains(take_diagnostic().message, "cache teas: a refresh failed: down"));
     down_ = false;
     EXPECT_EQ(*cache.get("a"), "a1");
     sleep(20ms);
@@ -220,6 +220,7 @@ TEST_F(CacheTest, TooManyFillsAreRefused) {
 TEST_F(CacheTest, BadOptionsAreRefused) {
   EXPECT_TRUE(throws("max_entries", [&] { make({.max_entries = 0}); }));
   EXPECT_TRUE(throws("ttl", [&] { make({.ttl = -1s}); }));
+  EXPECT_TRUE(throws("jitter", [&] { make({.jitter = 10}); }));
   EXPECT_TRUE(throws("timeout", [&] { make({.timeout = 0s}); }));
 }
 
