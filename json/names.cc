@@ -1,5 +1,6 @@
 #include "fanout/json/names.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@ namespace fanout::internal {
 namespace {
 
 namespace pb = google::protobuf;
+
+constexpr int kShortEnum = 8;
 
 // In lower case, and with one separator for all.
 char fold(char c) { return c == '-' || c == '.' || c == ' ' ? '_' : ascii::to_lower(c); }
@@ -33,9 +36,11 @@ std::optional<std::string_view> after_similar(std::string_view name, std::string
   return name.substr(at);
 }
 
-// Most names of a reply are unknown to its message, so the first letters are compared in line.
-inline bool similar(std::string_view a, std::string_view b) {
-  return !a.empty() && !b.empty() && (a[0] | 0x20) == (b[0] | 0x20) && after_similar(a, b) == "";
+// A quick test that holds for a letter in either case.
+bool alike(char a, char b) { return (a | 0x20) == (b | 0x20); }
+
+bool similar(std::string_view a, std::string_view b) {
+  return !a.empty() && !b.empty() && alike(a.back(), b.back()) && after_similar(a, b) == "";
 }
 
 // "PAID" of STATUS_PAID, or of ORDER_STATUS_PAID if the enum is Order.Status.
@@ -64,19 +69,30 @@ const pb::EnumValueDescriptor* only_value(const pb::EnumDescriptor& type, Matche
 
 }  // namespace
 
-const pb::FieldDescriptor* find_similar_field(const pb::Descriptor& type, std::string_view name) {
-  const pb::FieldDescriptor* found = nullptr;
+FoundField find_field(const pb::Descriptor& type, std::string_view name) {
+  if (name.empty()) return {};
+  FoundField found;
+  int similar_fields = 0;
   for (int i = 0; i < type.field_count(); ++i) {
-    const pb::FieldDescriptor* field = type.field(i);
-    if (!similar(name, view(field->name())) && !similar(name, view(field->json_name()))) continue;
-    if (found != nullptr) return nullptr;
-    found = field;
+    const pb::FieldDescriptor& field = *type.field(i);
+    // Many names of a reply are unknown to its message, so most fields are ruled out at a glance.
+    // A JSON name that the .proto file does not give begins as the field's own does.
+    const char first = view(field.name()).front();
+    if (!alike(first, name.front()) && first != '_' && !field.has_json_name()) continue;
+    if (is_named(field, name)) return {&field, true};
+    if (similar(name, view(field.name())) || similar(name, view(field.json_name()))) {
+      found.field = ++similar_fields == 1 ? &field : nullptr;
+    }
   }
   return found;
 }
 
 const pb::EnumValueDescriptor* find_enum_value(const pb::EnumDescriptor& type,
                                                std::string_view name) {
+  // Most enums are short, and then a look at each value is quicker than hashing.
+  for (int i = 0; i < std::min(type.value_count(), kShortEnum); ++i) {
+    if (name == view(type.value(i)->name())) return type.value(i);
+  }
   if (const auto* value = type.FindValueByName(std::string(name))) return value;
   if (const auto* value = only_value(type, [&](auto own) { return similar(name, own); })) {
     return value;

@@ -173,13 +173,14 @@ class Parser {
     std::vector<Postponed> postponed;
     int expected = 0;
     reader_.read_object([&](std::string_view name) {
-      if (const Field* field = find_field(type, name, expected)) {
+      const auto [field, is_exact] = find_field(type, name, expected);
+      if (is_exact) {
         expected = field->index() + 1;
         const Naming before = std::exchange(namings[field->index()], Naming::kExact);
         if (before == Naming::kSimilar) ignore_second_spelling(*field);
         read_member({message, reflection, *field}, before != Naming::kNone);
-      } else if (const Field* similar = find_similar_field(type, name)) {
-        read_similar_member({message, reflection, *similar}, namings[similar->index()], postponed);
+      } else if (field != nullptr) {
+        read_similar_member({message, reflection, *field}, namings[field->index()], postponed);
       } else if (const Field* extension = find_extension(message, name)) {
         read_member({message, reflection, *extension}, true);
       } else {

@@ -30,15 +30,6 @@ void JsonReader::fail(std::string_view problem) const {
   throw JsonError{std::string(problem), at_};
 }
 
-// Skips space, and returns the character that follows without taking it.
-char JsonReader::next_char() {
-  for (; at_ < text_.size(); ++at_) {
-    const char c = text_[at_];
-    if (c != ' ' && c != '\n' && c != '\t' && c != '\r') return c;
-  }
-  fail("the text ends too soon");
-}
-
 void JsonReader::expect(char wanted) {
   if (next_char() != wanted) fail(std::string("expected '") + wanted + "'");
   ++at_;
@@ -48,17 +39,6 @@ bool JsonReader::consume(std::string_view word) {
   if (!text_.substr(at_).starts_with(word)) return false;
   at_ += word.size();
   return true;
-}
-
-JsonReader::Kind JsonReader::peek() {
-  const char c = next_char();
-  if (c == '"') return Kind::kString;
-  if (c == '-' || ascii::is_digit(c)) return Kind::kNumber;
-  if (c == '{') return Kind::kObject;
-  if (c == '[') return Kind::kArray;
-  if (c == 't' || c == 'f') return Kind::kBool;
-  if (c == 'n') return Kind::kNull;
-  fail("expected a value");
 }
 
 // Whether the object or array has anything in it.

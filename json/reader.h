@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "fanout/base/ascii.h"
+
 namespace fanout::internal {
 
 // What a JsonReader throws. It never quotes the text, which may hold secrets.
@@ -82,5 +84,25 @@ class JsonReader {
   int depth_ = 0;
   std::string unescaped_;
 };
+
+// Skips space, and returns the character that follows without taking it.
+inline char JsonReader::next_char() {
+  for (; at_ < text_.size(); ++at_) {
+    const char c = text_[at_];
+    if (c != ' ' && c != '\n' && c != '\t' && c != '\r') return c;
+  }
+  fail("the text ends too soon");
+}
+
+inline JsonReader::Kind JsonReader::peek() {
+  const char c = next_char();
+  if (c == '"') return Kind::kString;
+  if (c == '-' || ascii::is_digit(c)) return Kind::kNumber;
+  if (c == '{') return Kind::kObject;
+  if (c == '[') return Kind::kArray;
+  if (c == 't' || c == 'f') return Kind::kBool;
+  if (c == 'n') return Kind::kNull;
+  fail("expected a value");
+}
 
 }  // namespace fanout::internal
