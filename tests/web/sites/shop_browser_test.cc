@@ -42,6 +42,10 @@ class ShopInBrowser : public ::testing::TestWithParam<Scripts> {
     browser_.press("Enter");
   }
 
+  // An expression for the cart's count. With scripts off, one that came late is at the page's end.
+  const std::string count_ = GetParam() == Scripts::kOn
+                                 ? "document.querySelector('#count').innerText"
+                                 : "document.querySelector('.count').innerText";
   shop::FakeBackends fakes_;
   HttpServer server_;
   std::string site_;
@@ -59,14 +63,14 @@ TEST_P(ShopInBrowser, BuysATea) {
   expect_screen("Enter a whole number");
   enter("#quantity", "3");
   expect_screen(has_htmx ? "Added." : "Your cart");
-  EXPECT_EQ(browser_.eval("document.querySelector('#count').innerText"), "3");
+  EXPECT_EQ(browser_.eval(count_), "3");
   EXPECT_EQ(browser_.eval("window.samePage === true"), has_htmx ? "true" : "false");
 
   browser_.open(site_ + "/cart");
   expect_screen("$34.50");
   enter("#tins-assam", "2");
   expect_screen("$23.00");
-  EXPECT_EQ(browser_.eval("document.querySelector('#count').innerText"), "2");
+  EXPECT_EQ(browser_.eval(count_), "2");
   enter("a[href='/checkout']");
   expect_screen("Where shall we send it?");
   browser_.type("#name", "Li Jie");
@@ -80,7 +84,7 @@ TEST_P(ShopInBrowser, BackAfterOrderingShowsAnEmptyCart) {
   browser_.open(site_ + "/products/assam");
   expect_screen("Add to cart");
   browser_.click("#add-button");
-  browser_.wait_until("document.querySelector('#count').innerText == '1'");
+  browser_.wait_until(count_ + " == '1'");
   browser_.open(site_ + "/cart");
   expect_screen("$11.50");
   browser_.click("a[href='/checkout']");
