@@ -1,37 +1,32 @@
 #include "fanout/net/pipe.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
-#include <span>
 #include <utility>
 
-#include "fanout/base/spares.h"
 #include "fanout/base/text.h"
-#include "fanout/loop/internal/scheduler.h"
+#include "fanout/net/tcp.h"
 
 namespace fanout::internal {
-namespace {
-
-// Buffers that a burst has made larger are given back.
-constexpr std::size_t kKeptBytes = std::size_t{16} << 10;
-
-std::string join_from(std::size_t offset, std::span<const std::string_view> pieces) {
-  std::size_t size = 0;
-  for (const std::string_view piece : pieces) size += piece.size();
-  std::string rest;
-  rest.reserve(size - offset);
-  for (const std::string_view piece : pieces) {
-    const std::size_t skipped = std::min(offset, piece.size());
-    rest += piece.substr(skipped);
-    offset -= skipped;
-  }
-  return rest;
-}
-
-}  // namespace
 
 Pipe::Pipe(Scheduler& loop, const Address& address, PipeOptions options, Listener& listener)
-    : loop_(loop), listener_(&listener), options_(std::move(options)) {
-  socket_.emplace(loop, address, options_.ack_timeout, static_cast<Socket::Listener&>(*this));
+    : listener_(&listener), options_(std::move(options)) {
+  socket_.emplace(loop, address, options_.ack_timeout, static_cast<SocketEvents&>(*this));
+}
+
+Pipe::Pipe(Scheduler& loop, int descriptor, TlsContext* tls, Listener& listener)
+    : listener_(&listener), state_(tls != nullptr ? State::kShakingHands : State::kOpen) {
+  socket_.emplace(loop, descriptor, static_cast<SocketEvents&>(*this));
+  if (tls != nullptr) begin_tls(*tls);
+}
+
+void Pipe::begin_tls(TlsContext& context) {
+  tls_.emplace(context, [this](std::string_view bytes) { staged().wire += bytes; });
+}
+
+std::vector<std::string> Pipe::peer_names() const {
+  return tls_ ? tls_->peer_names() : std::vector<std::string>();
 }
 
 std::string Pipe::connect_hint() const {
@@ -47,30 +42,16 @@ std::string Pipe::connect_hint() const {
   return {};
 }
 
-void Pipe::close() {
-  state_ = State::kClosed;
-  socket_.reset();
+void Pipe::lend(std::string_view bytes) {
+  if (tls_) return append(bytes);
+  loans_.push_back({staged().wire.size(), bytes});
+  lent_bytes_ += bytes.size();
 }
 
 void Pipe::flush() {
-  if (tls_ && !plain_.empty()) {
-    tls_->send(plain_);
-    plain_.clear();
-  }
-  write_wire();
-  if (plain_.capacity() + wire_.capacity() > kKeptBytes) {
-    loop_.set_housekeeping_timer(shrink_timer_, spares::kLife);
-  }
-}
-
-void Pipe::shrink() {
-  plain_.shrink_to_fit();
-  wire_.shrink_to_fit();
-}
-
-void Pipe::write_wire() {
-  if (!socket_ || blocked_ || (wire_.empty() && !has_loans())) return;
-  const std::string_view wire = wire_;
+  if (!staged_) return;
+  if (!staged_->plain.empty()) tls_->send(staged_->plain);
+  const std::string_view wire = staged_->wire;
   std::size_t place = 0;
   pieces_.clear();
   for (const Loan& loan : loans_) {
@@ -79,21 +60,61 @@ void Pipe::write_wire() {
   }
   pieces_.push_back(wire.substr(place));
 
-  const std::size_t taken = socket_->write(pieces_);
-  blocked_ = taken < wire.size() + lent_bytes_;
-  if (blocked_ && has_loans()) {
-    wire_ = join_from(taken, pieces_);
-  } else {
-    wire_.erase(0, taken);
+  const std::size_t size = wire.size() + lent_bytes_;
+  if (socket_ && size > 0) {
+    std::size_t taken = backlog_.empty() ? write(pieces_) : 0;
+    if (taken < size) backlog_.reserve(backlog_.size() + size - taken);
+    for (const std::string_view piece : pieces_) {
+      const std::size_t skipped = std::min(taken, piece.size());
+      backlog_ += piece.substr(skipped);
+      taken -= skipped;
+    }
   }
   loans_.clear();
   lent_bytes_ = 0;
+  staged_.reset();
 }
 
-void Pipe::lend(std::string_view bytes) {
-  if (tls_) return append(bytes);
-  loans_.push_back({wire_.size(), bytes});
-  lent_bytes_ += bytes.size();
+std::size_t Pipe::write(std::span<const std::string_view> pieces) {
+  const std::size_t taken = socket_->write(pieces);
+  written_ += taken;
+  return taken;
+}
+
+void Pipe::write_backlog() {
+  if (backlog_.empty()) return;
+  const std::string_view rest = std::string_view(backlog_).substr(backlog_written_);
+  backlog_written_ += write({&rest, 1});
+  // Letting go of each half moves a byte only once on average.
+  if (2 * backlog_written_ < backlog_.size()) return;
+  backlog_.erase(0, std::exchange(backlog_written_, 0));
+  backlog_.shrink_to_fit();
+}
+
+// The kernel calls a socket writable only once a third of its buffer is free, which can be over a
+// megabyte and take a slow peer minutes. But it takes bytes as soon as it has any room, and most
+// kernels also tell how many the peer has yet to acknowledge.
+std::uint64_t Pipe::measure_progress() {
+  write_backlog();
+  return written_ - unacknowledged_bytes(descriptor()).value_or(0);
+}
+
+bool Pipe::peer_has_closed() const { return !socket_ || internal::peer_has_closed(descriptor()); }
+
+void Pipe::end_sending() {
+  if (tls_) tls_->send_close_notify();
+  flush();
+  shutdown(descriptor(), SHUT_WR);
+}
+
+void Pipe::close() {
+  state_ = State::kClosed;
+  socket_.reset();
+  std::string().swap(backlog_);
+}
+
+void Pipe::read_at_most(std::size_t bytes) {
+  if (socket_) socket_->read_at_most(bytes);
 }
 
 void Pipe::expect(std::size_t bytes) {
@@ -108,8 +129,9 @@ void Pipe::socket_connected() {
     return listener_->pipe_opened();
   }
   state_ = State::kHelloSent;
-  tls_.emplace(*options_.tls, options_.server_name, options_.protocols, wire_);
-  write_wire();
+  begin_tls(*options_.tls);
+  tls_->send_hello(options_.server_name, options_.protocols);
+  flush();
 }
 
 void Pipe::socket_received(std::string_view bytes) {
@@ -120,10 +142,12 @@ void Pipe::socket_received(std::string_view bytes) {
     if (state_ == State::kOpen) listener_->pipe_received(plain);
     return state_ == State::kOpen;
   });
-  write_wire();
   if (state_ == State::kClosed) return;
+  // What TLS itself has to say leaves at once.
+  if (staged_ && !staged_->wire.empty()) flush();
   if (!status.ok()) {
-    return listener_->pipe_failed(to_std(status.message()), tls_->closed_by_server());
+    read_at_most(0);
+    return listener_->pipe_failed(to_std(status.message()), tls_->closed_by_peer());
   }
   open_if_established();
 }
@@ -135,9 +159,8 @@ void Pipe::open_if_established() {
 }
 
 void Pipe::socket_writable() {
-  blocked_ = false;
-  write_wire();
-  if (writable()) listener_->pipe_writable();
+  write_backlog();
+  if (state_ == State::kOpen) listener_->pipe_writable();
 }
 
 // Anybody on the way can end TCP, so under TLS only close_notify is an orderly end.

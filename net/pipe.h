@@ -3,11 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "fanout/loop/internal/scheduler/timer.h"
+#include "fanout/base/spares.h"
 #include "fanout/net/socket.h"
 #include "fanout/net/tls_session.h"
 
@@ -20,17 +21,23 @@ struct PipeOptions {
   Duration ack_timeout = {};        // For data to be acknowledged by TCP.
 };
 
-// A connection's bytes, in plaintext or through TLS, with a buffer for those that go out.
-class Pipe final : Socket::Listener {
+// A connection's bytes, dialled or accepted, in plaintext or through TLS. Those that go out are
+// staged until flush(), and what the socket does not take then is the backlog, which leaves by
+// itself. A pipe with neither holds no buffer for them.
+class Pipe final : SocketEvents {
  public:
   // Called from the loop's handlers. It may close() the pipe there, but not destroy it.
   class Listener {
    public:
-    virtual void pipe_opened() = 0;    // Comes before any bytes. The pipe is now writable.
-    virtual void pipe_writable() = 0;  // It is no longer blocked.
+    // Comes before any bytes. The pipe is now writable.
+    virtual void pipe_opened() = 0;
     virtual void pipe_received(std::string_view bytes) = 0;
 
-    // `orderly` if the server closed it on purpose, and so nothing that it sent is missing.
+    // The backlog has shrunk, and is gone if the pipe is writable().
+    virtual void pipe_writable() = 0;
+
+    // Nothing more will be received. `orderly` if the peer closed it on purpose, and so nothing
+    // that it sent is missing. Unless the pipe is closed, this comes again if a write fails.
     virtual void pipe_failed(std::string_view cause, bool orderly) = 0;
 
    protected:
@@ -40,31 +47,52 @@ class Pipe final : Socket::Listener {
   // Starts to connect.
   Pipe(Scheduler& loop, const Address& address, PipeOptions options, Listener& listener);
 
+  // Takes over a socket that was accepted. With no `tls` it is open at once, and tells nobody.
+  Pipe(Scheduler& loop, int descriptor, TlsContext* tls, Listener& listener);
+
   void set_listener(Listener& listener) { listener_ = &listener; }
 
-  // Once open: what the server chose by ALPN, if anything.
+  // Once open: what the server chose by ALPN, and whom the peer's certificate names, if anything.
   std::string_view protocol() const { return tls_ ? tls_->protocol() : std::string_view(); }
+  std::vector<std::string> peer_names() const;
 
   // For a pipe that failed before its server said anything valid, and is not closed yet: which
   // option may be to blame, beginning with "; ". Empty if none.
   std::string connect_hint() const;
 
   // Whether flush() would hand anything to the socket.
-  bool writable() const { return state_ == State::kOpen && !blocked_; }
+  bool writable() const { return state_ == State::kOpen && backlog_.empty(); }
 
-  void append(std::string_view bytes) { (tls_ ? plain_ : wire_).append(bytes); }
-  std::size_t buffered() const { return plain_.size() + wire_.size() + lent_bytes_; }
+  // The staged bytes, to append to.
+  std::string& output() { return tls_ ? staged().plain : staged().wire; }
+  void append(std::string_view bytes) { output() += bytes; }
+  std::size_t buffered() const {
+    return staged_ ? staged_->plain.size() + staged_->wire.size() + lent_bytes_ : 0;
+  }
   void flush();
 
-  // Like append(), but `bytes` must last until the next flush(), and may then need no copy. Only
-  // while writable.
+  // Like append(), but `bytes` must last until the next flush(), and may then need no copy.
   void lend(std::string_view bytes);
   bool has_loans() const { return !loans_.empty(); }
 
-  // As for a Socket, from pipe_received().
+  // The memory that the backlog holds.
+  std::size_t backlog_bytes() const { return backlog_.size(); }
+
+  // A count that changes whenever the peer takes bytes, however few. It costs two system calls.
+  std::uint64_t measure_progress();
+
+  // As for a Socket.
+  void read_at_most(std::size_t bytes);
   void expect(std::size_t bytes);
 
-  bool peer_has_closed() const { return !socket_ || socket_->peer_has_closed(); }
+  // For tcp.h. Negative once closed.
+  int descriptor() const { return socket_ ? socket_->descriptor() : -1; }
+
+  // Asks the kernel, which may know before the listener has heard.
+  bool peer_has_closed() const;
+
+  // Tells the peer that it has had everything. Only while writable.
+  void end_sending();
 
   void close();
 
@@ -72,37 +100,50 @@ class Pipe final : Socket::Listener {
   enum class State : std::uint8_t {
     kConnecting,
     kHelloSent,     // TLS has begun, and the server has not answered yet.
-    kShakingHands,  // It has.
+    kShakingHands,  // It has, or we are the server.
     kOpen,
     kClosed,
   };
 
+  struct Staged {
+    using Term = spares::BufferLoan::Term;
+
+    Staged() : plain_buffer(plain, Term::kBrief), wire_buffer(wire, Term::kBrief) {}
+
+    std::string plain;  // Yet to be encrypted.
+    std::string wire;
+    spares::BufferLoan plain_buffer;
+    spares::BufferLoan wire_buffer;
+  };
+
   struct Loan {
-    std::size_t place;  // In wire_.
+    std::size_t place;  // In Staged::wire.
     std::string_view bytes;
   };
 
+  Staged& staged() { return staged_ ? *staged_ : staged_.emplace(); }
+  void begin_tls(TlsContext& context);
   void open_if_established();
-  void write_wire();
-  void shrink();
+  std::size_t write(std::span<const std::string_view> pieces);
+  void write_backlog();
+
   void socket_connected() override;
   void socket_received(std::string_view bytes) override;
   void socket_writable() override;
   void socket_ended() override;
   void socket_failed(const std::string& cause) override;
 
-  Scheduler& loop_;
   Listener* listener_;
   const PipeOptions options_;
   State state_ = State::kConnecting;
-  bool blocked_ = false;  // The socket took only a part of the last write.
-  std::string plain_;     // Yet to be encrypted.
-  std::string wire_;      // Yet to be written.
+  std::optional<Staged> staged_;
   std::vector<Loan> loans_;
   std::size_t lent_bytes_ = 0;
   std::vector<std::string_view> pieces_;  // Of the write in progress.
+  std::string backlog_;
+  std::size_t backlog_written_ = 0;  // Of its front.
+  std::uint64_t written_ = 0;        // Ever.
   std::optional<TlsSession> tls_;
-  Timer shrink_timer_{Callback::to<&Pipe::shrink>(this)};
   std::optional<Socket> socket_;
 };
 

@@ -13,37 +13,43 @@ namespace fanout::internal {
 
 class Scheduler;
 
-// A stream socket on a loop. It reads all the time, and writes only what it can without waiting.
+// Called from the loop's handlers, and never once the Socket has been destroyed.
+class SocketEvents {
+ public:
+  virtual void socket_connected() = 0;  // Only if it dialled.
+  virtual void socket_received(std::string_view bytes) = 0;
+  virtual void socket_writable() = 0;
+  virtual void socket_ended() = 0;  // The peer sends no more, but may still read.
+  virtual void socket_failed(const std::string& cause) = 0;
+
+ protected:
+  ~SocketEvents() = default;
+};
+
+// A stream socket on a loop. It reads unless paused, and writes only what it can without waiting.
 class Socket {
  public:
-  // Called from the loop's handlers, and never once the Socket has been destroyed.
-  class Listener {
-   public:
-    virtual void socket_connected() = 0;
-    virtual void socket_received(std::string_view bytes) = 0;
-    virtual void socket_writable() = 0;
-    virtual void socket_ended() = 0;  // The peer has closed it.
-    virtual void socket_failed(const std::string& cause) = 0;
-
-   protected:
-    ~Listener() = default;
-  };
-
   // Starts to connect. Data that goes unacknowledged for `ack_timeout` fails the socket.
-  Socket(Scheduler& loop, const Address& address, Duration ack_timeout, Listener& listener);
+  Socket(Scheduler& loop, const Address& address, Duration ack_timeout, SocketEvents& events);
+
+  // Takes over a descriptor that was accepted.
+  Socket(Scheduler& loop, int descriptor, SocketEvents& events);
+
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
   ~Socket();
 
-  // Returns how much was taken. If that is not all, the listener hears when to go on, or why not.
+  // Returns how much was taken. If that is not all, an event says when to go on, or why not.
   std::size_t write(std::span<const std::string_view> pieces);
+
+  // Sizes the buffer for the reads that have yet to begin. Zero pauses them.
+  void read_at_most(std::size_t bytes);
 
   // From socket_received(): at least this much more is on its way, so the next read may wait, for
   // a millisecond at most, until a good part of it has come.
   void expect(std::size_t bytes);
 
-  // Asks the kernel, which may know before the listener has heard.
-  bool peer_has_closed() const;
+  int descriptor() const;
 
  private:
   class Core;

@@ -2,14 +2,17 @@
 
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/buffer.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/beast/core/bind_handler.hpp>
+#include <boost/beast/core/stream_traits.hpp>
 #include <boost/beast/http/message.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <chrono>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "fanout/loop/loop.h"
@@ -19,6 +22,41 @@
 // Serves a Router's pages from an existing Beast application.
 namespace fanout::web {
 namespace internal {
+
+// The socket at the bottom of an Asio or Beast stream.
+template <class Stream>
+auto& socket_of(Stream& stream) {
+  auto& lowest = boost::beast::get_lowest_layer(stream);
+  if constexpr (requires { lowest.socket(); }) {
+    return lowest.socket();
+  } else {
+    return lowest;
+  }
+}
+
+template <class Stream>
+class AsioSink final : public StreamSink {
+ public:
+  AsioSink(Loop& loop, Stream& stream, Http1Framer framer, Duration write_timeout)
+      : StreamSink(loop.scheduler(), framer, write_timeout), stream_(stream) {}
+
+ private:
+  void start_write(std::string_view bytes) override {
+    stream_.async_write_some(boost::asio::buffer(bytes),
+                             [this](boost::system::error_code error, std::size_t size) {
+                               write_ended(error.failed(), size);
+                             });
+  }
+
+  int descriptor() override { return socket_of(stream_).native_handle(); }
+
+  void close() override {
+    boost::system::error_code ignored;
+    socket_of(stream_).close(ignored);
+  }
+
+  Stream& stream_;
+};
 
 // Empty for a socket that is not TCP's, or whose peer has gone.
 template <class Socket>
@@ -80,7 +118,7 @@ auto async_serve(
   auto initiate = [&loop, &router, &stream, framer, write_timeout](auto done, Request request) {
     loop.spawn([&loop, &router, &stream, framer, write_timeout, done = std::move(done),
                 request = std::move(request)]() mutable {
-      internal::StreamSink<Stream> sink(loop.scheduler(), stream, framer, write_timeout);
+      internal::AsioSink<Stream> sink(loop, stream, framer, write_timeout);
       const internal::PeerWatch watch(internal::socket_of(stream), sink);
       router.serve(request, sink);
       boost::asio::post(loop.io_context(),

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <source_location>
 #include <string>
@@ -19,6 +20,7 @@ namespace fanout::web {
 
 namespace internal {
 struct GroupState;
+class RouteProtocol;
 class RouteTable;
 }  // namespace internal
 
@@ -44,6 +46,9 @@ struct RouteOptions {
 
   // False has Server answer this route however busy it is, as for a health check.
   bool sheddable = true;
+
+  // For the library's own use: set for a route that is no page, such as an RPC.
+  std::shared_ptr<const internal::RouteProtocol> protocol{};
 };
 
 struct FileOptions {

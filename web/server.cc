@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "fanout/web/draining.h"
+#include "fanout/web/internal/server/cpu_count.h"
 #include "fanout/web/internal/server/worker.h"
 
 namespace fanout::web {
@@ -31,6 +32,7 @@ ServerOptions checked(ServerOptions options) {
   if (options.max_queue_wait < std::chrono::milliseconds(1)) {
     throw std::invalid_argument("ServerOptions::max_queue_wait must be at least 1 ms");
   }
+  if (options.threads == 0) options.threads = internal::usable_cores();
   return options;
 }
 
@@ -52,9 +54,7 @@ class Server::Impl {
     asio::io_context io;
     tcp::acceptor port = listen_on(io, options);
     port_ = port.local_endpoint().port();
-    const unsigned threads =
-        options.threads != 0 ? options.threads : std::max(1U, std::thread::hardware_concurrency());
-    while (workers_.size() < threads) workers_.emplace_back(port, listeners_);
+    while (workers_.size() < options_.threads) workers_.emplace_back(port, acceptors_);
     if (options.handle_signals) signals_.emplace(workers_.front().io_context(), SIGTERM, SIGINT);
   }
 
@@ -108,7 +108,7 @@ class Server::Impl {
   int port_ = 0;
   std::vector<std::function<void()>> start_hooks_;
   std::atomic<bool> draining_ = false;
-  internal::Listener::Group listeners_;
+  fanout::internal::Acceptor::Peers acceptors_;
   std::deque<Worker> workers_;
   std::optional<asio::signal_set> signals_;
   bool has_run_ = false;
@@ -119,7 +119,8 @@ class Server::Impl {
 Server::Server(const ServerOptions& options)
     : Router({.request_timeout = options.request_timeout,
               .gzip = options.gzip,
-              .trusted_proxies = options.trusted_proxies}),
+              .trusted_proxies = options.trusted_proxies,
+              .max_decoded_body_bytes = options.max_body_bytes}),
       impl_(std::make_unique<Impl>(options)) {}
 
 Server::~Server() = default;

@@ -20,7 +20,7 @@ struct ServerOptions {
   std::string host = "127.0.0.1";
   // Zero picks a free one.
   int port = 8080;
-  // Loops, each on its own thread. Zero is one for each core.
+  // Loops, each on its own thread. Zero is one for each core that the process may use.
   unsigned threads = 1;
 
   // Past these a request is refused at once, with 431 and 413. A route can set its own for bodies.
@@ -38,12 +38,17 @@ struct ServerOptions {
   // that has stalled gets a 503, or else the one that is arriving.
   std::size_t max_buffered_bytes = std::size_t{128} * 1024 * 1024;
 
+  // The memory of the responses that wait for their clients, shared evenly by the loops. Past it,
+  // the one whose client has taken nothing for longest is cut short.
+  std::size_t max_unsent_bytes = std::size_t{256} * 1024 * 1024;
+
   // While the server is overloaded, a request that has waited this long for its turn gets a 503.
   // A short burst may wait longer. Duration::max() never refuses for this reason.
   Duration max_queue_wait = std::chrono::milliseconds(100);
 
-  // From one response, or from connecting, to the first byte of the next request.
-  Duration idle_timeout = std::chrono::seconds(75);
+  // From one response, or from connecting, to the first byte of the next request. It must outlast
+  // that of a load balancer in front, which is 600 s for Google's.
+  Duration idle_timeout = std::chrono::seconds(620);
   // From the first byte of a request to its last.
   Duration read_timeout = std::chrono::seconds(30);
   // For as long as the client takes nothing of a response.

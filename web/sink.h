@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
+#include "fanout/loop/clock.h"
 #include "fanout/web/headers.h"
 
 namespace fanout::web {
@@ -21,8 +23,8 @@ class Sink {
   Sink& operator=(const Sink&) = delete;
   virtual ~Sink() = default;
 
-  // `length` is the Content-Length of a response that is whole, and nothing for one that streams
-  // or whose status allows no body. The sink adds the headers that frame the body.
+  // `length` is the Content-Length, if it is known and the status allows a body. That body may
+  // still come in several writes. The sink adds the headers that frame it.
   virtual void start(int status, const Headers& headers, std::optional<std::size_t> length) = 0;
 
   // Sends or queues a copy of `bytes`, which may be empty and always are in answer to HEAD.
@@ -34,6 +36,19 @@ class Sink {
   // Suspends until what is queued has been sent or dropped, or the caller is cancelled. This is the
   // page's back-pressure.
   virtual void drain() = 0;
+
+  // A host may leave the next three as they are.
+
+  // Has `trailers` follow the last write of a response with no length, if the protocol can.
+  virtual void set_trailers(const Headers& /*trailers*/) {}
+
+  // For a route that takes its body as a stream: appends to `out` what has come since, beyond
+  // Request::body(), and suspends until there is some. False at the end. Throws as a wait does,
+  // Cancelled if the client left halfway, and HttpError if the rest is refused.
+  virtual bool read_body(std::string& /*out*/) { return false; }
+
+  // When the request reached this machine.
+  [[nodiscard]] virtual TimePoint arrived() const { return now(); }
 
   // For the host to call, on the loop's thread, when nobody will read the rest. Cancels the
   // handler of a GET or HEAD.

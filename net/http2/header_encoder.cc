@@ -26,7 +26,7 @@ void HeaderEncoder::set_table_limit(std::size_t bytes) {
 void HeaderEncoder::begin_block() {
   block_.clear();
   if (!std::exchange(limit_changed_, false)) return;
-  // The server must be told of the lowest limit that there has been since the last block (section
+  // The peer must be told of the lowest limit that there has been since the last block (section
   // 4.2). Zero is low enough, whatever that was.
   evict_down_to(0);
   write_integer(0x20, 5, 0);

@@ -9,8 +9,8 @@
 
 namespace fanout::internal {
 
-// Encodes the request headers of one connection in HPACK (RFC 7541). nghttp2's encoder hashes and
-// searches for every field of every request, which was a sixth of a small call's cost. This one
+// Encodes the headers of one connection in HPACK (RFC 7541). nghttp2's encoder hashes and
+// searches for every field of every block, which was a sixth of a small call's cost. This one
 // lets a constant field remember its place in the table, and does without Huffman coding.
 class HeaderEncoder {
  public:
@@ -31,10 +31,10 @@ class HeaderEncoder {
     std::uint64_t number_ = 0;  // Of its latest insertion into the table, from 1.
   };
 
-  // The server's SETTINGS_HEADER_TABLE_SIZE.
+  // The peer's SETTINGS_HEADER_TABLE_SIZE.
   void set_table_limit(std::size_t bytes);
 
-  // Every block that is begun must be sent, in order, since it changes the server's table.
+  // Every block that is begun must be sent, in order, since it changes the peer's table.
   void begin_block();
   std::string_view block() const { return block_; }
 
@@ -66,7 +66,7 @@ class HeaderEncoder {
 
   std::string block_;
 
-  // The server's table. Only the sizes of its entries are needed, to know which it has evicted.
+  // The peer's table. Only the sizes of its entries are needed, to know which it has evicted.
   std::deque<std::size_t> entry_bytes_;  // Oldest first.
   std::size_t table_bytes_ = 0;
   std::size_t table_limit_ = kDefaultTableBytes;

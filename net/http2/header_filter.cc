@@ -128,7 +128,7 @@ std::string_view consume(std::string_view& bytes, std::size_t size) {
 absl::Status HeaderFilter::feed(std::string_view bytes) {
   while (!bytes.empty()) {
     if (const std::size_t size = passable(bytes); size > 0) {
-      if (!listener_.filtered(consume(bytes, size))) break;
+      if (!receiver_.filtered(consume(bytes, size))) break;
       continue;
     }
     if (payload_left_ > 0) {
@@ -141,7 +141,7 @@ absl::Status HeaderFilter::feed(std::string_view bytes) {
       const std::string header = std::exchange(header_, {});
       begin_frame(header);
       if (route_ == Route::kPass) {
-        if (!listener_.filtered(header)) break;
+        if (!receiver_.filtered(header)) break;
         continue;
       }
       collected_ += header;
@@ -181,14 +181,14 @@ bool HeaderFilter::release_block() {
   route_ = Route::kPass;
   const std::string frames = std::exchange(collected_, {});
   const std::optional<std::string> block = join_fragments(frames);
-  if (!block || block->empty()) return listener_.filtered(frames);
+  if (!block || block->empty()) return receiver_.filtered(frames);
   const Shortener shortened(*block);
   const FrameHeader first = FrameHeader::parse(frames);
   if (shortened.longest_cut() > 0)
-    listener_.header_too_large(first.stream_id, shortened.longest_cut());
+    receiver_.header_too_large(first.stream_id, shortened.longest_cut());
   std::string output;
   append_header_frames(shortened.output(), first, kLargestFrame, output);
-  return listener_.filtered(output);
+  return receiver_.filtered(output);
 }
 
 }  // namespace fanout::internal

@@ -18,7 +18,7 @@ class HeaderFilter {
   // nghttp2's limit on a name or a value, as it is encoded.
   static constexpr std::size_t kLongestString = std::size_t{64} << 10;
 
-  class Listener {
+  class Receiver {
    public:
     // Returns whether to go on.
     virtual bool filtered(std::string_view bytes) = 0;
@@ -27,10 +27,10 @@ class HeaderFilter {
     virtual void header_too_large(std::int32_t stream_id, std::size_t bytes) = 0;
 
    protected:
-    ~Listener() = default;
+    ~Receiver() = default;
   };
 
-  explicit HeaderFilter(Listener& listener) : listener_(listener) {}
+  explicit HeaderFilter(Receiver& receiver) : receiver_(receiver) {}
 
   // An error, for a header block too large even to be cut, must end the connection.
   absl::Status feed(std::string_view bytes);
@@ -46,7 +46,7 @@ class HeaderFilter {
   void begin_frame(std::string_view bytes);
   bool release_block();
 
-  Listener& listener_;
+  Receiver& receiver_;
   Route route_ = Route::kPass;    // Of the current frame.
   std::size_t payload_left_ = 0;  // Of the current frame.
   std::string header_;            // Of the next frame, as far as it has come.

@@ -97,7 +97,7 @@ void check_compression(const std::string& bytes, std::size_t limit, Compression 
     require(got.value().size() <= limit);
 }
 
-struct Filtered final : internal::HeaderFilter::Listener {
+struct Filtered final : internal::HeaderFilter::Receiver {
   bool filtered(std::string_view bytes) override {
     output += bytes;
     return true;

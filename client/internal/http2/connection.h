@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,12 +17,16 @@
 #include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/net/http2/header_filter.h"
+#include "fanout/net/http2/session.h"
 #include "fanout/net/pipe.h"
 
 namespace fanout::internal {
 
-// One HTTP/2 connection: an nghttp2 session on a Pipe, and its open streams.
-class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owner {
+// One HTTP/2 connection to a server: an Http2Session on a Pipe, and its open streams.
+class Http2Connection final : Pipe::Listener,
+                              HeaderFilter::Receiver,
+                              Http2Events,
+                              Keepalive::Owner {
  public:
   enum class Phase : std::uint8_t {
     kOpening,  // Until the server's first SETTINGS.
@@ -34,7 +39,7 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   class Owner {
    public:
     // The connection has left `was`. `cause` is OK if that is in the ordinary course of things.
-    virtual void connection_changed(Connection& connection, Phase was,
+    virtual void connection_changed(Http2Connection& connection, Phase was,
                                     const absl::Status& cause) = 0;
 
     // flush() or open() may now have something to do.
@@ -54,11 +59,11 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   // How much of its replies a stream may have on their way, unread.
   static constexpr std::uint32_t kStreamWindow = 2 << 20;
 
-  Connection(Scheduler& loop, const Address& address, const ConnectionOptions& options,
-             std::unique_ptr<RequestHeaders> headers, Owner& owner);
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection();
+  Http2Connection(Scheduler& loop, const Address& address, const ConnectionOptions& options,
+                  std::unique_ptr<RequestHeaders> headers, Owner& owner);
+  Http2Connection(const Http2Connection&) = delete;
+  Http2Connection& operator=(const Http2Connection&) = delete;
+  ~Http2Connection();
 
   Phase phase() const { return phase_; }
   bool unused() const { return streams_opened_ == 0; }
@@ -88,17 +93,6 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   void acknowledge(std::int32_t id, std::size_t bytes);
 
  private:
-  struct Callbacks;
-
-  // A turn's frames leave in one write, unless there are more than this.
-  static constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
-
-  static std::string_view view(const std::uint8_t* bytes, std::size_t size) {
-    return {reinterpret_cast<const char*>(bytes), size};
-  }
-
-  nghttp2_session* new_session();
-  static nghttp2_data_provider body_of(Http2Stream& stream);
   Http2Stream* find_stream(std::int32_t id);
 
   void pipe_opened() override;
@@ -106,8 +100,18 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   void pipe_received(std::string_view bytes) override;
   void pipe_failed(std::string_view cause, bool /*orderly*/) override { fail(cause); }
 
-  bool filtered(std::string_view bytes) override;
+  bool filtered(std::string_view bytes) override { return session_.receive(bytes); }
   void header_too_large(std::int32_t stream_id, std::size_t bytes) override;
+
+  bool header_received(std::int32_t id, std::string_view name, std::string_view value) override;
+  void data_received(std::int32_t id, std::string_view bytes) override;
+  void frame_received(const nghttp2_frame& frame) override;
+  std::string_view encode_headers(std::int32_t /*id*/) override { return headers_->encode(); }
+  ssize_t fill_data(void* stream, std::span<std::uint8_t> frame, std::uint32_t& flags) override;
+  void send_data(void* stream, std::size_t size) override;
+  void frame_sent(const nghttp2_frame& frame) override;
+  void stream_closed(std::int32_t id, std::uint32_t error) override;
+  void session_failed(std::string_view cause) override { fail(cause); }
 
   bool has_streams() const override { return !streams_.empty(); }
   void send_ping() override;
@@ -115,14 +119,9 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   void stop_using(std::string_view cause) override;
   void found_dead(std::string_view cause) override { fail(cause); }
 
-  void write_headers();
-  void serialize();
-  std::string_view next_frame();
   void prefetch_after(const Http2Stream& stream) const;
-  void frame_received(const nghttp2_frame& frame);
   void settings_received();
   void goaway_received(const nghttp2_goaway& goaway);
-  void stream_closed(Http2Stream& stream, std::uint32_t error);
   void connect_timed_out();
   void fail(std::string_view cause);
   void enter(Phase phase, const absl::Status& cause);
@@ -133,10 +132,8 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   Owner& owner_;
   Phase phase_ = Phase::kOpening;
   const std::unique_ptr<RequestHeaders> headers_;
-  std::unique_ptr<nghttp2_session, FreeWith<nghttp2_session_del>> session_;
   List<Http2Stream> streams_;
   Http2Stream* receiving_ = nullptr;  // The last that was looked up.
-  std::size_t data_bytes_ = 0;  // Of the current read, to give back to the connection's window.
   std::size_t stream_count_ = 0;
   std::size_t streams_opened_ = 0;
   std::size_t stream_limit_ = 0;  // These two are the server's SETTINGS.
@@ -145,8 +142,9 @@ class Connection final : Pipe::Listener, HeaderFilter::Listener, Keepalive::Owne
   std::string goaway_reason_;  // From the server's GOAWAY, or ours.
   HeaderFilter filter_{*this};
   Keepalive keepalive_;
-  Timer connect_timer_{Callback::to<&Connection::connect_timed_out>(this)};
+  Timer connect_timer_{Callback::to<&Http2Connection::connect_timed_out>(this)};
   std::unique_ptr<Pipe> pipe_;  // Null once a fallback has taken it.
+  Http2Session session_;
 };
 
 }  // namespace fanout::internal

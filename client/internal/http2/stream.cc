@@ -6,7 +6,7 @@
 
 namespace fanout::internal {
 
-void Http2Stream::opened(Connection& connection, std::int32_t id) {
+void Http2Stream::opened(Http2Connection& connection, std::int32_t id) {
   connection_ = &connection;
   id_ = id;
 }
@@ -87,7 +87,7 @@ void Http2Stream::resume_sending() {
 
 void Http2Stream::pause_receiving(bool paused) {
   paused_ = paused;
-  if (!paused && unacknowledged_ >= Connection::kStreamWindow / 2) {
+  if (!paused && unacknowledged_ >= Http2Connection::kStreamWindow / 2) {
     connection_->acknowledge(id_, std::exchange(unacknowledged_, 0));
   }
 }

@@ -14,7 +14,7 @@
 
 namespace fanout::internal {
 
-class Connection;
+class Http2Connection;
 
 // An attempt on HTTP/2. It waits in its transport's queue until a connection opens it, and that
 // connection deletes it when nghttp2 closes the stream, which may be after the attempt has ended.
@@ -31,7 +31,7 @@ class Http2Stream : public QueuedExchange {
   // Before it is opened: whether anything is to follow its headers.
   bool has_body() const { return sending_ != Sending::kDone; }
 
-  void opened(Connection& connection, std::int32_t id);
+  void opened(Http2Connection& connection, std::int32_t id);
 
   // Fills `frame` with the request's next bytes. Returns how many, and sets `last` with the last.
   // Nothing if there are none for now.
@@ -86,7 +86,7 @@ class Http2Stream : public QueuedExchange {
   void conclude(Outcome outcome, bool end_of_stream);
 
   std::span<const std::byte> footprint_;
-  Connection* connection_ = nullptr;  // Null while it is queued.
+  Http2Connection* connection_ = nullptr;  // Null while it is queued.
   std::int32_t id_ = 0;
 
   Sending sending_ = Sending::kOpen;

@@ -14,11 +14,11 @@
 namespace fanout::internal {
 namespace {
 
-using Phase = Connection::Phase;
+using Phase = Http2Connection::Phase;
 
 // The connections to one address. Attempts wait in one queue, and at the end of each turn go to
 // whichever connection has room.
-class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::Owner {
+class Http2Transport final : public Transport, Http2Connection::Owner, AttemptQueue::Owner {
  public:
   Http2Transport(const Http2Dialect& dialect, Scheduler& loop, Address address,
                  std::shared_ptr<const ConnectionOptions> options, Callback changed,
@@ -73,7 +73,7 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
     if (state() != ConnectionState::kReady) queue_.return_all();
   }
 
-  void fill(Connection& connection, TimePoint time) {
+  void fill(Http2Connection& connection, TimePoint time) {
     const std::size_t room_elsewhere = room() - connection.free_streams();
     while (connection.can_open(time)) {
       auto* stream =
@@ -97,13 +97,14 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
   }
 
   void dial() {
-    connections_.push_back(std::make_unique<Connection>(loop_, address_, *options_,
-                                                        dialect_.new_headers(*options_, address_),
-                                                        static_cast<Connection::Owner&>(*this)));
+    connections_.push_back(std::make_unique<Http2Connection>(
+        loop_, address_, *options_, dialect_.new_headers(*options_, address_),
+        static_cast<Http2Connection::Owner&>(*this)));
     connectivity_.dial_started();
   }
 
-  void connection_changed(Connection& connection, Phase was, const absl::Status& cause) override {
+  void connection_changed(Http2Connection& connection, Phase was,
+                          const absl::Status& cause) override {
     request_flush();
     if (connection.phase() == Phase::kOpen) {
       stream_limit_ = connection.stream_limit();
@@ -131,7 +132,7 @@ class Http2Transport final : public Transport, Connection::Owner, AttemptQueue::
   std::size_t stream_limit_ = 0;  // Of the latest connection.
   Duration keepalive_interval_;
   AttemptQueue queue_{*this};
-  std::vector<std::unique_ptr<Connection>> connections_;
+  std::vector<std::unique_ptr<Http2Connection>> connections_;
   Hook flush_job_{Callback::to<&Http2Transport::flush>(this)};
 };
 

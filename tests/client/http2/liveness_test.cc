@@ -252,7 +252,7 @@ TEST_F(HeaderSizeTest, HeadersWithoutEndCloseTheConnectionAndNameTheSize) {
   });
 }
 
-struct Filtered final : internal::HeaderFilter::Listener {
+struct Filtered final : internal::HeaderFilter::Receiver {
   bool filtered(std::string_view bytes) override {
     output += bytes;
     return true;

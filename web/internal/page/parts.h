@@ -41,6 +41,9 @@ struct Parts {
   // Suspends for a slow reader, and while too much waits behind the parts before `page`.
   static void keep_pace(Page& page) { page.response_.keep_pace(page.part_); }
 
+  // For a route that is no page: see route_protocol.h.
+  static Sink& sink(Page& page) { return page.response_.sink(); }
+
   // Page::section or Page::defer.
   template <class Render>
   static Task<void> start(Page& page, PartSpec spec, Render render,

@@ -76,6 +76,7 @@ class ResponseWriter {
 
   // For parts.cc. The response does not end until each part that has begun has ended.
   [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] Sink& sink() const { return sink_; }
   [[nodiscard]] bool can_defer();
   void begin_section(Part& parent, Part& part);
   void begin_block(Part& parent, Part& part, Block::Kind kind, std::string placeholder,

@@ -1,5 +1,6 @@
 #include "fanout/web/internal/routing/pipeline.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,6 +9,7 @@
 #include "fanout/loop/log.h"
 #include "fanout/web/internal/http_status.h"
 #include "fanout/web/internal/page/response_writer.h"
+#include "fanout/web/internal/route_protocol.h"
 #include "fanout/web/internal/routing/decoded_body.h"
 #include "fanout/web/internal/routing/failure.h"
 
@@ -42,6 +44,11 @@ PipelineResult Pipeline::run() const {
   const RouterOptions& options = table_.options();
   Duration timeout = options.request_timeout;
   if (match_.route != nullptr) timeout = match_.route->info.options.timeout.value_or(timeout);
+  if (match_.route != nullptr && match_.route->info.options.protocol) {
+    if (const auto asked = match_.route->info.options.protocol->timeout(request_)) {
+      timeout = std::min(timeout, fanout::internal::after(sink_.arrived(), *asked) - now());
+    }
+  }
 
   std::optional<ResponseWriter> response(std::in_place, request_, sink_, options.gzip,
                                          ResponseHead());

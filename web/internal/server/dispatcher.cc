@@ -1,19 +1,16 @@
 #include "fanout/web/internal/server/dispatcher.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <ctime>
 #include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
-#include "fanout/web/internal/server/connection.h"
+#include "fanout/web/internal/server/server_request.h"
 
 namespace fanout::web::internal {
 namespace {
 
 using fanout::internal::Metric;
-using Activity = ConnectionSet::Activity;
 
 constexpr Metric kConnections{Metric::Type::kGauge, "fanout_http_connections",
                               "Connections that a Server has open."};
@@ -39,86 +36,84 @@ Dispatcher::Dispatcher(ServerState& server, fanout::internal::Scheduler& schedul
       queue_(
           server.options.max_queue_wait, server.router.route_count() + 1,
           [&scheduler] { return scheduler.now(); }, thread_cpu_time),
+      backlogs_(scheduler, server.options.write_timeout,
+                server.options.max_unsent_bytes / server.options.threads,
+                [this] { refusals_.add(Refusal::kUnsentLimit, {}); }),
       refusals_(scheduler),
       open_connections_(kConnections),
       requests_in_flight_(kInFlight),
       queue_wait_(kQueueWait) {}
 
-void Dispatcher::adopt(int socket, std::string peer_address, bool is_ipv6) {
-  using boost::asio::ip::tcp;
-  Socket adopted(scheduler_.io_context());
-  boost::system::error_code error;
-  adopted.assign(is_ipv6 ? tcp::v6() : tcp::v4(), socket, error);
-  if (error) {
-    ::close(socket);
-    return;
-  }
-  const auto connection =
-      std::make_shared<Connection>(*this, std::move(adopted), std::move(peer_address));
-  connection->open();
-  if (server_.limits.has_too_many_connections()) evict_one();
+void Dispatcher::adopt(int socket, std::string peer_address) {
+  server_.limits.add_connection();
+  open_connections_.add();
+  new ServerConnection(*this, socket, std::move(peer_address));
+  // The newest connection is spare too, so it is itself the one to go if all the others are busy.
+  if (server_.limits.has_too_many_connections()) spare_.front()->item.evict();
 }
 
-// The newest connection is idle too, so it is itself the one to go if all the others are busy.
-void Dispatcher::evict_one() {
-  const ConnectionSet::Member* quietest = connections_.quietest(Activity::kIdle);
-  const ConnectionSet::Member* reading = connections_.quietest(Activity::kReading);
-  if (reading != nullptr && (quietest == nullptr || reading->last_active < quietest->last_active)) {
-    quietest = reading;
-  }
-  if (quietest != nullptr) quietest->connection->evict(Refusal::kConnectionLimit);
+void Dispatcher::note_activity(Listed<ServerConnection>& connection, bool is_busy) {
+  connection.unlink();
+  (is_busy ? busy_ : spare_).push_back(connection);
 }
 
-bool Dispatcher::make_room_for_bytes(const Connection& asker, std::size_t bytes) {
+void Dispatcher::remove(Listed<ServerConnection>& connection) {
+  server_.limits.remove_connection();
+  open_connections_.add(-1);
+  connection.unlink();
+}
+
+void Dispatcher::note_arriving(Listed<ServerRequest>& request) {
+  request.unlink();
+  arriving_.push_back(request);
+}
+
+bool Dispatcher::make_room_for_bytes(const std::size_t& bytes, const ServerRequest& asker) {
   while (server_.limits.has_too_many_bytes(bytes)) {
-    const ConnectionSet::Member& quietest = *connections_.quietest(Activity::kReading);
-    if (quietest.connection.get() == &asker) return false;
-    if (scheduler_.now() - quietest.last_active < kStalled) return false;
-    quietest.connection->evict(Refusal::kBufferLimit);
+    if (arriving_.empty()) return false;
+    ServerRequest& quietest = arriving_.front()->item;
+    if (&quietest == &asker || scheduler_.now() - quietest.last_received() < kStalled) return false;
+    quietest.refuse(Refusal::kBufferLimit);
   }
   return true;
 }
 
+// Connections move between the lists meanwhile, but none is deleted before the end of the turn.
+std::vector<ServerConnection*> Dispatcher::connections() const {
+  std::vector<ServerConnection*> all;
+  for (const auto* list : {&spare_, &busy_}) {
+    for (auto* each = list->front(); each != nullptr; each = list->next(*each)) {
+      all.push_back(&each->item);
+    }
+  }
+  return all;
+}
+
 void Dispatcher::drain() {
   is_draining_ = true;
-  for (const auto& connection : connections_.all()) connection->drain();
+  for (ServerConnection* connection : connections()) connection->drain();
 }
 
 void Dispatcher::close_all() {
-  for (const auto& connection : connections_.all()) connection->close();
+  for (ServerConnection* connection : connections()) connection->close();
 }
 
-ConnectionSet::Handle Dispatcher::add(std::shared_ptr<Connection> connection) {
-  server_.limits.add_connection();
-  open_connections_.add();
-  return connections_.add(std::move(connection));
-}
-
-void Dispatcher::remove(Connection& connection, ConnectionSet::Handle handle) {
-  server_.limits.remove_connection();
-  open_connections_.add(-1);
-  queue_.remove(connection);
-  connections_.remove(handle);
-}
-
-void Dispatcher::enqueue(Connection& connection, const RouteInfo* route, TimePoint arrived) {
-  queue_.push(connection, slot_of(route), is_sheddable(route), arrived);
+void Dispatcher::enqueue(RequestQueue::Entry& request, const RouteInfo* route, TimePoint arrived) {
+  queue_.push(request, slot_of(route), is_sheddable(route), arrived);
   request_round();
 }
 
-std::optional<Refusal> Dispatcher::start_request(const RouteInfo* route, std::size_t bytes,
-                                                 Duration waited) {
-  if (const auto refusal = server_.limits.start_request(route, bytes)) return refusal;
+std::optional<Refusal> Dispatcher::start_request(const Demand& demand, Duration waited) {
+  if (const auto refusal = server_.limits.start_request(demand)) return refusal;
   requests_in_flight_.add();
   if (fanout::internal::counts_metrics()) queue_wait_.observe(waited);
   return std::nullopt;
 }
 
-void Dispatcher::end_request(const Connection& connection, const RouteInfo* route,
-                             std::size_t bytes) {
-  server_.limits.end_request(route, bytes);
+void Dispatcher::end_request(const RequestQueue::Entry& request, const Demand& demand) {
+  server_.limits.end_request(demand);
   requests_in_flight_.add(-1);
-  queue_.finished(connection);
+  queue_.finished(request);
   if (round_timer_.armed()) request_round();  // The pacer may have room again.
 }
 

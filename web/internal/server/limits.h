@@ -10,15 +10,29 @@
 
 namespace fanout::web::internal {
 
+// What one request takes while it is served.
+struct Demand {
+  const RouteInfo* route = nullptr;  // Null if it has none.
+  std::size_t bytes = 0;             // Of max_buffered_bytes.
+  bool takes_connection = false;     // As in HTTP/1.
+};
+
+// Each connection may hold 16 KiB outside max_buffered_bytes, so that uploads cannot shut out
+// ordinary requests. The rest counts in whole pages, so that loops seldom touch the shared count.
+inline std::size_t counted_part_of(std::size_t bytes) {
+  constexpr std::size_t kUncounted = std::size_t{16} * 1024;
+  constexpr std::size_t kPage = 4096;
+  return bytes > kUncounted ? (bytes - kUncounted) / kPage * kPage : 0;
+}
+
 // How much of each bounded thing a whole server is using. Thread-safe.
 class Limits {
  public:
   Limits(const ServerOptions& options, std::size_t routes);
 
-  // Counts a request as in flight, or says why it may not be. `route` is null if it has none, and
-  // `bytes` is what it holds of max_buffered_bytes.
-  [[nodiscard]] std::optional<Refusal> start_request(const RouteInfo* route, std::size_t bytes);
-  void end_request(const RouteInfo* route, std::size_t bytes);
+  // Counts a request as in flight, or says why it may not be.
+  [[nodiscard]] std::optional<Refusal> start_request(const Demand& demand);
+  void end_request(const Demand& demand);
 
   void add_connection() { ++connections_; }
   void remove_connection() { --connections_; }
@@ -45,6 +59,7 @@ class Limits {
   const std::size_t max_buffered_bytes_;
   std::atomic<std::size_t> connections_ = 0;
   std::atomic<std::size_t> requests_ = 0;
+  std::atomic<std::size_t> connections_taken_ = 0;  // By those requests.
   std::atomic<std::size_t> buffered_bytes_ = 0;
   std::vector<RouteUse> by_route_;
 };

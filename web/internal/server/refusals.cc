@@ -17,7 +17,7 @@ using fanout::internal::Series;
 using fanout::internal::to_absl;
 
 constexpr Metric kRefusals{Metric::Type::kCounter, "fanout_http_refusals_total",
-                           "Requests that a Server ended before any handler saw them."};
+                           "Requests that a Server itself refused or cut short."};
 
 constexpr Duration kLogInterval = std::chrono::seconds(5);
 
@@ -40,6 +40,7 @@ constexpr auto kDescriptions = std::to_array<Description>({
     {503, "request_limit", "the server has reached max_requests_in_flight"},
     {503, "connection_limit", "the server has reached max_connections, or its limit on open files"},
     {503, "buffer_limit", "unfinished requests have reached max_buffered_bytes"},
+    {503, "unsent_limit", "responses that wait for their clients have reached max_unsent_bytes"},
     {503, "no_stack", "there is no memory for another coroutine's stack"},
 });
 static_assert(kDescriptions.size() == static_cast<std::size_t>(Refusal::kNoStack) + 1);
@@ -51,6 +52,10 @@ const Description& describe(Refusal refusal) {
 }  // namespace
 
 int status_of(Refusal refusal) { return describe(refusal).status; }
+
+std::string too_large(std::string_view part, std::size_t limit) {
+  return absl::StrCat("The request's ", to_absl(part), " is over ", limit, " bytes.");
+}
 
 RefusalLog::RefusalLog(fanout::internal::Scheduler& scheduler) : scheduler_(scheduler) {
   for (const Description& description : kDescriptions) {

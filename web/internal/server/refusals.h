@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -16,7 +17,7 @@ class Scheduler;
 
 namespace fanout::web::internal {
 
-// Why the server itself ended a request, before any handler saw it.
+// Why the server itself ended a request. All but kUnsentLimit come before any handler.
 enum class Refusal : std::uint8_t {
   kMalformed,
   kTooSlow,
@@ -29,10 +30,14 @@ enum class Refusal : std::uint8_t {
   kRequestLimit,
   kConnectionLimit,
   kBufferLimit,
+  kUnsentLimit,
   kNoStack,
 };
 
 int status_of(Refusal refusal);
+
+// The reason to give when the `part` of a request, its "header" or "body", is over `limit`.
+std::string too_large(std::string_view part, std::size_t limit);
 
 // Counts one loop's refusals, and logs those that an operator should act on. The first is logged at
 // once, and those that follow as a count every few seconds.

@@ -2,12 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "fanout/web/internal/server/refusals.h"
 #include "fanout/web/request.h"
 
 namespace fanout::web::internal {
@@ -18,12 +17,19 @@ class RequestParser {
   // kIdle lasts until the first byte of a request. Blank lines between requests do not count.
   enum class State : std::uint8_t { kIdle, kHead, kBody, kComplete, kRefused };
 
-  // Called once a head has been accepted. It may give a limit for that request's body, in place of
-  // `max_body_bytes`.
-  using OnHead = std::function<std::optional<std::size_t>()>;
+  class Consumer {
+   public:
+    // The head has been accepted. Returns the limit on the body.
+    virtual std::size_t take_head() = 0;
+    virtual void take_body(std::string_view bytes) = 0;
 
-  RequestParser(Request& request, std::size_t max_header_bytes, std::size_t max_body_bytes,
-                OnHead on_head = {});
+   protected:
+    ~Consumer() = default;
+  };
+
+  // The body goes into the Request, or else to `consumer`.
+  RequestParser(Request& request, std::size_t max_header_bytes, std::size_t max_body_bytes);
+  RequestParser(Request& request, std::size_t max_header_bytes, Consumer& consumer);
   ~RequestParser();
   RequestParser(const RequestParser&) = delete;
   RequestParser& operator=(const RequestParser&) = delete;
@@ -42,7 +48,8 @@ class RequestParser {
   [[nodiscard]] std::size_t request_bytes() const { return head_bytes() + request_.body().size(); }
 
   // In kRefused: the status to answer with, and why.
-  [[nodiscard]] int refusal_status() const { return refusal_status_; }
+  [[nodiscard]] Refusal refusal() const { return refusal_; }
+  [[nodiscard]] int refusal_status() const { return status_of(refusal_); }
   [[nodiscard]] std::string_view refusal_reason() const { return refusal_reason_; }
 
   // From kBody on.
@@ -53,19 +60,17 @@ class RequestParser {
   class Beast;
 
   void check_head();
-  void limit_body();
-  void refuse_body();
-  void refuse(int status, std::string reason);
+  void begin();
+  void refuse(Refusal refusal, std::string reason);
 
   Request& request_;
   std::size_t max_header_bytes_;
-  std::size_t max_body_bytes_;
-  OnHead on_head_;
+  std::size_t body_limit_ = 0;
+  Consumer* consumer_ = nullptr;
   std::unique_ptr<Beast> beast_;
   State state_ = State::kIdle;
-  std::size_t body_limit_ = 0;
   std::size_t head_bytes_ = 0;
-  int refusal_status_ = 0;
+  Refusal refusal_ = Refusal::kMalformed;
   std::string refusal_reason_;
 };
 

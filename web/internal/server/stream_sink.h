@@ -1,58 +1,58 @@
 #pragma once
 
-#include <boost/asio/buffer.hpp>
-#include <boost/beast/core/stream_traits.hpp>
-#include <boost/system/error_code.hpp>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
-#include "fanout/web/internal/server/http1_sink.h"
+#include "fanout/loop/internal/wait_list.h"
+#include "fanout/web/internal/server/backlog.h"
+#include "fanout/web/internal/server/http1_framer.h"
+#include "fanout/web/sink.h"
 
 namespace fanout::web::internal {
 
-// The socket at the bottom of an Asio or Beast stream.
-template <class Stream>
-auto& socket_of(Stream& stream) {
-  auto& lowest = boost::beast::get_lowest_layer(stream);
-  if constexpr (requires { lowest.socket(); }) {
-    return lowest.socket();
-  } else {
-    return lowest;
-  }
-}
-
-// An Http1Sink that writes to an Asio stream of the loop's io_context.
-template <class Stream>
-class StreamSink final : public Http1Sink {
+// Writes one HTTP/1 response to a stream that is the user's, and so cannot be a Pipe: see beast.h.
+// It closes the socket if the client takes nothing for `write_timeout`. Call finish() at the end.
+class StreamSink : public Sink, Backlog {
  public:
-  StreamSink(fanout::internal::Scheduler& scheduler, Stream& stream, Http1Framer framer,
-             Duration write_timeout)
-      : Http1Sink(scheduler, framer, write_timeout), stream_(stream) {}
+  StreamSink(fanout::internal::Scheduler& scheduler, Http1Framer framer, Duration write_timeout)
+      : framer_(framer), backlogs_(scheduler, write_timeout) {}
+
+  void start(int status, const Headers& headers, std::optional<std::size_t> length) final;
+  void write(std::string_view bytes, bool last) final;
+  void abort() final { is_aborted_ = true; }
+  void drain() final;
+
+  // Suspends until all has been sent. True if the connection can carry another request.
+  bool finish();
+
+ protected:
+  // Ends the write that start_write() began.
+  void write_ended(bool failed, std::size_t size);
 
  private:
-  std::size_t write_now([[maybe_unused]] std::string_view bytes) override {
-    if constexpr (requires { stream_.non_blocking(); }) {
-      boost::system::error_code ignored;  // start_write() will meet the same error.
-      if (stream_.non_blocking()) return stream_.write_some(boost::asio::buffer(bytes), ignored);
-    }
-    return 0;
-  }
+  enum class State : std::uint8_t { kIdle, kSending, kBroken };
 
-  void start_write(std::string_view bytes) override {
-    stream_.async_write_some(boost::asio::buffer(bytes),
-                             [this](boost::system::error_code error, std::size_t size) {
-                               write_ended(error.failed(), size);
-                             });
-  }
+  virtual void start_write(std::string_view bytes) = 0;
+  virtual int descriptor() = 0;
+  virtual void close() = 0;
 
-  int descriptor() override { return socket_of(stream_).native_handle(); }
+  std::uint64_t measure_progress() final;
+  void cut() final;
+  void send_more();
 
-  void close() override {
-    boost::system::error_code ignored;
-    socket_of(stream_).close(ignored);
-  }
-
-  Stream& stream_;
+  Http1Framer framer_;
+  Backlogs backlogs_;
+  State state_ = State::kIdle;
+  bool is_aborted_ = false;
+  std::string sending_;  // Must not move while a write is pending.
+  std::string_view unsent_;
+  std::string queued_;
+  std::uint64_t written_ = 0;
+  int blind_checks_ = 0;
+  fanout::internal::WaitList on_sent_;
 };
 
 }  // namespace fanout::web::internal

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
+#include <functional>
 
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/loop.h"
@@ -19,8 +20,8 @@ thread_local const Worker* worker_of_this_thread = nullptr;
 
 }  // namespace
 
-Worker::Worker(boost::asio::ip::tcp::acceptor& port, Listener::Group& listeners)
-    : listener_(io_, port, listeners) {}
+Worker::Worker(boost::asio::ip::tcp::acceptor& port, fanout::internal::Acceptor::Peers& acceptors)
+    : acceptor_(io_, port, acceptors) {}
 
 const Worker* Worker::current() { return worker_of_this_thread; }
 
@@ -61,7 +62,7 @@ void Worker::run_start_hooks() {
 
 void Worker::start_serving() {
   phase_ = Phase::kServing;
-  listener_.start(*dispatcher_);
+  acceptor_.start(*scheduler_, std::bind_front(&Dispatcher::adopt, &*dispatcher_));
 }
 
 void Worker::shut_down(Duration grace, Duration delay) {
@@ -79,7 +80,7 @@ void Worker::shut_down(Duration grace, Duration delay) {
 void Worker::drain() {
   if (phase_ == Phase::kDraining) return;
   phase_ = Phase::kDraining;
-  listener_.stop_accepting();
+  acceptor_.stop_accepting();
   dispatcher_->drain();
   scheduler_->cancel_background();
   shutdown_.request_stop();
@@ -90,14 +91,14 @@ void Worker::stop() {
   phase_ = Phase::kStopped;
   drain_timer_.cancel();
   stop_timer_.cancel();
-  listener_.close();
+  acceptor_.close();
   dispatcher_->close_all();
   shutdown_.request_stop();
 }
 
 bool Worker::has_finished() const {
   if (phase_ == Phase::kStopped || failure_) return true;
-  return phase_ == Phase::kDraining && !listener_.has_handoffs() &&
+  return phase_ == Phase::kDraining && !acceptor_.has_handoffs() &&
          !dispatcher_->has_connections() && scheduler_->has_finished();
 }
 

@@ -8,19 +8,19 @@
 #include <stop_token>
 
 #include "fanout/loop/internal/scheduler/timer.h"
+#include "fanout/net/acceptor.h"
 #include "fanout/web/internal/server/dispatcher.h"
-#include "fanout/web/internal/server/listener.h"
 #include "fanout/web/internal/server/server_state.h"
 
-// This folder is the HTTP/1.1 server. Each loop has a Worker, which starts and stops it; a
-// Listener, which accepts; and a Dispatcher, which holds a Connection for each client and the
-// RequestQueue that decides which of their requests start and which are refused.
+// This folder is the server. Each loop has a Worker, which starts and stops it, and a Dispatcher.
+// That has a ServerConnection for each client, whose codec turns bytes into ServerRequests, and the
+// RequestQueue that decides which of those start and which are refused.
 namespace fanout::web::internal {
 
 // The life of one loop of a server.
 class Worker {
  public:
-  Worker(boost::asio::ip::tcp::acceptor& port, Listener::Group& listeners);
+  Worker(boost::asio::ip::tcp::acceptor& port, fanout::internal::Acceptor::Peers& acceptors);
 
   // The worker whose loop runs the caller, or null.
   static const Worker* current();
@@ -49,7 +49,7 @@ class Worker {
   [[nodiscard]] bool has_finished() const;
 
   boost::asio::io_context io_{1};
-  Listener listener_;
+  fanout::internal::Acceptor acceptor_;
   Phase phase_ = Phase::kStarting;
   std::stop_source shutdown_;
   std::exception_ptr failure_;

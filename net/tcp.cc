@@ -1,4 +1,4 @@
-#include "fanout/web/internal/server/tcp.h"
+#include "fanout/net/tcp.h"
 
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -9,7 +9,7 @@
 
 #include <chrono>
 
-namespace fanout::web::internal {
+namespace fanout::internal {
 
 Duration time_since_last_byte(int socket) {
   tcp_info info{};
@@ -23,9 +23,9 @@ bool peer_has_closed(int socket) {
   return poll(&question, 1, /*timeout=*/0) > 0;
 }
 
-std::size_t unacknowledged_bytes(int socket) {
+std::optional<std::size_t> unacknowledged_bytes(int socket) {
   int bytes = 0;
-  ioctl(socket, SIOCOUTQ, &bytes);
+  if (ioctl(socket, SIOCOUTQ, &bytes) != 0) return std::nullopt;
   return static_cast<std::size_t>(bytes);
 }
 
@@ -34,4 +34,4 @@ void reset_on_close(int socket) {
   setsockopt(socket, SOL_SOCKET, SO_LINGER, &no_linger, sizeof no_linger);
 }
 
-}  // namespace fanout::web::internal
+}  // namespace fanout::internal

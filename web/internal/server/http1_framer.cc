@@ -1,4 +1,4 @@
-#include "fanout/web/internal/server/http1.h"
+#include "fanout/web/internal/server/http1_framer.h"
 
 #include <absl/time/time.h>
 
@@ -17,27 +17,25 @@ void append_number(std::string& out, std::size_t number, int base = 10) {
   out.append(digits.data(), end - digits.data());
 }
 
-std::string_view date_line() {
+}  // namespace
+
+std::string_view http_date() {
   thread_local std::time_t formatted_at = 0;
-  thread_local std::array<char, sizeof("Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n") - 1> line{};
+  thread_local std::array<char, sizeof("Thu, 01 Jan 1970 00:00:00 GMT") - 1> date{};
   if (const std::time_t now = std::time(nullptr); now != formatted_at) {
     formatted_at = now;
-    absl::FormatTime("Date: %a, %d %b %Y %H:%M:%S GMT\r\n", absl::FromTimeT(now),
-                     absl::UTCTimeZone())
-        .copy(line.data(), line.size());
+    absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", absl::FromTimeT(now), absl::UTCTimeZone())
+        .copy(date.data(), date.size());
   }
-  return {line.data(), line.size()};
+  return {date.data(), date.size()};
 }
-
-}  // namespace
 
 void Http1Framer::head(std::string& out, int status, const Headers& headers,
                        std::optional<std::size_t> length) {
-  head_is_framed_ = true;
   out += "HTTP/1.1 ";
   append_number(out, status);
-  out.append(" ").append(status_text(status)).append("\r\n");
-  out.append(date_line()).append(headers.lines());
+  out.append(" ").append(status_text(status)).append("\r\nDate: ");
+  out.append(http_date()).append("\r\n").append(headers.lines());
   if (length) {
     out += "Content-Length: ";
     append_number(out, *length);
@@ -52,16 +50,17 @@ void Http1Framer::head(std::string& out, int status, const Headers& headers,
   out += "\r\n";
 }
 
-void Http1Framer::body(std::string& out, std::string_view bytes, bool last) const {
-  if (framing_ != Framing::kChunks) {
-    out += bytes;
-    return;
-  }
-  if (!bytes.empty()) {
-    append_number(out, bytes.size(), 16);
-    out.append("\r\n").append(bytes).append("\r\n");
-  }
-  if (last) out += "0\r\n\r\n";
+void Http1Framer::before_piece(std::string& out, std::size_t size) const {
+  if (framing_ != Framing::kChunks || size == 0) return;
+  append_number(out, size, 16);
+  out += "\r\n";
+}
+
+void Http1Framer::after_piece(std::string& out, std::size_t size, bool last,
+                              std::string_view trailer_lines) const {
+  if (framing_ != Framing::kChunks) return;
+  if (size > 0) out += "\r\n";
+  if (last) out.append("0\r\n").append(trailer_lines).append("\r\n");
 }
 
 }  // namespace fanout::web::internal

@@ -10,6 +10,9 @@
 
 namespace fanout::web::internal {
 
+// The value of a Date header, for now. It lasts until this thread's next call.
+std::string_view http_date();
+
 // Frames one response for HTTP/1.0 or 1.1. Each function appends to `out`.
 class Http1Framer {
  public:
@@ -18,13 +21,14 @@ class Http1Framer {
 
   void head(std::string& out, int status, const Headers& headers,
             std::optional<std::size_t> length);
-  void body(std::string& out, std::string_view bytes, bool last) const;
+
+  // These go around each piece of the body. Only chunks can carry `trailer_lines`.
+  void before_piece(std::string& out, std::size_t size) const;
+  void after_piece(std::string& out, std::size_t size, bool last,
+                   std::string_view trailer_lines = {}) const;
 
   // Whether another request may follow.
   [[nodiscard]] bool keep_alive() const { return keep_alive_; }
-  void close_after() { keep_alive_ = false; }
-  // Does nothing once the head has told the client that it may send another.
-  void close_unless_promised() { keep_alive_ &= head_is_framed_; }
 
   // Whether only the closing of the connection ends the body, so that a cut one looks whole.
   [[nodiscard]] bool ends_by_closing() const { return framing_ == Framing::kClose; }
@@ -35,7 +39,6 @@ class Http1Framer {
   bool is_http_1_1_;
   bool is_head_;
   bool keep_alive_;
-  bool head_is_framed_ = false;
   Framing framing_ = Framing::kLength;
 };
 
