@@ -1,7 +1,5 @@
 #include "fanout/net/pipe.h"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -101,10 +99,9 @@ std::uint64_t Pipe::measure_progress() {
 
 bool Pipe::peer_has_closed() const { return !socket_ || internal::peer_has_closed(descriptor()); }
 
-void Pipe::end_sending() {
+void Pipe::end_tls() {
   if (tls_) tls_->send_close_notify();
   flush();
-  shutdown(descriptor(), SHUT_WR);
 }
 
 void Pipe::close() {

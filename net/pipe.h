@@ -91,8 +91,8 @@ class Pipe final : SocketEvents {
   // Asks the kernel, which may know before the listener has heard.
   bool peer_has_closed() const;
 
-  // Tells the peer that it has had everything. Only while writable.
-  void end_sending();
+  // Under TLS, tells the peer that it has had everything.
+  void end_tls();
 
   void close();
 

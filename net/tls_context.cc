@@ -76,7 +76,6 @@ TlsContext::ContextPtr TlsContext::load() const {
   if (context == nullptr) throw std::bad_alloc();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
-  SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");  // What HTTP/2 allows in 1.2.
 #ifndef OPENSSL_IS_BORINGSSL
   SSL_CTX_set_ciphersuites(
       context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
@@ -109,6 +108,7 @@ void TlsContext::set_up_client(SSL_CTX* context) const {
 }
 
 void TlsContext::set_up_server(SSL_CTX* context) const {
+  SSL_CTX_set_cipher_list(context, kHttp2Suites);
   SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
   // An idle connection holds no buffers, and the roots for clients are no part of our own chain.
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);

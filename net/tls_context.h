@@ -18,6 +18,9 @@ struct FreeWith {
 };
 using SslPtr = std::unique_ptr<SSL, FreeWith<SSL_free>>;
 
+// What HTTP/2 allows in TLS 1.2.
+inline constexpr const char* kHttp2Suites = "ECDHE+AESGCM:ECDHE+CHACHA20";
+
 // The first error in this thread's OpenSSL queue, which is then emptied.
 std::string take_openssl_error();
 

@@ -63,10 +63,8 @@ void TlsSession::send_hello(std::string server_name, std::string_view protocols)
   expect_server(*ssl_, server_name_);
   SSL_set_alpn_protos(ssl_.get(), reinterpret_cast<const unsigned char*>(protocols.data()),
                       static_cast<unsigned>(protocols.size()));
-  // HTTP/1.1 is spoken by older servers too, and may use suites that HTTP/2 forbids.
-  if (protocols.ends_with("http/1.1")) {
-    SSL_set_cipher_list(ssl_.get(), "ECDHE+AESGCM:ECDHE+CHACHA20:HIGH:!aNULL:!PSK:!SRP");
-  }
+  // Older servers speak HTTP/1.1 too, so with that on offer the system's default suites stay.
+  if (protocols == "\2h2") SSL_set_cipher_list(ssl_.get(), kHttp2Suites);
   const auto note_request = [](SSL* /*ssl*/, void* session) noexcept {
     static_cast<TlsSession*>(session)->certificate_requested_ = true;
     return 1;

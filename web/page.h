@@ -68,6 +68,10 @@ class Page {
   void add_header(std::string_view name, std::string_view value);  // Repeats.
   void cookie(std::string_view name, std::string_view value, const CookieOptions& options = {});
   void redirect(std::string_view location, int code = 303);
+  // Has the browser fetch `url` early: by 103 Early Hints at once over HTTP/2, and by a Link
+  // header. `as` is style, script, module, font, image or fetch. By default the URL's extension
+  // tells.
+  void preload(std::string_view url, std::string_view as = {});
   // Sends nothing until the handler returns, so that any failure can still be a 5xx.
   void hold();
   // Makes defer() work as section() does, with no script. It is so already for crawlers, for a

@@ -95,11 +95,16 @@ class Request {
     return forwarded_for_.empty() ? peer_address_ : forwarded_for_;
   }
 
+  // The DNS names, URIs and mail addresses in the client's verified TLS certificate, or else its
+  // common name. Empty if it showed none: see ServerTls.
+  [[nodiscard]] const std::vector<std::string>& client_names() const { return client_names_; }
+
   // The rest is for hosts and tests, which fill a request in.
 
   // Empties it for the next request of a connection. Keeps the peer's address and small buffers.
   void reset(std::string_view method, std::string_view target);
   void set_peer_address(std::string_view ip_address);
+  void set_client_names(const std::vector<std::string>& names) { client_names_ = names; }
   void add_header(std::string_view name, std::string_view value) { headers_.add(name, value); }
   void reserve_body(std::size_t bytes);
   void append_body(std::string_view bytes);
@@ -126,6 +131,7 @@ class Request {
   internal::Lazy<internal::InflatedBody> inflated_;
   internal::Lazy<internal::MultipartForm> multipart_;
   std::string peer_address_;
+  std::vector<std::string> client_names_;
 
   // What routing adds.
   std::string forwarded_for_;

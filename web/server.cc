@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/loop/error.h"
+#include "fanout/net/tls_context.h"
 #include "fanout/web/draining.h"
 #include "fanout/web/internal/server/cpu_count.h"
 #include "fanout/web/internal/server/worker.h"
@@ -23,6 +25,7 @@ namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
+using fanout::internal::TlsContext;
 using internal::Worker;
 
 ServerOptions checked(ServerOptions options) {
@@ -32,8 +35,26 @@ ServerOptions checked(ServerOptions options) {
   if (options.max_queue_wait < std::chrono::milliseconds(1)) {
     throw std::invalid_argument("ServerOptions::max_queue_wait must be at least 1 ms");
   }
+  if (options.max_streams_per_connection == 0) {
+    throw std::invalid_argument("ServerOptions::max_streams_per_connection must be at least 1");
+  }
+  if (options.max_connection_age <= Duration::zero()) {
+    throw std::invalid_argument("ServerOptions::max_connection_age must be above zero");
+  }
   if (options.threads == 0) options.threads = internal::usable_cores();
   return options;
+}
+
+std::unique_ptr<TlsContext> load(const std::optional<ServerTls>& tls) {
+  if (!tls) return nullptr;
+  using enum TlsContext::ClientCertificate;
+  try {
+    return std::make_unique<TlsContext>(
+        fanout::internal::TlsFiles{tls->client_roots_file, tls->certificate_file, tls->key_file},
+        tls->require_client_certificate ? kRequired : kOptional);
+  } catch (const Error& error) {
+    throw std::invalid_argument(std::string(error.status().message()));
+  }
 }
 
 tcp::acceptor listen_on(asio::io_context& io, const ServerOptions& options) {
@@ -50,7 +71,8 @@ tcp::acceptor listen_on(asio::io_context& io, const ServerOptions& options) {
 // Runs a Worker for each loop, and passes signals and failures on to them all.
 class Server::Impl {
  public:
-  explicit Impl(const ServerOptions& options) : options_(checked(options)) {
+  explicit Impl(const ServerOptions& options)
+      : options_(checked(options)), tls_(load(options.tls)) {
     asio::io_context io;
     tcp::acceptor port = listen_on(io, options);
     port_ = port.local_endpoint().port();
@@ -63,7 +85,7 @@ class Server::Impl {
 
   void run(const Router& router) {
     if (std::exchange(has_run_, true)) throw std::logic_error("a Server runs only once");
-    internal::ServerState state{router, options_, start_hooks_, draining_};
+    internal::ServerState state{router, options_, tls_.get(), start_hooks_, draining_};
     if (signals_) await_signal();
     std::vector<std::jthread> threads;
     stop_all_if_it_throws([&] {
@@ -105,6 +127,7 @@ class Server::Impl {
   }
 
   const ServerOptions options_;
+  const std::unique_ptr<TlsContext> tls_;
   int port_ = 0;
   std::vector<std::function<void()>> start_hooks_;
   std::atomic<bool> draining_ = false;

@@ -15,11 +15,25 @@
 
 namespace fanout::web {
 
+// PEM files. They may be replaced while the server runs, and then serve each new connection.
+struct ServerTls {
+  // The server's certificate, followed by its intermediates, and its key.
+  std::string certificate_file{};
+  std::string key_file{};
+
+  // If set, a client must show a certificate that these roots vouch for: see Request::client_names.
+  std::string client_roots_file{};
+  // False also admits clients that show none.
+  bool require_client_certificate = true;
+};
+
 struct ServerOptions {
   // An address or a name. "0.0.0.0" listens on every interface.
   std::string host = "127.0.0.1";
   // Zero picks a free one.
   int port = 8080;
+  // Without it the port speaks plaintext.
+  std::optional<ServerTls> tls{};
   // Loops, each on its own thread. Zero is one for each core that the process may use.
   unsigned threads = 1;
 
@@ -34,7 +48,10 @@ struct ServerOptions {
   // than max_requests_in_flight. It is never over seven eighths of the limit on open files.
   std::optional<std::size_t> max_connections{};
 
-  // The memory that unfinished requests may hold in all, beyond 16 KiB each. Past it, an upload
+  // The requests that a client of HTTP/2 may have under way on one connection.
+  std::size_t max_streams_per_connection = 1000;
+
+  // The memory that requests may hold in all, beyond 16 KiB for each connection. Past it, an upload
   // that has stalled gets a 503, or else the one that is arriving.
   std::size_t max_buffered_bytes = std::size_t{128} * 1024 * 1024;
 
@@ -49,10 +66,13 @@ struct ServerOptions {
   // From one response, or from connecting, to the first byte of the next request. It must outlast
   // that of a load balancer in front, which is 600 s for Google's.
   Duration idle_timeout = std::chrono::seconds(620);
-  // From the first byte of a request to its last.
+  // From the first byte of a request to its last, and for a TLS handshake.
   Duration read_timeout = std::chrono::seconds(30);
   // For as long as the client takes nothing of a response.
   Duration write_timeout = std::chrono::seconds(30);
+  // At this age, give or take a tenth, a connection is told to take further requests elsewhere, so
+  // that its client finds new replicas. Those under way run to their end.
+  Duration max_connection_age = Duration::max();
   // The deadline of each request's scope.
   Duration request_timeout = RouterOptions().request_timeout;
 
@@ -69,10 +89,11 @@ struct ServerOptions {
   std::vector<std::string> trusted_proxies{};
 };
 
-// A small HTTP/1.1 server for a Router. It speaks no TLS or HTTP/2: put a proxy in front for those.
+// Serves a Router by HTTP/1.1 and HTTP/2 on one port, in plaintext or over TLS.
 class Server : public Router {
  public:
-  // Listens at once, so connections queue until run(). Throws std::system_error if it cannot.
+  // Listens at once, so connections queue until run(). Throws std::system_error if it cannot, and
+  // std::invalid_argument for an option or a file that cannot be used.
   explicit Server(const ServerOptions& options = {});
   ~Server();
 

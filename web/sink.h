@@ -37,7 +37,10 @@ class Sink {
   // page's back-pressure.
   virtual void drain() = 0;
 
-  // A host may leave the next three as they are.
+  // A host may leave the next four as they are.
+
+  // Before start(): sends a 103 response, if the client is sure to understand one.
+  virtual void send_early_hints(const Headers& /*headers*/) {}
 
   // Has `trailers` follow the last write of a response with no length, if the protocol can.
   virtual void set_trailers(const Headers& /*trailers*/) {}

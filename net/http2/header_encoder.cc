@@ -36,7 +36,7 @@ void HeaderEncoder::begin_block() {
 void HeaderEncoder::add(std::string_view name, std::string_view value) {
   // A large one would push out all that does repeat.
   if (entry_bytes(name, value) > table_limit_ / 2) return write_literal(kNotIndexed, name, value);
-  Field& field =
+  ConstantField& field =
       recent_.at((absl::Hash<absl::string_view>()(to_absl(value)) + name.size()) % recent_.size());
   if (field.value_ != value || field.name_ != name) {
     field.name_ = name;
@@ -50,7 +50,7 @@ void HeaderEncoder::add_never_indexed(std::string_view name, std::string_view va
   write_literal(kNeverIndexed, name, value);
 }
 
-void HeaderEncoder::add_slowly(Field& field) {
+void HeaderEncoder::add_slowly(ConstantField& field) {
   if (field.number_ > evicted_) return write_integer(0x80, 7, index_of(field));
   const std::size_t bytes = entry_bytes(field.name_, field.value_);
   if (bytes > table_limit_) return write_literal(kNotIndexed, field.name_, field.value_);

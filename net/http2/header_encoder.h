@@ -15,10 +15,10 @@ namespace fanout::internal {
 class HeaderEncoder {
  public:
   // A field that is sent again and again through one encoder.
-  class Field {
+  class ConstantField {
    public:
-    Field() = default;
-    Field(std::string_view name, std::string_view value) : name_(name), value_(value) {}
+    ConstantField() = default;
+    ConstantField(std::string_view name, std::string_view value) : name_(name), value_(value) {}
 
     const std::string& name() const { return name_; }
     const std::string& value() const { return value_; }
@@ -38,7 +38,7 @@ class HeaderEncoder {
   void begin_block();
   std::string_view block() const { return block_; }
 
-  void add(Field& field) {
+  void add(ConstantField& field) {
     // The usual case: an index that fits into one byte.
     if (const std::uint64_t index = index_of(field); field.number_ > evicted_ && index < 127) {
       block_ += static_cast<char>(0x80 | index);
@@ -57,9 +57,9 @@ class HeaderEncoder {
   static constexpr std::size_t kDefaultTableBytes = 4096;
 
   // The newest entry comes right after the 61 of the static table.
-  std::uint64_t index_of(const Field& field) const { return 62 + inserted_ - field.number_; }
+  std::uint64_t index_of(const ConstantField& field) const { return 62 + inserted_ - field.number_; }
 
-  void add_slowly(Field& field);
+  void add_slowly(ConstantField& field);
   void write_literal(char kind, std::string_view name, std::string_view value);
   void write_integer(unsigned char flags, int prefix_bits, std::size_t value);
   void evict_down_to(std::size_t bytes);
@@ -75,7 +75,7 @@ class HeaderEncoder {
   std::uint64_t evicted_ = 0;
 
   // By a hash of the value. Two that collide are just inserted more often.
-  std::array<Field, 128> recent_;
+  std::array<ConstantField, 128> recent_;
 };
 
 }  // namespace fanout::internal

@@ -37,7 +37,9 @@ auto new_options(Http2Session::Role role) {
   // gRPC allows spaces around a value. A client's readers apply all the rules themselves.
   nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
   nghttp2_option_set_no_http_messaging(options, role == Http2Session::Role::kClient ? 1 : 0);
-  // Its 33 resets a second are too few for a client that hedges. A server has a rule of its own.
+  // A server has one rule of its own for all floods. nghttp2's 33 resets a second are too few for a
+  // client that hedges.
+  if (role == Http2Session::Role::kServer) nghttp2_option_set_max_outbound_ack(options, SIZE_MAX);
   if (auto* volatile set_limit = &nghttp2_option_set_stream_reset_rate_limit) {
     set_limit(options, UINT64_MAX / 2, 0);
   }

@@ -41,10 +41,16 @@ class OldServer : public ::testing::Test {
   }
 };
 
-TEST_F(OldServer, IsReachedWithOnlyDheOrCbcSuites) {
-  for (const char* suite : {"DHE-RSA-AES128-GCM-SHA256", "ECDHE-RSA-AES128-SHA"}) {
-    EXPECT_EQ(get(suite, "ca.pem"), absl::OkStatus()) << suite;
+TEST_F(OldServer, IsReachedWithOnlyACbcSuite) {
+  EXPECT_EQ(get("ECDHE-RSA-AES128-SHA", "ca.pem"), absl::OkStatus());
+}
+
+TEST_F(OldServer, IsReachedWithOnlyADheSuite) {
+  const std::string suite = "DHE-RSA-AES128-GCM-SHA256";
+  if (Subprocess({"openssl", "ciphers", "-s"}).read_all().find(':' + suite) == std::string::npos) {
+    GTEST_SKIP() << "this system's OpenSSL does not allow " << suite;
   }
+  EXPECT_EQ(get(suite, "ca.pem"), absl::OkStatus());
 }
 
 TEST_F(OldServer, IsTrustedByItsIntermediateButNotByAnotherCertificate) {

@@ -52,7 +52,6 @@ Http2Connection::Http2Connection(Scheduler& loop, const Address& address,
       options_(options),
       owner_(owner),
       headers_(std::move(headers)),
-      session_(new_session()),
       keepalive_(loop, owner.keepalive_interval(), options.keepalive_timeout, *this),
       pipe_(std::make_unique<Pipe>(
           loop, address,

@@ -36,7 +36,7 @@ class RequestHeaders {
   void set_table_limit(std::size_t bytes) { encoder_.set_table_limit(bytes); }
 
  protected:
-  using Constant = HeaderEncoder::Field;
+  using Constant = HeaderEncoder::ConstantField;
 
   enum class Indexing : std::uint8_t { kAllowed, kNever };
 

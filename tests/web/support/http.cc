@@ -138,6 +138,14 @@ std::string HttpClient::read_rest() {
   return std::exchange(input_, {});
 }
 
+std::string HttpClient::read_raw(std::size_t bytes) {
+  while (input_.size() < bytes && read_more(std::size_t{1} << 14)) {
+  }
+  std::string front = input_.substr(0, bytes);
+  input_.erase(0, bytes);
+  return front;
+}
+
 HttpReply http_get(int port, const std::string& target, const std::string& headers) {
   HttpClient client(port);
   client.get(target, headers);

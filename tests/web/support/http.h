@@ -44,6 +44,9 @@ class HttpClient {
   // Everything up to the end of the connection, as it was sent.
   std::string read_rest();
 
+  // The next `bytes` as they were sent, or fewer if the connection ends.
+  std::string read_raw(std::size_t bytes);
+
   // For playing a slow client: fixes the kernel's buffer, and takes in at most `bytes`.
   void limit_receive_buffer(int bytes) const;
   void read_some(std::size_t bytes) { read_more(bytes); }

@@ -68,7 +68,7 @@ void Dispatcher::note_arriving(Listed<ServerRequest>& request) {
   arriving_.push_back(request);
 }
 
-bool Dispatcher::make_room_for_bytes(const std::size_t& bytes, const ServerRequest& asker) {
+bool Dispatcher::make_room_for_bytes(const ServerRequest& asker, std::size_t bytes) {
   while (server_.limits.has_too_many_bytes(bytes)) {
     if (arriving_.empty()) return false;
     ServerRequest& quietest = arriving_.front()->item;

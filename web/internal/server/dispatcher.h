@@ -54,9 +54,8 @@ class Dispatcher {
   // An unfinished request has just received bytes.
   void note_arriving(Listed<ServerRequest>& request);
 
-  // Whether `asker` may keep what it has. `bytes` is its connection's part of max_buffered_bytes,
-  // which shrinks if another request of that connection gives way.
-  bool make_room_for_bytes(const std::size_t& bytes, const ServerRequest& asker);
+  // Whether `asker`, which holds `bytes` of max_buffered_bytes, may keep them.
+  bool make_room_for_bytes(const ServerRequest& asker, std::size_t bytes);
 
   void enqueue(RequestQueue::Entry& request, const RouteInfo* route, TimePoint arrived);
   void dequeue(RequestQueue::Entry& request) { queue_.remove(request); }

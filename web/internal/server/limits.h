@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <optional>
@@ -44,7 +45,8 @@ class Limits {
   // Whether the other requests leave no room for one that holds `own` bytes. Its own do not count,
   // so that a body within its route's limit can always be sent to a quiet server.
   [[nodiscard]] bool has_too_many_bytes(std::size_t own) const {
-    return buffered_bytes_ - own > max_buffered_bytes_;
+    const std::size_t all = buffered_bytes_;
+    return all - std::min(all, own) > max_buffered_bytes_;
   }
 
  private:

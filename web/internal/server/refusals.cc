@@ -41,6 +41,8 @@ constexpr auto kDescriptions = std::to_array<Description>({
     {503, "connection_limit", "the server has reached max_connections, or its limit on open files"},
     {503, "buffer_limit", "unfinished requests have reached max_buffered_bytes"},
     {503, "unsent_limit", "responses that wait for their clients have reached max_unsent_bytes"},
+    {400, "tls_handshake", ""},
+    {429, "flood", "a client of HTTP/2 sent a flood of frames that ask for no work"},
     {503, "no_stack", "there is no memory for another coroutine's stack"},
 });
 static_assert(kDescriptions.size() == static_cast<std::size_t>(Refusal::kNoStack) + 1);

@@ -17,7 +17,7 @@ class Scheduler;
 
 namespace fanout::web::internal {
 
-// Why the server itself ended a request. All but kUnsentLimit come before any handler.
+// Why the server itself ended a request or a connection.
 enum class Refusal : std::uint8_t {
   kMalformed,
   kTooSlow,
@@ -31,6 +31,8 @@ enum class Refusal : std::uint8_t {
   kConnectionLimit,
   kBufferLimit,
   kUnsentLimit,
+  kHandshake,
+  kFlood,
   kNoStack,
 };
 

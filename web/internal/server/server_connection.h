@@ -83,12 +83,13 @@ class ServerConnection final : fanout::internal::Pipe::Listener, Backlog {
 
   // Sets `account`, which is one share of the memory that its requests hold, to `bytes`.
   void hold(std::size_t& account, std::size_t bytes);
-  [[nodiscard]] bool has_room_for(const ServerRequest& request);
+  [[nodiscard]] std::size_t counted_bytes() const { return counted_bytes_; }
 
  private:
   using Callback = fanout::internal::Callback;
 
   enum class Phase : std::uint8_t {
+    kShakingHands,
     kOpen,
     kFinishing,  // Its last bytes are in the backlog.
     kLingering,
@@ -97,7 +98,7 @@ class ServerConnection final : fanout::internal::Pipe::Listener, Backlog {
 
   ~ServerConnection() = default;
 
-  void pipe_opened() override { await_request(); }
+  void pipe_opened() override;
   void pipe_received(std::string_view bytes) override;
   void pipe_writable() override;
   void pipe_failed(std::string_view cause, bool orderly) override;
@@ -105,7 +106,8 @@ class ServerConnection final : fanout::internal::Pipe::Listener, Backlog {
   std::uint64_t measure_progress() override;
   void cut() override { close(); }
 
-  ServerCodec& codec();
+  void choose_codec(std::string_view bytes);
+  void retire();
   void await_request();
   void set_idle_timer();
   void timed_out();
@@ -114,8 +116,11 @@ class ServerConnection final : fanout::internal::Pipe::Listener, Backlog {
   Dispatcher& dispatcher_;
   fanout::internal::Scheduler& scheduler_;
   const std::string peer_address_;
+  std::vector<std::string> client_names_;
+  std::string opening_;  // The first bytes, while they could begin either version.
   Listed<ServerConnection> listed_{*this};
-  Phase phase_ = Phase::kOpen;
+  Phase phase_ = Phase::kShakingHands;
+  bool is_retired_ = false;
   bool lingers_ = false;
   bool input_has_ended_ = false;
   TimePoint idle_since_;
@@ -124,6 +129,7 @@ class ServerConnection final : fanout::internal::Pipe::Listener, Backlog {
   std::size_t held_bytes_ = 0;
   std::size_t counted_bytes_ = 0;  // Of those, towards max_buffered_bytes.
   fanout::internal::Timer timer_{Callback::to<&ServerConnection::timed_out>(this)};
+  fanout::internal::Timer age_timer_{Callback::to<&ServerConnection::retire>(this)};
   fanout::internal::Hook clean_up_{Callback::to<&ServerConnection::clean_up>(this)};
   fanout::internal::Pipe pipe_;
   std::unique_ptr<ServerCodec> codec_;

@@ -98,7 +98,9 @@ void ServerRequest::all_received(std::size_t head_bytes) {
 bool ServerRequest::keeps_its_bytes(std::size_t head_bytes) {
   head_bytes_ = kOwnBytes + head_bytes;
   connection_.hold(held_bytes_, head_bytes_ + request().body().size() + unread_.size());
-  if (connection_.has_room_for(*this)) return true;
+  const std::size_t counted = connection_.counted_bytes();
+  if (counted == 0) return true;
+  if (dispatcher_.make_room_for_bytes(*this, is_alone() ? counted : held_bytes_)) return true;
   refuse(Refusal::kBufferLimit);
   return false;
 }

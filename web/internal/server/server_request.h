@@ -20,6 +20,9 @@ namespace fanout::web::internal {
 // of its response out.
 class ServerRequest : public Sink, public RequestQueue::Entry {
  public:
+  // How far a streamed body may run ahead of its handler.
+  static constexpr std::size_t kUnreadBodyBytes = std::size_t{256} * 1024;
+
   explicit ServerRequest(ServerConnection& connection);
   ~ServerRequest() override;
 
@@ -44,9 +47,6 @@ class ServerRequest : public Sink, public RequestQueue::Entry {
   [[nodiscard]] TimePoint arrived() const final { return arrived_; }
 
  protected:
-  // How far a streamed body may run ahead of its handler.
-  static constexpr std::size_t kUnreadBodyBytes = std::size_t{256} * 1024;
-
   // What is kept for another request, since its strings have grown to the usual sizes.
   struct Storage : fanout::internal::spares::Object {
     Request request{"", ""};
