@@ -11,7 +11,7 @@
 
 #include "fanout/loop/log.h"
 #include "fanout/loop/offload.h"
-#include "fanout/web/internal/template/library.h"
+#include "fanout/web/internal/template/load/library.h"
 #include "fanout/web/internal/template/run/run.h"
 
 namespace fanout::web {
@@ -19,16 +19,6 @@ namespace {
 
 using namespace internal::templates;
 using internal::FieldView;
-
-const CheckedPage& find_page(const Library& library, std::string_view name) {
-  if (const auto found = library.pages.find(name); found != library.pages.end())
-    return found->second;
-  if (library.parsed.contains(name)) {
-    throw TemplateError(std::string(name) + " is not a page: begin it with {% params %}");
-  }
-  throw TemplateError("there is no template " + in_quotes(name) +
-                      suggestion(name, keys_of(library.pages)));
-}
 
 const Program& find_block(const CheckedPage& page, std::string_view name) {
   const auto found = page.blocks.find(name);
@@ -72,6 +62,14 @@ ParameterValues match(const Template& page, const Program& program,
   return matched;
 }
 
+// A reload reports only what the version `before` it has not.
+void report_unused_files(const Library& library, const Library* before) {
+  for (const std::string& warning : library.warnings) {
+    if (before != nullptr && std::ranges::count(before->warnings, warning) > 0) continue;
+    fanout::internal::report(Diagnostic::Kind::kWarning, warning);
+  }
+}
+
 void show_mistake(Page& page, const std::string& mistake) {
   fanout::internal::report(Diagnostic::Kind::kWarning, mistake.substr(0, mistake.find('\n')));
   try {
@@ -88,7 +86,7 @@ void show_mistake(Page& page, const std::string& mistake) {
 
 }  // namespace
 
-class Templates::State {
+class Templates::LoadedFolder {
  public:
   void add(std::string name, Function function) {
     const std::lock_guard lock(mutex_);
@@ -115,7 +113,7 @@ class Templates::State {
     std::string mistake;
     try {
       if (version->reload) version = read(*version);
-      const CheckedPage& checked = find_page(*version->library, name);
+      const CheckedPage& checked = version->library->page(name);
       program = block ? &find_block(checked, *block) : &checked.whole;
       parameters = match(*checked.file, *program, values);
     } catch (const TemplateError& error) {
@@ -123,7 +121,8 @@ class Templates::State {
       mistake = error.what();
     }
     if (!mistake.empty()) return show_mistake(page, mistake);
-    run(*program, {parameters.data(), parameters.size()}, page);
+    run(*program, {parameters.data(), parameters.size()}, page,
+        {.logs_refused_urls = version->reload});
   }
 
  private:
@@ -149,6 +148,7 @@ class Templates::State {
       Functions functions = functions_;
       lock.unlock();
       version->library = std::make_shared<const Library>(std::move(files), std::move(functions));
+      report_unused_files(*version->library, known.library.get());
       lock.lock();
       // A reload must not undo a load that has overtaken it.
       if (!known.library || current_->library == known.library) current_ = version;
@@ -161,32 +161,32 @@ class Templates::State {
   std::shared_ptr<const Version> current_;
 };
 
-Templates::Templates() : state_(std::make_shared<State>()) {}
+Templates::Templates() : loaded_(std::make_shared<LoadedFolder>()) {}
 
 void Templates::add(std::string name, Function function) {
-  state_->add(std::move(name), std::move(function));
+  loaded_->add(std::move(name), std::move(function));
 }
 
 void Templates::load(const std::string& folder, const TemplateOptions& options) {
-  state_->load(folder, options);
+  loaded_->load(folder, options);
 }
 
 void Templates::render(Page& page, std::string_view name, internal::FieldViews values) const {
-  state_->render(page, name, std::nullopt, values);
+  loaded_->render(page, name, std::nullopt, values);
 }
 
 void Templates::render(Page& page, std::string_view name, std::span<const Field> values) const {
-  state_->render(page, name, std::nullopt, std::vector<FieldView>(values.begin(), values.end()));
+  loaded_->render(page, name, std::nullopt, std::vector<FieldView>(values.begin(), values.end()));
 }
 
 void Templates::render_block(Page& page, std::string_view name, std::string_view block,
                              internal::FieldViews values) const {
-  state_->render(page, name, block, values);
+  loaded_->render(page, name, block, values);
 }
 
 void Templates::render_block(Page& page, std::string_view name, std::string_view block,
                              std::span<const Field> values) const {
-  state_->render(page, name, block, std::vector<FieldView>(values.begin(), values.end()));
+  loaded_->render(page, name, block, std::vector<FieldView>(values.begin(), values.end()));
 }
 
 }  // namespace fanout::web

@@ -41,7 +41,7 @@ class Templates {
   }
 
   // Reads the folder and checks every page in it. Throws TemplateError at the first mistake, and
-  // then keeps what was loaded before.
+  // then keeps what was loaded before. A file that no page uses is only reported to the log.
   void load(const std::string& folder, const TemplateOptions& options = {});
 
   // Writes the page called `name`, and returns when all of it is written. Throws TemplateError,
@@ -59,11 +59,11 @@ class Templates {
                     std::span<const Field> values) const;
 
  private:
-  class State;
+  class LoadedFolder;
 
   void add(std::string name, internal::templates::Function function);
 
-  std::shared_ptr<State> state_;
+  std::shared_ptr<LoadedFolder> loaded_;
 };
 
 }  // namespace fanout::web

@@ -20,7 +20,7 @@ bool is_before(const Value& a, const Value& b) {
 
 }  // namespace
 
-struct Value::Entry {
+struct Value::RecordField {
   std::string name;
   Value value;
   std::size_t index_by_name = 0;  // Belongs to the record: see Value::index_by_name.
@@ -31,13 +31,13 @@ Value::Value(internal::FieldViews record) : Value(view(record).kept()) {}
 Value Value::view(internal::FieldViews record) { return of_fields(record); }
 
 Value Value::of_fields(std::span<const internal::FieldView> fields) {
-  std::vector<Entry> entries;
+  std::vector<RecordField> entries;
   entries.reserve(fields.size());
   for (const auto& field : fields) entries.push_back({std::string(field.name()), field.value()});
   return of_record(std::move(entries));
 }
 
-Value Value::of_record(std::vector<Entry> entries) {
+Value Value::of_record(std::vector<RecordField> entries) {
   std::vector<std::size_t> order(entries.size());
   std::iota(order.begin(), order.end(), 0);
   const auto name_of = [&](std::size_t index) -> const std::string& { return entries[index].name; };
@@ -46,7 +46,7 @@ Value Value::of_record(std::vector<Entry> entries) {
     throw std::invalid_argument("a record has two fields called \"" + name_of(*twice) + '"');
   }
   for (std::size_t i = 0; i < order.size(); ++i) entries[i].index_by_name = order[i];
-  auto owner = std::make_shared<const std::vector<Entry>>(std::move(entries));
+  auto owner = std::make_shared<const std::vector<RecordField>>(std::move(entries));
   Value value(Kind::kRecord, owner.get());
   value.owner_ = std::move(owner);
   return value;
@@ -74,10 +74,16 @@ Value Value::of_message(const Message& message) {
   return value;
 }
 
+Value Value::of_shared(std::shared_ptr<const void> container, const internal::Shape& shape) {
+  Value value = of_object(container.get(), shape);
+  value.owner_ = std::move(container);
+  return value;
+}
+
 Value Value::kept() const {
   if (kind_ == Kind::kRecord) {
-    std::vector<Entry> entries = record();
-    for (Entry& entry : entries) entry.value = entry.value.kept();
+    std::vector<RecordField> entries = record();
+    for (RecordField& entry : entries) entry.value = entry.value.kept();
     return of_record(std::move(entries));
   }
   if (owner_ || object_ == nullptr) return *this;
@@ -107,8 +113,8 @@ Value Value::share(Value part) const {
   return part;
 }
 
-const std::vector<Value::Entry>& Value::record() const {
-  return *static_cast<const std::vector<Entry>*>(object_);
+const std::vector<Value::RecordField>& Value::record() const {
+  return *static_cast<const std::vector<RecordField>*>(object_);
 }
 
 const internal::Shape* Value::shape() const {

@@ -121,6 +121,7 @@ class Value {
   template <class T>
   static Value view(const T& object);
   static Value view(internal::FieldViews record);
+  static Value of_shared(std::shared_ptr<const void> container, const internal::Shape& shape);
   [[nodiscard]] const internal::Shape* shape() const;
   [[nodiscard]] const void* address() const { return object_; }
   [[nodiscard]] const google::protobuf::Reflection& reflection() const {
@@ -131,8 +132,11 @@ class Value {
     return *static_cast<const fanout::internal::Handle*>(object_);
   }
 
+  // Makes `part`, which lies inside this, keep this alive.
+  [[nodiscard]] Value share(Value part) const;
+
  private:
-  struct Entry;
+  struct RecordField;
 
   Value(Kind kind, const void* object) : kind_(kind), object_(object) {}
 
@@ -155,16 +159,13 @@ class Value {
   static Value of_float(float real);
   static Value of_enum(const google::protobuf::EnumDescriptor& type, int number);
   static Value of_message(const google::protobuf::Message& message);
-  static Value of_record(std::vector<Entry> entries);
+  static Value of_record(std::vector<RecordField> entries);
   static Value of_fields(std::span<const internal::FieldView> fields);
 
   // The same, with a copy of whatever it only referred to.
   [[nodiscard]] Value kept() const;
 
-  // Makes `part`, which lies inside this, keep this alive.
-  [[nodiscard]] Value share(Value part) const;
-
-  [[nodiscard]] const std::vector<Entry>& record() const;
+  [[nodiscard]] const std::vector<RecordField>& record() const;
   [[nodiscard]] Value element_of_field(int index) const;
 
   Kind kind_ = Kind::kNull;

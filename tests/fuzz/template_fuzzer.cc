@@ -9,7 +9,7 @@
 #include "fanout/loop/log.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/promise.h"
-#include "fanout/web/internal/template/library.h"
+#include "fanout/web/internal/template/load/library.h"
 #include "fanout/web/internal/template/run/run.h"
 #include "fanout/web/testing/fetch.h"
 #include "store.pb.h"

@@ -103,16 +103,16 @@ TEST_F(Language, AResultMayPointIntoItsArguments) {
   templates_.function("rest",
                       [](const std::vector<int>& all) { return std::span(all).subspan(1); });
   templates_.function("same", [](std::string_view text) { return std::optional(text); });
+  templates_.function("by_first", [](const std::string& text) {
+    const std::string_view all = text;
+    return std::map<std::string_view, std::string_view>{{all.substr(0, 1), all.substr(1)}};
+  });
   expect_pages(
-      {{"{{ 'abcdefghijklmnopqrstuvwxyz' | halves | join('-') }}", "abcdefghijklm-nopqrstuvwxyz"},
+      {{"{{ by_first('abcdefghijklmnopqrstuvwxyz').a }}", "bcdefghijklmnopqrstuvwxyz"},
+       {"{{ 'abcdefghijklmnopqrstuvwxyz' | halves | join('-') }}", "abcdefghijklm-nopqrstuvwxyz"},
        {"{{ [1, 2, 3] | rest | join }}", "23"},
        {"{{ same(p.sku ~ p.sku) }}", "a/1a/1"}});
 }
-
-// A function that returns such a map does not compile.
-static_assert(internal::templates::holds_views<std::map<std::string_view, int>>());
-static_assert(internal::templates::holds_views<std::map<int, std::vector<std::string_view>>>());
-static_assert(!internal::templates::holds_views<std::map<std::string, std::string>>());
 
 TEST_F(Language, AMacroOrImportInABranchIsRefused) {
   save("forms.html", "{% macro m() %}a{% endmacro %}");
@@ -352,8 +352,10 @@ TEST_F(Language, ReadsFilesAsEditorsSaveThem) {
     EXPECT_EQ(render("\xEF\xBB\xBF" + text + newline), "a\nb");
     EXPECT_THAT(mistake(text + newline + "{{ x }}"), HasSubstr("page.html:4:4:"));
   }
-  EXPECT_EQ(mistake("\ncaf\xE9"), "page.html:2:4: this is not UTF-8: save the file as UTF-8");
-  EXPECT_THAT(mistake(std::string("a\0b\0", 4)), HasSubstr("save the file as UTF-8"));
+  EXPECT_EQ(mistake("{% params %}\ncaf\xE9"),
+            "page.html:2:4: this is not UTF-8: save the file as UTF-8");
+  EXPECT_THAT(mistake(std::string("{\0%\0p\0a\0r\0a\0m\0s\0", 16)),
+              HasSubstr("save the file as UTF-8"));
   EXPECT_EQ(mistake(""), "");
   EXPECT_THROW(templates_.load(folder_ / "missing"), TemplateError);
 }

@@ -1,9 +1,10 @@
 // For jinja_test.py: renders FOLDER/page.html with FOLDER/data.json into FOLDER/out.txt, for each
-// folder on the command line.
+// folder on the command line. Its first line is "rendered", or else "failed" and the error follows.
 
 #include <google/protobuf/util/json_util.h>
 
 #include <chrono>
+#include <exception>
 #include <fstream>
 #include <iterator>
 #include <random>
@@ -39,12 +40,19 @@ std::string render(const std::string& folder) {
   templates.function("late_string", later<std::string>);
   templates.function("late_product", later<store::Product>);
   templates.load(folder);
+  std::exception_ptr failure;
   web::Router router;
   router.get("/", [&](const web::Request&, web::Page& page) {
-    templates.render(page, "page.html",
-                     {{"p", product}, {"q", later(product)}, {"n", product.stock()}});
+    try {
+      templates.render(page, "page.html",
+                       {{"p", product}, {"q", later(product)}, {"n", product.stock()}});
+    } catch (const web::TemplateError&) {
+      failure = std::current_exception();
+    }
   });
-  return web::testing::fetch(router, "/").html();
+  const std::string html = web::testing::fetch(router, "/").html();
+  if (failure) std::rethrow_exception(failure);
+  return html;
 }
 
 }  // namespace
@@ -53,9 +61,10 @@ int main(int argc, char** argv) {
   for (int i = 1; i < argc; ++i) {
     std::ofstream out(std::string(argv[i]) + "/out.txt");
     try {
-      out << render(argv[i]);
+      const std::string html = render(argv[i]);
+      out << "rendered\n" << html;
     } catch (const web::TemplateError& error) {
-      out << error.what();
+      out << "failed\n" << error.what();
     }
   }
 }

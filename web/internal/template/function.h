@@ -3,7 +3,6 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <ranges>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -29,6 +28,8 @@ struct Function {
   std::vector<const Shape*> parameters;
   const Shape* result;
   std::function<Value(Arguments)> call;
+  std::vector<void (*)(const Value&)>
+      try_argument;  // Each throws the ValueError that `call` would.
 };
 
 // Whether calling it starts work, whose result comes later.
@@ -85,41 +86,9 @@ decltype(auto) from_value(const Value& value) {
   }
 }
 
-// Whether a T is, or holds, a pointer to something that it does not own.
 template <class T>
-constexpr bool holds_views() {
-  if constexpr (std::same_as<T, std::string_view> || std::is_pointer_v<T>) {
-    return true;
-  } else if constexpr (Map<T>) {
-    return holds_views<typename T::key_type>() || holds_views<typename T::mapped_type>();
-  } else if constexpr (List<T>) {
-    return std::ranges::borrowed_range<T> || holds_views<std::ranges::range_value_t<T>>();
-  } else if constexpr (Nullable<T>) {
-    return holds_views<std::remove_cvref_t<decltype(*std::declval<const T&>())>>();
-  } else {
-    return false;
-  }
-}
-
-// A result may point into the arguments, as the pieces of a split string do, and those are gone
-// after the call. So what it points to is copied.
-template <class Result>
-Value to_value(Result&& result) {
-  using Plain = std::remove_cvref_t<Result>;
-  static_assert(!(Map<Plain> && holds_views<Plain>()),
-                "a map that a function returns must own its keys and values: use std::string, "
-                "and no views or pointers");
-  if constexpr (!holds_views<Plain>()) {
-    return Value(std::forward<Result>(result));
-  } else if constexpr (List<Plain>) {
-    std::vector<Value> elements;
-    for (const auto& element : result) elements.push_back(to_value(element));
-    return elements;
-  } else if constexpr (Nullable<Plain>) {
-    return result ? to_value(*result) : Value();
-  } else {
-    return Value(std::as_const(result));  // Copies the text.
-  }
+void try_argument(const Value& value) {
+  (void)from_value<T>(value);
 }
 
 // The second parameter only carries the signature.
@@ -130,10 +99,14 @@ Function make_function(Callable callable, std::function<Result(Parameters...)>* 
                 "the result of a function needs a type that can be checked: return a message");
   auto call = [callable = std::move(callable)]([[maybe_unused]] Arguments arguments) {
     return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-      return to_value(callable(from_value<std::remove_cvref_t<Parameters>>(arguments[kIndex])...));
+      // The result may point into the arguments. A Value copies that before they are gone.
+      return Value(callable(from_value<std::remove_cvref_t<Parameters>>(arguments[kIndex])...));
     }(std::index_sequence_for<Parameters...>());
   };
-  return {{&kShape<Parameters>...}, &kShape<Result>, std::move(call)};
+  return {{&kShape<Parameters>...},
+          &kShape<Result>,
+          std::move(call),
+          {&try_argument<std::remove_cvref_t<Parameters>>...}};
 }
 
 }  // namespace fanout::web::internal::templates

@@ -17,7 +17,10 @@
 //           tree below, in which every name is resolved and every hole knows its escaping
 //   run/    that tree and the values become HTML
 //
-// builtins/ has the operators and filters, with the types for check/ and the code for run/.
+// builtins/ has the operators and filters, with the types for check/ and the code for run/. load/
+// reads a folder, and takes its files through the first two steps. Includes run one way:
+//
+//   load/ -> check/ -> parse/ and builtins/;  run/ -> builtins/;  all of them -> this folder
 namespace fanout::web::internal::templates {
 
 struct Builtin;
@@ -43,6 +46,9 @@ struct Term {
     // A list of operands[1], with each element of operands[0] in the slot `index`. If there is an
     // operands[2], only for those of which it is true.
     kEach,
+    // A kEach that only waits for each element, and so is skipped if none is a proxy.
+    kSettled,
+    kLet,  // operands[1], with operands[0] in the slot `index`.
   };
 
   Kind kind = Kind::kConstant;
@@ -54,12 +60,14 @@ struct Term {
   const google::protobuf::FieldDescriptor* field = nullptr;
   const Builtin* builtin = nullptr;
   const Function* function = nullptr;
+  bool is_literal = false;      // A constant that is written out here, and not reached by a name.
+  bool stops_at_first = false;  // A kEach of which only the first element is read.
 };
 
-struct Node;
-using Nodes = std::vector<Node>;
+struct ProgramNode;
+using ProgramNodes = std::vector<ProgramNode>;
 
-struct Node {
+struct ProgramNode {
   enum class Kind : std::uint8_t {
     kText,
     kOutput,       // terms[0], into `hole`.
@@ -79,7 +87,7 @@ struct Node {
   Position position{};
   std::string text{};
   std::vector<Term> terms{};
-  std::vector<Nodes> bodies{};
+  std::vector<ProgramNodes> bodies{};
   HtmlHole hole{};
   std::size_t slot = 0;
   std::vector<std::size_t> assigned{};  // The slots that it sets for the nodes after it.
@@ -92,7 +100,7 @@ struct Node {
 };
 
 struct Program {
-  Nodes nodes;
+  ProgramNodes nodes;
   std::size_t slots = 0;        // The first are the page's parameters.
   std::vector<bool> is_needed;  // For each of those, whether it must be given.
 };

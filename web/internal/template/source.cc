@@ -5,8 +5,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <fstream>
-#include <iterator>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -14,27 +13,11 @@
 #include "fanout/base/text.h"
 #include "fanout/base/utf8.h"
 #include "fanout/web/internal/html/escape.h"
-#include "fanout/web/internal/html/html_rules.h"
+#include "fanout/web/internal/template/unicode.h"
 #include "fanout/web/template_error.h"
 
 namespace fanout::web::internal::templates {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxFileBytes = std::size_t{4} << 20;
-constexpr int kMaxFolderDepth = 16;
-
-bool begins_character(char c) { return (c & 0xC0) != 0x80; }
-
-std::string read_template(const fs::directory_entry& entry) {
-  if (entry.file_size() > kMaxFileBytes) {
-    throw TemplateError(entry.path().string() + ": a template may have at most 4 MiB");
-  }
-  std::ifstream file(entry.path(), std::ios::binary);
-  if (!file) throw TemplateError(entry.path().string() + ": the file cannot be read");
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 // The number of characters to add, drop, change or swap with a neighbour.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -57,34 +40,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-Files read_folder(const fs::path& folder) try {
-  Files files;
-  // Bazel and Kubernetes both lay files out as links.
-  for (fs::recursive_directory_iterator entry(folder,
-                                              fs::directory_options::follow_directory_symlink);
-       entry != fs::end(entry); ++entry) {
-    const fs::path& path = entry->path();
-    if (entry.depth() > kMaxFolderDepth) {
-      throw TemplateError(path.string() + ": folders nest more than 16 deep");
-    }
-    if (path.filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (is_one_of(path.extension().native(),
-                         {".html", ".htm", ".svg", ".j2", ".jinja", ".jinja2"}) &&
-               entry->is_regular_file()) {
-      files[path.lexically_relative(folder).generic_string()] = read_template(*entry);
-    }
-  }
-  if (files.empty()) throw TemplateError(fs::absolute(folder).string() + " has no .html file");
-  return files;
-} catch (const fs::filesystem_error& error) {
-  const fs::path& path = error.path1().empty() ? folder : error.path1();
-  throw TemplateError(absl::StrCat("cannot read the templates at ",
-                                   (fs::current_path() / path).string(), ": ",
-                                   error.code().message()));
-}
-
-Source::Source(std::string file_name, std::string_view bytes) : name(std::move(file_name)) {
+SourceFile::SourceFile(std::string file_name, std::string_view bytes) : name(std::move(file_name)) {
+  if (bytes.size() > kMaxFileBytes)
+    throw TemplateError(name + ": a template may have at most 4 MiB");
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
   text = absl::StrReplaceAll(fanout::internal::to_absl(bytes), {{"\r\n", "\n"}, {"\r", "\n"}});

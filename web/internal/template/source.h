@@ -1,9 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
-#include <functional>
-#include <map>
 #include <source_location>
 #include <string>
 #include <string_view>
@@ -16,17 +13,14 @@ namespace fanout::web::internal::templates {
 // expressions and types. Rendering recurses, and must fit a coroutine's stack.
 inline constexpr int kMaxDepth = 40;
 
-// The bytes of each template, by its path within the folder.
-using Files = std::map<std::string, std::string, std::less<>>;
+inline constexpr std::size_t kMaxFileBytes = std::size_t{4} << 20;
 
-// Blocks. Leaves out hidden files and those with other extensions, which editors' backups have.
-Files read_folder(const std::filesystem::path& folder);
-
-struct Source {
-  // As Jinja does, makes each line end in \n and drops the last of them. Throws unless it is UTF-8.
-  Source(std::string file_name, std::string_view bytes);
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
+struct SourceFile {
+  // As Jinja does, makes each line end in \n and drops the last of them. Throws TemplateError if
+  // it is too large, or not UTF-8.
+  SourceFile(std::string file_name, std::string_view bytes);
+  SourceFile(const SourceFile&) = delete;
+  SourceFile& operator=(const SourceFile&) = delete;
 
   std::string name;
   std::string text;
@@ -34,7 +28,7 @@ struct Source {
 };
 
 struct Position {
-  const Source* source = nullptr;
+  const SourceFile* source = nullptr;
   std::size_t offset = 0;
 
   [[nodiscard]] std::size_t line() const;

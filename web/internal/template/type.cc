@@ -122,6 +122,16 @@ Type type_of(const Shape& shape) {
   return type;
 }
 
+const FieldDescriptor* wrapped_field(const google::protobuf::Descriptor* message) {
+  if (message == nullptr || message->field_count() != 1) return nullptr;
+  return message->file()->name() == "google/protobuf/wrappers.proto" ? message->field(0) : nullptr;
+}
+
+Type without_wrapper(Type type) {
+  const FieldDescriptor* field = wrapped_field(type.message);
+  return field != nullptr ? type_of(*field) : std::move(type);
+}
+
 std::string to_string(const Type& type) {
   switch (type.kind) {
     case Kind::kUndefined:

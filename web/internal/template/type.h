@@ -31,6 +31,7 @@ struct Type {
   Kind kind = Kind::kUndefined;
   const google::protobuf::Descriptor* message = nullptr;
   const google::protobuf::EnumDescriptor* enumeration = nullptr;  // If a string is an enum's name.
+  bool is_path = false;  // If a string comes from the filter `path`.
 
   // A list's element, a map's key and element, or a record's fields in the order of `names`.
   std::vector<Type> parts{};
@@ -48,6 +49,12 @@ Type::Kind kind_of(Value::Kind kind);
 Type list_of(Type element);
 Type type_of(const google::protobuf::FieldDescriptor& field);
 Type type_of(const Shape& shape);
+
+// The field `value` of a wrapper, such as google.protobuf.BoolValue. Null for anything else.
+const google::protobuf::FieldDescriptor* wrapped_field(const google::protobuf::Descriptor* message);
+
+// The type of a wrapper's value, or any other type as it is.
+Type without_wrapper(Type type);
 
 // As `params` spells it.
 std::string to_string(const Type& type);

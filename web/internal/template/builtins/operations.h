@@ -1,21 +1,53 @@
 #pragma once
 
+#include <absl/numeric/int128.h>
+
 #include <array>
+#include <chrono>
+#include <cmath>
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "fanout/web/internal/template/function.h"
+#include "fanout/web/internal/template/source.h"
 #include "fanout/web/value.h"
 
 // What the simplest things mean for a settled value. It is what they mean in Python, and so in
 // Jinja.
 namespace fanout::web::internal::templates {
 
+inline bool is_undefined(const Value& value) { return value.kind() == Value::Kind::kNull; }
+
+// A bool counts as 0 or 1.
+inline bool is_integer(const Value& value) {
+  return value.kind() >= Value::Kind::kBool && value.kind() <= Value::Kind::kUnsigned;
+}
+inline bool is_number(const Value& value) {
+  return is_integer(value) || value.kind() == Value::Kind::kFloat;
+}
+inline bool is_nan(const Value& value) {
+  return value.kind() == Value::Kind::kFloat && std::isnan(value.as_float());
+}
+inline bool is_text(const Value& value) {
+  return value.kind() >= Value::Kind::kString && value.kind() <= Value::Kind::kUrl;
+}
+
+// Wide enough for both an int64 and a uint64. narrow() throws ValueError for what fits neither.
+inline absl::int128 widen(const Value& integer) {
+  if (integer.kind() == Value::Kind::kUnsigned) return integer.as_unsigned();
+  return integer.as_int();
+}
+Value narrow(absl::int128 integer);
+
+// The value inside a message such as google.protobuf.BoolValue.
+Value unwrap(const Value& wrapper);
+
 bool is_true(const Value& value);
 
-// For numbers, for text, or for bools. An undefined value is equal only to another.
+// For two numbers or two texts. An undefined value is equal only to another.
 std::partial_ordering compare(const Value& a, const Value& b);
 
 // The text of a scalar, which is valid while both the value and `digits` are.
@@ -25,20 +57,14 @@ std::string text_of(const Value& value);
 
 // `symbol` is one of + - * / % or 'd' for //. Throws ValueError on overflow or division by zero.
 Value calculate(char symbol, const Value& a, const Value& b);
+void check_divisor(const Value& divisor);
 
-// To `places` after the point, with a half going to the even neighbour.
-Value round_to_even(const Value& number, std::int64_t places);
+// The timeout of a part. Throws TemplateError for a number that cannot be one.
+std::chrono::duration<double, std::milli> timeout_of(const Value& number, const Position& position);
 
-// As Python's `pattern % arguments`, for %s, %d, %x, %f, %e and %g.
-std::string format(std::string_view pattern, const Value& arguments);
-
-// Text as its characters, and back.
-std::wstring decode(std::string_view text);
-std::string encode(std::wstring_view text);
-
-// For all of Unicode. The last two make the first letter upper case, of the text or of each word,
-// and the others lower case.
-enum class Case : std::uint8_t { kLower, kUpper, kCapitalized, kTitle };
-std::string change_case(std::string_view text, Case wanted);
+// An index that counts from the end if it is negative, or one too large for any list.
+inline std::int64_t as_index(const Value& integer) {
+  return integer.kind() == Value::Kind::kUnsigned ? INT64_MAX : integer.as_int();
+}
 
 }  // namespace fanout::web::internal::templates

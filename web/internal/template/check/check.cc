@@ -1,6 +1,7 @@
+#include "fanout/web/internal/template/check/check.h"
+
 #include <algorithm>
-#include <optional>
-#include <set>
+#include <utility>
 
 #include "fanout/base/ascii.h"
 #include "fanout/web/internal/template/builtins/operations.h"
@@ -29,30 +30,13 @@ std::string_view explain_for_template(HtmlRefusal refusal) {
 HoleType hole_type(const Term& term) {
   if (term.type.kind == Type::Kind::kHtml) return HoleType::kTrustedHtml;
   if (term.type.kind == Type::Kind::kUrl) return HoleType::kTrustedUrl;
+  if (term.type.is_path) return HoleType::kPath;
   if (term.type.kind == Type::Kind::kBool) return HoleType::kBool;
   return term.type.is_number() ? HoleType::kNumber : HoleType::kText;
 }
 
-bool defines_macros(Kind kind) {
-  return kind == Kind::kMacro || kind == Kind::kImport || kind == Kind::kFrom;
-}
-
-// An `if` has no scope of its own, so what it sets is still set after it. That cannot hold for
-// a macro, which is chosen when the files are loaded.
-void add_assigned_names(const Statement& branches, std::set<std::string>& names) {
-  for (const Body& body : branches.bodies) {
-    for (const Statement& statement : body) {
-      if (statement.kind == Kind::kSet) names.insert(statement.names[0]);
-      if (statement.kind == Kind::kIf) add_assigned_names(statement, names);
-      if (defines_macros(statement.kind)) {
-        statement.position.fail("a macro or import cannot go in {% if %}: move it before that");
-      }
-    }
-  }
-}
-
-bool is_declaration(Kind kind) {
-  return kind == Kind::kSet || kind == Kind::kIf || defines_macros(kind);
+bool is_declaration(const Statement& statement) {
+  return statement.kind == Kind::kSet || statement.kind == Kind::kIf || statement.defines_macros();
 }
 
 }  // namespace
@@ -70,7 +54,7 @@ CheckedPage check_page(const Template& page, const ParsedFiles& files, const Fun
 }
 
 Program Checker::check(const Template& page, const std::string& block) && {
-  Scope parameters;
+  NameScope parameters;
   for (const auto& [name, type] : page.parameters.value()) {
     parameters.names[name] = {.term = resources_.new_slot(type, page.parameters_position)};
   }
@@ -85,7 +69,7 @@ Program Checker::check(const Template& page, const std::string& block) && {
   return program;
 }
 
-void Checker::statements(const Body& body, Scope& scope) {
+void Checker::statements(const Body& body, NameScope& scope) {
   if (body.empty()) return;
   const Nesting nesting(depth_, body.front().position);
   for (std::size_t i = 0; i < body.size(); ++i) {
@@ -94,31 +78,31 @@ void Checker::statements(const Body& body, Scope& scope) {
   }
 }
 
-Nodes Checker::nested(const Body& body, Scope& scope) {
-  Nodes outer = std::exchange(out_, {});
+ProgramNodes Checker::nested(const Body& body, NameScope& scope) {
+  ProgramNodes outer = std::exchange(out_, {});
   statements(body, scope);
   return std::exchange(out_, std::move(outer));
 }
 
-void Checker::scoped(const Scope* parent, absl::FunctionRef<void(Scope&)> check) {
+void Checker::scoped(const NameScope* parent, absl::FunctionRef<void(NameScope&)> check) {
   const std::size_t first_slot = resources_.next_slot;
-  Scope scope{parent};
+  NameScope scope{parent};
   check(scope);
   resources_.next_slot = first_slot;
 }
 
-void Checker::add(Node node) {
+void Checker::add(ProgramNode node) {
   node.ends_between_tags = html_.is_between_tags();
   out_.push_back(std::move(node));
 }
 
-void Checker::statement(const Statement& statement, Scope& scope, char next) {
+void Checker::statement(const Statement& statement, NameScope& scope, char next) {
   resources_.grow(1 + (statement.text.size() / 256), statement.position);
   if (statement.kind == Kind::kExtends) {
     if (mode_ == Mode::kAll) mode_ = Mode::kNoOutput;
     return;
   }
-  if (mode_ != Mode::kAll && !is_declaration(statement.kind)) {
+  if (mode_ != Mode::kAll && !is_declaration(statement)) {
     const bool is_blank = statement.kind == Kind::kText && ascii::trim(statement.text).empty();
     if (mode_ == Mode::kDeclarations || is_blank || statement.kind == Kind::kBlock) return;
     Position shown = statement.position;
@@ -135,21 +119,17 @@ void Checker::statement(const Statement& statement, Scope& scope, char next) {
     case Kind::kFor:
       return loop(statement, scope, next);
     case Kind::kSet:
-      return assign(statement.names[0], in(scope).check(statement.expressions[0]), scope);
+      return assign(statement.names[0], in(scope).check_wrapped(statement.expressions[0]), scope);
     case Kind::kWith:
-      return scoped(&scope, [&](Scope& inner) {
+      return scoped(&scope, [&](NameScope& inner) {
         for (std::size_t i = 0; i < statement.names.size(); ++i) {
-          name_value(statement.names[i], in(scope).check(statement.expressions[i]), inner);
+          name_value(statement.names[i], in(scope).check_wrapped(statement.expressions[i]), inner);
         }
         statements(statement.bodies[0], inner);
       });
     case Kind::kBlock:
-      if (frame_.family == nullptr) statement.position.fail("a macro cannot hold a block");
-      // A block in a scoped block sees all that the outer one does.
-      return block(statement.text, 0,
-                   statement.sees_variables
-                       ? scope
-                       : *(frame_.block ? frame_.block_sees : frame_.family->scope),
+      if (place_.family == nullptr) statement.position.fail("a macro cannot hold a block");
+      return block(statement.text, 0, statement.sees_variables ? scope : seen_by_blocks(),
                    statement.position);
     case Kind::kInclude: {
       const Template& included = find_file(statement);
@@ -160,7 +140,10 @@ void Checker::statement(const Statement& statement, Scope& scope, char next) {
     case Kind::kFrom:
       return import(statement, scope);
     case Kind::kMacro:
-      scope.names[statement.text] = {Binding::Kind::kMacro, {}, &statement, &scope};
+      scope.names[statement.text] = {NameBinding::Kind::kMacro,
+                                     {},
+                                     &statement,
+                                     scope.is_top_level ? place_.macros_see : &scope};
       return;
     default:
       return part(statement, scope);
@@ -182,16 +165,21 @@ void Checker::text(const Statement& statement) {
     if (html_.is_between_tags()) whole = at + 1;
   }
   if (whole > 0) {
-    out_.push_back({Node::Kind::kText, statement.position, text.substr(0, whole)});
+    out_.push_back({ProgramNode::Kind::kText, statement.position, text.substr(0, whole)});
     left_text_ = position_of(whole);
   }
-  if (whole < text.size()) add({Node::Kind::kText, statement.position, text.substr(whole)});
+  if (whole < text.size()) add({ProgramNode::Kind::kText, statement.position, text.substr(whole)});
 }
 
-void Checker::output(const Statement& statement, const Scope& scope, char next) {
+void Checker::output(const Statement& statement, const NameScope& scope, char next) {
   if (call_that_writes(statement.expressions[0], scope)) return;
-  Node node{Node::Kind::kOutput, statement.position};
-  const Term& term = node.terms.emplace_back(in(scope).check(statement.expressions[0]));
+  ProgramNode node{ProgramNode::Kind::kOutput, statement.position};
+  Term& term = node.terms.emplace_back(in(scope).check_wrapped(statement.expressions[0]));
+  // JSON has a form of its own for a wrapper, which is null if that is not set.
+  if (wrapped_field(term.type.message) != nullptr &&
+      HtmlContext(html_).hole(HoleType::kText, next).escape != Escape::kJsonString) {
+    term = unwrapped(std::move(term));
+  }
   node.hole = html_.hole(hole_type(term), next);
   if (node.hole.escape == Escape::kFlag)
     statement.position.fail(explain_for_template(HtmlRefusal::kInName));
@@ -199,7 +187,7 @@ void Checker::output(const Statement& statement, const Scope& scope, char next) 
     statement.position.fail(explain_for_template(html_.refusal()));
   // Only the value shows whether `count or "none"` needs quotes.
   if (node.hole.escape == Escape::kJsonString && term.type.kind >= Type::Kind::kScalar) {
-    node.kind = Node::Kind::kJson;
+    node.kind = ProgramNode::Kind::kJson;
   } else if (term.type.kind > Type::Kind::kHtml) {
     const bool has_fields =
         term.type.kind == Type::Kind::kMessage || term.type.kind == Type::Kind::kRecord;
@@ -208,28 +196,6 @@ void Checker::output(const Statement& statement, const Scope& scope, char next) 
                        (term.type.kind == Type::Kind::kAny ? "use {% if %}" : advice));
   }
   add(std::move(node));
-}
-
-void Checker::assign(const std::string& name, Term value, Scope& scope) {
-  Binding& binding = scope.names[name];
-  if (binding.kind != Binding::Kind::kVariable) {
-    binding = {Binding::Kind::kVariable, resources_.new_slot({}, value.position)};
-  }
-  binding.term.type = value.type;
-  const std::size_t slot = binding.term.index;
-  add({.kind = Node::Kind::kSet,
-       .position = value.position,
-       .terms = terms(std::move(value)),
-       .slot = slot,
-       .assigned = {slot}});
-}
-
-// For a name in a new scope, during which no outer variable can change.
-void Checker::name_value(const std::string& name, Term value, Scope& scope) {
-  if (value.kind != Term::Kind::kSlot && value.kind != Term::Kind::kConstant) {
-    return assign(name, std::move(value), scope);
-  }
-  scope.names[name] = {.term = std::move(value)};
 }
 
 void Checker::join(HtmlContext& context, const HtmlContext& other, const Statement& statement) {
@@ -242,69 +208,26 @@ void Checker::join(HtmlContext& context, const HtmlContext& other, const Stateme
 // A browser drops a newline right after <pre> or <textarea>. A hole sees to that only if it is sure
 // to come first, so where a branch or a loop leaves that open, the browser gets one of ours to
 // drop.
-void Checker::protect_newline(Nodes& nodes, const Position& position) {
+void Checker::protect_newline(ProgramNodes& nodes, const Position& position) {
   if (HtmlContext(html_).hole(HoleType::kText, '\0').escape != Escape::kFirstText) return;
   html_.read('\n');
-  nodes.push_back({Node::Kind::kText, position, "\n"});
+  nodes.push_back({ProgramNode::Kind::kText, position, "\n"});
   nodes.back().ends_between_tags = html_.is_between_tags();
 }
 
-void Checker::branches(const Statement& statement, Scope& scope, char next) {
-  Node node{Node::Kind::kIf, statement.position};
-  std::set<std::string> names;
-  add_assigned_names(statement, names);
-  // All branches must set one slot, which until then holds what the name stood for.
-  for (const std::string& name : names) {
-    const Binding* old = scope.find(name);
-    const bool is_value = old != nullptr && old->kind <= Binding::Kind::kVariable;
-    if (!scope.names.contains(name) || old->kind != Binding::Kind::kVariable) {
-      assign(name, is_value ? old->term : constant({}, statement.position), scope);
-    }
-    node.assigned.push_back(scope.names[name].term.index);
-  }
-
-  const auto names_before = scope.names;
-  const HtmlContext html_before = html_;
-  std::optional<HtmlContext> html_after;
-  std::map<std::string, Type> types_after;
-  for (std::size_t i = 0; i < statement.bodies.size(); ++i) {
-    if (i < statement.expressions.size()) {
-      const Expression& written = statement.expressions[i];
-      const Term& condition = node.terms.emplace_back(in(scope).condition(written));
-      // The branch for a variable that does not exist is never taken, and could not be checked.
-      if (written.kind == Expression::Kind::kTest && written.name == "defined" &&
-          condition.kind == Term::Kind::kConstant) {
-        node.terms.pop_back();
-        continue;
-      }
-    }
-    node.bodies.push_back(nested(statement.bodies[i], scope));
-    if (next == '\0') protect_newline(node.bodies.back(), statement.position);
-    join(html_after ? *html_after : html_after.emplace(html_), html_, statement);
-    for (const std::string& name : names) {
-      types_after[name] = common_type(types_after[name], scope.names[name].term.type);
-    }
-    scope.names = names_before;
-    html_ = html_before;
-  }
-  for (auto& [name, type] : types_after) scope.names[name].term.type = std::move(type);
-  html_ = html_after.value();
-  add(std::move(node));
-}
-
-void Checker::loop(const Statement& statement, Scope& scope, char next) {
+void Checker::loop(const Statement& statement, NameScope& scope, char next) {
   const Body& body = statement.bodies[0];
   if (!body.empty() && body.front().kind != Kind::kText) protect_newline(out_, statement.position);
-  Node node{.kind = Node::Kind::kFor,
-            .position = statement.position,
-            .terms = terms(in(scope).sequence(statement)),
-            .bodies = {{}, {}}};
-  const auto check_body = [&](Scope& inner) {
+  ProgramNode node{.kind = ProgramNode::Kind::kFor,
+                   .position = statement.position,
+                   .terms = terms(in(scope).sequence(statement)),
+                   .bodies = {{}, {}}};
+  const auto check_body = [&](NameScope& inner) {
     const Term element = resources_.new_slot(node.terms[0].type.element(), statement.position);
     resources_.new_slot({}, {});  // The index,
     resources_.new_slot({}, {});  // and the length.
     node.slot = element.index;
-    inner.names["loop"] = {Binding::Kind::kLoop, element};
+    inner.names["loop"] = {NameBinding::Kind::kLoop, element};
     ExpressionChecker::bind(statement, element, inner);
     node.bodies[0] = nested(body, inner);
   };
@@ -317,19 +240,22 @@ void Checker::loop(const Statement& statement, Scope& scope, char next) {
     if (start == checked) break;
   }
   const HtmlContext after_body = std::exchange(html_, html_before);
-  scoped(&scope, [&](Scope& inner) { node.bodies[1] = nested(statement.bodies[1], inner); });
+  scoped(&scope, [&](NameScope& inner) { node.bodies[1] = nested(statement.bodies[1], inner); });
   if (next == '\0') protect_newline(node.bodies[1], statement.position);
   join(html_, after_body, statement);
   add(std::move(node));
 }
 
-void Checker::part(const Statement& statement, Scope& scope) {
-  Node node{statement.kind == Kind::kDefer ? Node::Kind::kDefer : Node::Kind::kSection,
-            statement.position};
+void Checker::part(const Statement& statement, NameScope& scope) {
+  ProgramNode node{
+      statement.kind == Kind::kDefer ? ProgramNode::Kind::kDefer : ProgramNode::Kind::kSection,
+      statement.position};
   for (const Expression& timeout : statement.expressions) {
     if (!node.terms.emplace_back(in(scope).check(timeout)).type.is_number()) {
       timeout.position.fail("a timeout is a number of milliseconds");
     }
+    const Term& term = node.terms.back();
+    if (term.is_literal) timeout_of(term.constant, term.position);
   }
   const auto expect_between_tags = [&] {
     if (html_.is_between_tags()) return;
@@ -340,7 +266,7 @@ void Checker::part(const Statement& statement, Scope& scope) {
   expect_between_tags();
   for (const Body& body : statement.bodies) {
     html_ = {};
-    scoped(&scope, [&](Scope& inner) { node.bodies.push_back(nested(body, inner)); });
+    scoped(&scope, [&](NameScope& inner) { node.bodies.push_back(nested(body, inner)); });
     expect_between_tags();
   }
   add(std::move(node));

@@ -10,6 +10,7 @@
 
 #include "fanout/web/internal/html/html_rules.h"
 #include "fanout/web/internal/template/builtins/builtins.h"
+#include "fanout/web/internal/template/builtins/operations.h"
 #include "fanout/web/internal/template/check/check_expression.h"
 
 namespace fanout::web::internal::templates {
@@ -56,12 +57,53 @@ std::optional<Type> result_of(const Builtin& builtin, const std::vector<Term>& a
     if (given == places.end() && !parameter.fallback) return std::nullopt;
     types.push_back(given == places.end() ? Type{kind_of(parameter.fallback->kind())}
                                           : arguments[given - places.begin()].type);
-    if (!parameter.requirement.is_met_by(types.back())) return std::nullopt;
+    Type& type = types.back();
+    if (!parameter.requirement.is_met_by(type)) return std::nullopt;
+    if (parameter.requirement.reads_elements) type = list_of(without_wrapper(type.element()));
   }
   return builtin.result(types);
 }
 
+// Literals that feed one another could otherwise make `load` work out a text of any size.
+bool is_small_literal(const Term& term) {
+  constexpr std::size_t kLargest = 1024;
+  if (!term.is_literal) return false;
+  const Value& value = term.constant;
+  if (is_text(value)) return value.text().size() <= kLargest;
+  return value.kind() != Value::Kind::kList ||
+         (value.size() <= kLargest && std::ranges::all_of(term.operands, is_small_literal));
+}
+
+template <class Check>
+void check_literals(const Position& position, Check check) {
+  try {
+    check();
+  } catch (const ValueError& error) {
+    position.fail(error.what());
+  }
+}
+
 }  // namespace
+
+// Finds what is wrong with the literals among a builtin's operands. If there are no others, its
+// result is a literal too.
+Term ExpressionChecker::folded(Term builtin) {
+  for (std::size_t i = 0; i < builtin.operands.size(); ++i) {
+    if (builtin.operands[i].is_literal) check_defined(builtin, i, builtin.operands[i].constant);
+  }
+  if (const auto check = builtin.builtin->check_literals) {
+    check_literals(builtin.position, [&] { check(builtin.operands); });
+  }
+  if (!std::ranges::all_of(builtin.operands, is_small_literal)) return builtin;
+  std::vector<Value> arguments;
+  for (const Term& operand : builtin.operands) arguments.push_back(operand.constant);
+  Digests digests;
+  Term result = literal(apply_builtin(builtin, {arguments, digests}), builtin.position);
+  result.type = std::move(builtin.type);
+  if (is_text(result.constant))
+    resources_.grow(result.constant.text().size() / 256, result.position);
+  return result;
+}
 
 std::vector<std::size_t> match_arguments(const std::vector<std::string>& parameters,
                                          const std::vector<std::string>& keywords,
@@ -103,10 +145,13 @@ Term ExpressionChecker::apply(std::string_view name, const Position& position,
     term.builtin = &builtin;
     for (const BuiltinParameter& parameter : builtin.parameters) {
       const auto given = std::ranges::find(places, term.operands.size());
-      Term argument = given == places.end() ? constant(*parameter.fallback, position)
-                                            : std::move(arguments[given - places.begin()]);
-      if (parameter.requirement.reads_elements) argument = settled(std::move(argument));
-      term.operands.push_back(std::move(argument));
+      term.operands.push_back(given == places.end() ? literal(*parameter.fallback, position)
+                                                    : std::move(arguments[given - places.begin()]));
+    }
+    term = folded(std::move(term));
+    for (std::size_t i = 0; i < term.operands.size(); ++i) {
+      if (!builtin.parameters[i].requirement.reads_elements) continue;
+      term.operands[i] = settled(std::move(term.operands[i]));
     }
     return term;
   }
@@ -142,11 +187,16 @@ Term ExpressionChecker::call_function(const std::string& name, const Position& p
     if (!argument.keyword.empty())
       argument.position.fail("the arguments of a C++ function have no names");
     const Type wanted = type_of(*function.parameters[term.operands.size()]);
-    Term given = check(argument);
+    Term given = check_wrapped(argument);
+    if (!accepts(wanted, given.type)) given = unwrapped(std::move(given));
     if (!accepts(wanted, given.type)) {
       argument.position.fail(absl::StrCat("argument ", term.operands.size() + 1, " of ", name,
                                           " must be ", to_string(wanted), ", not ",
                                           to_string(given.type)));
+    }
+    if (given.is_literal) {
+      check_literals(argument.position,
+                     [&] { function.try_argument[term.operands.size()](given.constant); });
     }
     term.operands.push_back(settled(std::move(given)));
   }
@@ -159,11 +209,15 @@ Term ExpressionChecker::call(const Expression& expression) {
   const auto arguments = std::span(expression.operands).subspan(1);
   const bool is_method = callee.kind == Expression::Kind::kAttribute;
   const Expression& first = is_method ? callee.operands[0] : callee;
-  const Binding* binding =
+  const NameBinding* binding =
       first.kind == Expression::Kind::kName ? scope_.find(first.name) : nullptr;
-  if (binding != nullptr ? binding->kind >= Binding::Kind::kMacro
+  if (binding != nullptr ? binding->kind >= NameBinding::Kind::kMacro
                          : is_one_of(first.name, {"super", "self"})) {
     position.fail("a macro or block writes HTML, so its call must stand alone, as {{ name(...) }}");
+  }
+  // Python's own functions and methods take no keywords.
+  if (is_method || (callee.name == "range" && !resources_.functions.contains("range"))) {
+    refuse_keywords(callee.name, arguments);
   }
   if (is_method && loop_named_by(first) != nullptr && callee.name == "cycle" &&
       !arguments.empty()) {

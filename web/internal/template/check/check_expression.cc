@@ -45,23 +45,6 @@ Term field_of(Term subject, std::string_view name, const Position& position) {
                 (means_length ? ": write | length" : suggestion(name, known)));
 }
 
-// Catches state == "SOLD_UOT", which would be false every time.
-void check_enum_name(const Term& subject, const Term& other) {
-  const auto* enumeration = subject.type.enumeration;
-  if (enumeration == nullptr) return;
-  if (other.kind == Kind::kList) {
-    for (const Term& element : other.operands) check_enum_name(subject, element);
-  }
-  if (other.kind != Kind::kConstant || other.type.kind != TypeKind::kString) return;
-  std::vector<std::string> known;
-  for (int i = 0; i < enumeration->value_count(); ++i)
-    known.emplace_back(enumeration->value(i)->name());
-  const std::string_view name = other.constant.text();
-  if (std::ranges::find(known, name) != known.end()) return;
-  other.position.fail(to_string(subject.type) + " has no value " + in_quotes(name) +
-                      suggestion(name, known));
-}
-
 Term look_up(Term map, Term key, const Position& position) {
   if (!accepts(map.type.parts[0], key.type)) {
     position.fail("the key of " + to_string(map.type) + " cannot be " + to_string(key.type));
@@ -71,22 +54,6 @@ Term look_up(Term map, Term key, const Position& position) {
 }
 
 }  // namespace
-
-const Binding* Scope::find(std::string_view name) const {
-  for (const Scope* scope = this; scope != nullptr; scope = scope->parent) {
-    if (const auto found = scope->names.find(name); found != scope->names.end())
-      return &found->second;
-  }
-  return nullptr;
-}
-
-std::vector<std::string> Scope::all_names() const {
-  std::vector<std::string> all;
-  for (const Scope* scope = this; scope != nullptr; scope = scope->parent) {
-    std::ranges::move(keys_of(scope->names), std::back_inserter(all));
-  }
-  return all;
-}
 
 Term Resources::new_slot(Type type, const Position& position) {
   slots = std::max(slots, next_slot + 1);
@@ -100,6 +67,42 @@ void Resources::grow(std::size_t by, const Position& position) {
   }
 }
 
+// Catches state == "SOLD_UOT", which would be false every time.
+void check_enum_name(const Type& subject, const Term& other) {
+  const auto* enumeration = subject.enumeration;
+  if (enumeration == nullptr) return;
+  if (other.kind == Kind::kList || other.is_literal) {
+    for (const Term& element : other.operands) check_enum_name(subject, element);
+  }
+  if (other.kind != Kind::kConstant || other.type.kind != TypeKind::kString) return;
+  std::vector<std::string> known;
+  for (int i = 0; i < enumeration->value_count(); ++i)
+    known.emplace_back(enumeration->value(i)->name());
+  const std::string_view name = other.constant.text();
+  if (std::ranges::find(known, name) != known.end()) return;
+  other.position.fail(to_string(subject) + " has no value " + in_quotes(name) +
+                      suggestion(name, known));
+}
+
+void refuse_keywords(std::string_view callee, std::span<const Expression> arguments) {
+  for (const Expression& argument : arguments) {
+    if (argument.keyword.empty()) continue;
+    argument.position.fail(std::string(callee) + " has no argument " + in_quotes(argument.keyword));
+  }
+}
+
+Term unwrapped(Term term) {
+  if (wrapped_field(term.type.message) == nullptr) return term;
+  const Position position = term.position;
+  return field_of(std::move(term), "value", position);
+}
+
+Term literal(Value value, const Position& position) {
+  Term term = constant(std::move(value), position);
+  term.is_literal = true;
+  return term;
+}
+
 Term constant(Value value, const Position& position) {
   return {.type = {kind_of(value.kind())}, .position = position, .constant = std::move(value)};
 }
@@ -109,11 +112,11 @@ Term make_term(Term::Kind kind, Type type, const Position& position, std::vector
   return {kind, std::move(type), position, std::move(operands)};
 }
 
-Term ExpressionChecker::check(const Expression& expression) {
+Term ExpressionChecker::check_wrapped(const Expression& expression) {
   resources_.grow(1, expression.position);
   switch (expression.kind) {
     case Expression::Kind::kConstant:
-      return constant(expression.constant, expression.position);
+      return literal(expression.constant, expression.position);
     case Expression::Kind::kName:
       return name(expression);
     case Expression::Kind::kAttribute:
@@ -137,7 +140,15 @@ Term ExpressionChecker::check(const Expression& expression) {
 Term ExpressionChecker::list(const Position& position, std::vector<Term> elements) {
   Type type;
   for (const Term& element : elements) type = common_type(type, element.type);
-  return make_term(Kind::kList, list_of(std::move(type)), position, std::move(elements));
+  Term list = make_term(Kind::kList, list_of(std::move(type)), position, std::move(elements));
+  if (!std::ranges::all_of(list.operands, &Term::is_literal)) return list;
+  // It is made once. The operands stay, for the checks that point at one of them.
+  std::vector<Value> values;
+  for (const Term& element : list.operands) values.push_back(element.constant);
+  list.kind = Kind::kConstant;
+  list.constant = std::move(values);
+  list.is_literal = true;
+  return list;
 }
 
 Term ExpressionChecker::condition(const Expression& expression) {
@@ -150,7 +161,7 @@ Term ExpressionChecker::condition(const Expression& expression) {
 
 Term ExpressionChecker::name(const Expression& expression) {
   const std::string& name = expression.name;
-  const Binding* binding = scope_.find(name);
+  const NameBinding* binding = scope_.find(name);
   if (binding == nullptr) {
     if (resources_.functions.contains(name))
       expression.position.fail(name + " is a function: add ( )");
@@ -159,7 +170,7 @@ Term ExpressionChecker::name(const Expression& expression) {
         "there is no variable " + in_quotes(name) +
         (hint.empty() ? " here: a page declares its own in {% params %}" : hint));
   }
-  if (binding->kind > Binding::Kind::kVariable) {
+  if (binding->kind > NameBinding::Kind::kVariable) {
     expression.position.fail(name + " is a loop, a macro or a file of macros, and has no value");
   }
   Term term = binding->term;
@@ -167,16 +178,17 @@ Term ExpressionChecker::name(const Expression& expression) {
   return term;
 }
 
-const Binding* ExpressionChecker::loop_named_by(const Expression& expression) const {
-  const Binding* binding =
+const NameBinding* ExpressionChecker::loop_named_by(const Expression& expression) const {
+  const NameBinding* binding =
       expression.kind == Expression::Kind::kName ? scope_.find(expression.name) : nullptr;
-  return binding != nullptr && binding->kind == Binding::Kind::kLoop ? binding : nullptr;
+  return binding != nullptr && binding->kind == NameBinding::Kind::kLoop ? binding : nullptr;
 }
 
 Term ExpressionChecker::attribute(const Expression& expression) {
   const Expression& subject = expression.operands[0];
-  if (const Binding* loop = loop_named_by(subject)) return loop_attribute(loop->term, expression);
-  return field_of(check(subject), expression.name, expression.position);
+  if (const NameBinding* loop = loop_named_by(subject))
+    return loop_attribute(loop->term, expression);
+  return field_of(check_wrapped(subject), expression.name, expression.position);
 }
 
 Term ExpressionChecker::loop_attribute(const Term& element, const Expression& attribute) {
@@ -221,8 +233,8 @@ Term ExpressionChecker::operation(const Expression& expression) {
                  terms(look_up(std::move(all[1]), std::move(all[0]), position)));
   }
   if (is_one_of(symbol, {"==", "!=", "in"})) {
-    check_enum_name(all[0], all[1]);
-    if (symbol != "in") check_enum_name(all[1], all[0]);
+    check_enum_name(all[0].type, all[1]);
+    if (symbol != "in") check_enum_name(all[1].type, all[0]);
   }
   return apply(symbol, position, std::move(all));
 }
@@ -240,7 +252,7 @@ Term ExpressionChecker::subscript(const Expression& expression) {
   return apply("[]", position, terms(std::move(subject), std::move(key)));
 }
 
-void ExpressionChecker::bind(const Statement& loop, const Term& element, Scope& scope) {
+void ExpressionChecker::bind(const Statement& loop, const Term& element, NameScope& scope) {
   if (loop.names.size() == 1) {
     scope.names[loop.names[0]] = {.term = element};
     return;
@@ -262,7 +274,7 @@ Term ExpressionChecker::sequence(const Statement& loop) {
   if (loop.expressions.size() == 1) return all;
 
   const Term element = resources_.new_slot(all.type.element(), position);
-  Scope inner{&scope_};
+  NameScope inner{&scope_};
   bind(loop, element, inner);
   Term keeps = ExpressionChecker(resources_, inner).condition(loop.expressions[1]);
   const Type type = all.type;

@@ -1,46 +1,18 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "fanout/web/internal/template/check/check.h"
+#include "fanout/web/internal/template/check/names.h"
 #include "fanout/web/internal/template/function.h"
 #include "fanout/web/internal/template/parse/syntax.h"
 #include "fanout/web/internal/template/program.h"
 
 namespace fanout::web::internal::templates {
-
-using Functions = std::map<std::string, Function, std::less<>>;
-
-struct Scope;
-
-// What a name stands for.
-struct Binding {
-  enum class Kind : std::uint8_t {
-    kValue,     // `term`
-    kVariable,  // `term`, which is a slot that {% set %} may assign again.
-    kLoop,      // `term` is the slot of the loop's element.
-    kMacro,     // `macro`, which sees the names of `scope`.
-    kModule,    // An imported file, with the names of `scope`.
-  };
-
-  Kind kind = Kind::kValue;
-  Term term{};
-  const Statement* macro = nullptr;
-  const Scope* scope = nullptr;
-};
-
-struct Scope {
-  const Scope* parent = nullptr;
-  std::map<std::string, Binding, std::less<>> names{};
-
-  [[nodiscard]] const Binding* find(std::string_view name) const;
-  [[nodiscard]] std::vector<std::string> all_names() const;
-};
 
 // What the checkers of one program share.
 struct Resources {
@@ -55,13 +27,20 @@ struct Resources {
   void grow(std::size_t by, const Position& position);
 };
 
+// The value of a wrapper, or any other term as it is.
+Term unwrapped(Term term);
+
 // Resolves the names of an expression and works out its type. All throw TemplateError.
 class ExpressionChecker {
  public:
-  ExpressionChecker(Resources& resources, const Scope& scope)
+  ExpressionChecker(Resources& resources, const NameScope& scope)
       : resources_(resources), scope_(scope) {}
 
-  Term check(const Expression& expression);
+  // A wrapper such as google.protobuf.BoolValue gives its value.
+  Term check(const Expression& expression) { return unwrapped(check_wrapped(expression)); }
+
+  // Leaves a wrapper whole, for where it is only passed on: it still tells whether it is set.
+  Term check_wrapped(const Expression& expression);
 
   // For what is only tested for truth.
   Term condition(const Expression& expression);
@@ -70,7 +49,7 @@ class ExpressionChecker {
   Term sequence(const Statement& loop);
 
   // Gives the names of a loop to its element, or to the halves of a pair.
-  static void bind(const Statement& loop, const Term& element, Scope& scope);
+  static void bind(const Statement& loop, const Term& element, NameScope& scope);
 
  private:
   Term name(const Expression& expression);
@@ -81,21 +60,26 @@ class ExpressionChecker {
   Term test(const Expression& expression);
   Term filter(const Expression& expression);
   Term with_default(const Expression& expression);
+  Term format(const Expression& expression);
+  Term by_attribute(const Expression& expression);
   Term each_filter(const Expression& expression);
+  Term work_on_each(const Expression& expression);
   Term maybe_undefined(const Expression& expression);
   Term loop_attribute(const Term& element, const Expression& attribute);
   Term list(const Position& position, std::vector<Term> elements);
   Term each(Term list, const Expression& result, const Expression* condition);
   Term settled(Term list);
+  Term let(const Term& slot, Term value, Term body);
+  Term folded(Term builtin);
   Term apply(std::string_view name, const Position& position, std::vector<Term> arguments,
              const std::vector<std::string>& keywords = {});
   Term apply(std::string_view name, const Expression& expression, std::vector<Term> first = {});
   Term call_function(const std::string& name, const Position& position,
                      std::span<const Expression> arguments);
-  [[nodiscard]] const Binding* loop_named_by(const Expression& expression) const;
+  [[nodiscard]] const NameBinding* loop_named_by(const Expression& expression) const;
 
   Resources& resources_;
-  const Scope& scope_;
+  const NameScope& scope_;
 };
 
 // Which of `parameters` each argument is for, given the keyword of each, or "". Sets `problem` if
@@ -104,8 +88,11 @@ std::vector<std::size_t> match_arguments(const std::vector<std::string>& paramet
                                          const std::vector<std::string>& keywords,
                                          std::string& problem);
 
-// For the two files that define ExpressionChecker.
+// For the files that define ExpressionChecker.
+void refuse_keywords(std::string_view callee, std::span<const Expression> arguments);
+void check_enum_name(const Type& subject, const Term& other);
 Term constant(Value value, const Position& position);
+Term literal(Value value, const Position& position);
 Term make_term(Term::Kind kind, Type type, const Position& position, std::vector<Term> operands);
 
 template <class... Each>

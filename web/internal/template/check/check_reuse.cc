@@ -1,7 +1,6 @@
-// The half of Checker that deals with layouts, blocks, includes, imports and macros.
+// The part of Checker that deals with layouts, blocks, includes, imports and macros.
 
 #include <algorithm>
-#include <filesystem>
 
 #include "fanout/web/internal/template/check/checker.h"
 
@@ -9,13 +8,6 @@ namespace fanout::web::internal::templates {
 namespace {
 
 using Kind = Statement::Kind;
-
-void for_each_statement(const Body& body, absl::FunctionRef<void(const Statement&)> visit) {
-  for (const Statement& statement : body) {
-    visit(statement);
-    for (const Body& inner : statement.bodies) for_each_statement(inner, visit);
-  }
-}
 
 const Statement* find_extends(const Template& file) {
   const auto first = std::ranges::find(file.body, Kind::kExtends, &Statement::kind);
@@ -31,8 +23,7 @@ const Statement* find_extends(const Template& file) {
 }  // namespace
 
 const Template& Checker::find_file(const Statement& statement) const {
-  const std::string name =
-      std::filesystem::path(statement.text).lexically_normal().generic_string();
+  const std::string name = statement.file_name();
   if (statement.text.starts_with('/') || statement.text.find("../") != std::string::npos) {
     statement.position.fail(
         in_quotes(statement.text) +
@@ -55,7 +46,7 @@ void Checker::enter(const void* what, const std::string& name, const Position& p
   }
   Nesting::check(static_cast<int>(entered_.size()), position);
   entered_.emplace_back(what, name);
-  const Frame frame = frame_;
+  const FamilyPlace place = place_;
   const Mode mode = std::exchange(mode_, Mode::kAll);
   try {
     check();
@@ -64,7 +55,7 @@ void Checker::enter(const void* what, const std::string& name, const Position& p
                         position.file_and_line());
   }
   mode_ = mode;
-  frame_ = frame;
+  place_ = place;
   entered_.pop_back();
 }
 
@@ -101,15 +92,22 @@ std::vector<std::string> Checker::block_names(const Template& page) {
 }
 
 // The top level of a child comes first, so that its layout sees what it sets.
-void Checker::file(const Template& child, const Scope* parent, const std::string& only_block) {
+void Checker::top_level(Family& family, NameScope& scope, Mode mode) {
+  scope.is_top_level = true;
+  family.scope = &scope;
+  for (const Template* member : family.files) {
+    ChildScope* child = member != family.files.back() ? &children_.emplace_back(scope) : nullptr;
+    place_ = {.family = &family, .macros_see = child != nullptr ? &child->scope() : &scope};
+    mode_ = mode;
+    statements(member->body, scope);
+    if (child != nullptr) child->keep_names_of(member->body);
+  }
+}
+
+void Checker::file(const Template& child, const NameScope* parent, const std::string& only_block) {
   Family family = family_of(child);
-  scoped(parent, [&](Scope& scope) {
-    family.scope = &scope;
-    frame_ = {&family};
-    for (const Template* member : family.files) {
-      mode_ = only_block.empty() ? Mode::kAll : Mode::kDeclarations;
-      statements(member->body, scope);
-    }
+  scoped(parent, [&](NameScope& scope) {
+    top_level(family, scope, only_block.empty() ? Mode::kAll : Mode::kDeclarations);
     if (only_block.empty()) return;
     declarations_ = out_.size();
     block(only_block, 0, scope, family.blocks.at(only_block).front()->position);
@@ -117,30 +115,41 @@ void Checker::file(const Template& child, const Scope* parent, const std::string
 }
 
 // Generation 0 is the youngest child's version of the block, and each super() is one older.
-void Checker::block(const std::string& name, std::size_t generation, const Scope& sees,
+void Checker::block(const std::string& name, std::size_t generation, const NameScope& sees,
                     const Position& position) {
-  const auto found = frame_.family->blocks.find(name);
-  if (found == frame_.family->blocks.end() || generation == found->second.size()) {
+  const auto found = place_.family->blocks.find(name);
+  if (found == place_.family->blocks.end() || generation == found->second.size()) {
     position.fail("no layout has a block " + in_quotes(name));
   }
   const Statement* chosen = found->second[generation];
   enter(chosen, "block " + name, position, [&] {
-    frame_.block = chosen;
-    frame_.block_sees = &sees;
-    scoped(&sees, [&](Scope& scope) { statements(chosen->bodies[0], scope); });
+    place_.block = chosen;
+    place_.block_sees = &sees;
+    scoped(&sees, [&](NameScope& scope) { statements(chosen->bodies[0], scope); });
   });
 }
 
-void Checker::import(const Statement& statement, Scope& scope) {
+// A block in a scoped block sees all that the outer one does.
+const NameScope& Checker::seen_by_blocks() const {
+  return place_.block != nullptr ? *place_.block_sees : *place_.family->scope;
+}
+
+void Checker::import(const Statement& statement, NameScope& scope) {
   const Template& imported = find_file(statement);
-  Scope& module = modules_.emplace_back();
-  if (statement.sees_variables) module.parent = &scope;
+  NameScope& module = modules_.emplace_back();
+  if (statement.sees_variables) {
+    // It sees the variables as they are at this point, whatever they are set to later.
+    scope.freeze();
+    module.parent = &modules_.emplace_back(scope);
+    resources_.grow(scope.names.size() / 16, statement.position);
+  }
   enter(&imported, statement.text, statement.position, [&] {
-    mode_ = Mode::kDeclarations;
-    statements(imported.body, module);
+    Family family = family_of(imported);
+    top_level(family, module, Mode::kDeclarations);
   });
+  module.freeze();
   if (statement.kind == Kind::kImport) {
-    scope.names[statement.names[0]] = {.kind = Binding::Kind::kModule, .scope = &module};
+    scope.names[statement.names[0]] = {.kind = NameBinding::Kind::kModule, .scope = &module};
     return;
   }
   for (std::size_t i = 0; i < statement.names.size(); i += 2) {
@@ -150,13 +159,12 @@ void Checker::import(const Statement& statement, Scope& scope) {
       statement.position.fail(statement.text + " has no macro " + in_quotes(name) +
                               suggestion(name, keys_of(module.names)));
     }
-    Binding& binding = scope.names[statement.names[i + 1]] = found->second;
-    if (binding.kind == Binding::Kind::kVariable) binding.kind = Binding::Kind::kValue;
+    scope.names[statement.names[i + 1]] = found->second;
   }
 }
 
 // True if `expression` is the call of a macro, of super() or of self.block(), and has been checked.
-bool Checker::call_that_writes(const Expression& expression, const Scope& scope) {
+bool Checker::call_that_writes(const Expression& expression, const NameScope& scope) {
   if (expression.kind != Expression::Kind::kCall) return false;
   const Position& position = expression.position;
   const Expression& callee = expression.operands[0];
@@ -164,37 +172,38 @@ bool Checker::call_that_writes(const Expression& expression, const Scope& scope)
   const Expression& first = has_dot ? callee.operands[0] : callee;
   if (first.kind != Expression::Kind::kName) return false;
 
-  const Binding* binding = scope.find(first.name);
+  const NameBinding* binding = scope.find(first.name);
   if (binding == nullptr && first.name == (has_dot ? "self" : "super") &&
       expression.operands.size() == 1) {
-    if (has_dot ? frame_.family == nullptr : frame_.block == nullptr) {
+    if (has_dot ? place_.family == nullptr : place_.block == nullptr) {
       position.fail(first.name + " cannot be used here");
     }
     if (has_dot) {
-      block(callee.name, 0, *frame_.family->scope, position);
+      block(callee.name, 0, seen_by_blocks(), position);
     } else {
-      const auto& generations = frame_.family->blocks.at(frame_.block->text);
-      const std::size_t own = std::ranges::find(generations, frame_.block) - generations.begin();
-      block(frame_.block->text, own + 1, *frame_.block_sees, position);
+      const auto& generations = place_.family->blocks.at(place_.block->text);
+      const std::size_t own = std::ranges::find(generations, place_.block) - generations.begin();
+      block(place_.block->text, own + 1, *place_.block_sees, position);
     }
     return true;
   }
   if (has_dot) {
-    if (binding == nullptr || binding->kind != Binding::Kind::kModule) return false;
+    if (binding == nullptr || binding->kind != NameBinding::Kind::kModule) return false;
     const auto& names = binding->scope->names;
     const auto found = names.find(callee.name);
-    if (found == names.end() || found->second.kind != Binding::Kind::kMacro) {
+    if (found == names.end() || found->second.kind != NameBinding::Kind::kMacro) {
       position.fail(first.name + " has no macro " + in_quotes(callee.name) +
                     suggestion(callee.name, keys_of(names)));
     }
     binding = &found->second;
   }
-  if (binding == nullptr || binding->kind != Binding::Kind::kMacro) return false;
+  if (binding == nullptr || binding->kind != NameBinding::Kind::kMacro) return false;
   call_macro(*binding, expression, scope);
   return true;
 }
 
-void Checker::call_macro(const Binding& binding, const Expression& call, const Scope& scope) {
+void Checker::call_macro(const NameBinding& binding, const Expression& call,
+                         const NameScope& scope) {
   const Statement& macro = *binding.macro;
   const auto arguments = std::span(call.operands).subspan(1);
   std::vector<std::string> keywords;
@@ -203,19 +212,21 @@ void Checker::call_macro(const Binding& binding, const Expression& call, const S
   const std::vector<std::size_t> places = match_arguments(macro.names, keywords, problem);
   if (!problem.empty()) call.position.fail(macro.text + problem);
 
-  scoped(binding.scope, [&](Scope& inner) {
+  scoped(binding.scope, [&](NameScope& inner) {
+    // In a default, the name of an argument means that argument, even if it has no value yet.
+    for (const std::string& name : macro.names) inner.names[name] = {};
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      name_value(macro.names[places[i]], in(scope).check(arguments[i]), inner);
+      name_value(macro.names[places[i]], in(scope).check_wrapped(arguments[i]), inner);
     }
     const std::size_t first_default = macro.names.size() - macro.expressions.size();
     for (std::size_t i = 0; i < macro.names.size(); ++i) {
       if (std::ranges::count(places, i) > 0) continue;
       if (i < first_default)
         call.position.fail(macro.text + " needs the argument " + in_quotes(macro.names[i]));
-      assign(macro.names[i], in(inner).check(macro.expressions[i - first_default]), inner);
+      assign(macro.names[i], in(inner).check_wrapped(macro.expressions[i - first_default]), inner);
     }
     enter(&macro, "macro " + macro.text, call.position, [&] {
-      frame_ = {};
+      place_ = {};
       statements(macro.bodies[0], inner);
     });
   });

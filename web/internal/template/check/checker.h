@@ -11,15 +11,16 @@
 #include <vector>
 
 #include "fanout/web/internal/html/html_context.h"
+#include "fanout/web/internal/template/check/check.h"
 #include "fanout/web/internal/template/check/check_expression.h"
-#include "fanout/web/internal/template/library.h"
+#include "fanout/web/internal/template/check/names.h"
 
 namespace fanout::web::internal::templates {
 
 // Makes one program from a page. It walks the page in the order of its output, and goes into each
 // include, block and macro where that is used, so it always knows the types of the variables and
-// the place in the HTML. check.cc has the statements of one file, and check_reuse.cc those that
-// reach into another file, a block or a macro.
+// the place in the HTML. check.cc has the statements of one file, check_variables.cc those that
+// set variables, and check_reuse.cc those that reach into another file, a block or a macro.
 class Checker {
  public:
   Checker(const ParsedFiles& files, const Functions& functions)
@@ -36,14 +37,15 @@ class Checker {
   struct Family {
     std::vector<const Template*> files;                           // The child comes first,
     std::map<std::string, std::vector<const Statement*>> blocks;  // and so does its block.
-    Scope* scope = nullptr;                                       // That of the top level.
+    NameScope* scope = nullptr;                                   // That of the top level.
   };
 
   // Where in a family the checker is.
-  struct Frame {
+  struct FamilyPlace {
     const Family* family = nullptr;
     const Statement* block = nullptr;
-    const Scope* block_sees = nullptr;
+    const NameScope* block_sees = nullptr;
+    const NameScope* macros_see = nullptr;  // Those of the top level of the file.
   };
 
   enum class Mode : std::uint8_t {
@@ -52,44 +54,48 @@ class Checker {
     kDeclarations,  // The top level, for an import or for a block that is rendered alone.
   };
 
-  void statements(const Body& body, Scope& scope);
-  void statement(const Statement& statement, Scope& scope, char next);
-  Nodes nested(const Body& body, Scope& scope);
-  void scoped(const Scope* parent, absl::FunctionRef<void(Scope&)> check);
-  void add(Node node);
+  void statements(const Body& body, NameScope& scope);
+  void statement(const Statement& statement, NameScope& scope, char next);
+  ProgramNodes nested(const Body& body, NameScope& scope);
+  void scoped(const NameScope* parent, absl::FunctionRef<void(NameScope&)> check);
+  void add(ProgramNode node);
   void text(const Statement& statement);
-  void output(const Statement& statement, const Scope& scope, char next);
-  void assign(const std::string& name, Term value, Scope& scope);
-  void name_value(const std::string& name, Term value, Scope& scope);
-  void protect_newline(Nodes& nodes, const Position& position);
-  void branches(const Statement& statement, Scope& scope, char next);
-  void loop(const Statement& statement, Scope& scope, char next);
-  void part(const Statement& statement, Scope& scope);
+  void output(const Statement& statement, const NameScope& scope, char next);
+  void assign(const std::string& name, Term value, NameScope& scope);
+  void name_value(const std::string& name, Term value, NameScope& scope);
+  void protect_newline(ProgramNodes& nodes, const Position& position);
+  void branches(const Statement& statement, NameScope& scope, char next);
+  void loop(const Statement& statement, NameScope& scope, char next);
+  void part(const Statement& statement, NameScope& scope);
   void join(HtmlContext& context, const HtmlContext& other, const Statement& statement);
-  ExpressionChecker in(const Scope& scope) { return {resources_, scope}; }
+  ExpressionChecker in(const NameScope& scope) { return {resources_, scope}; }
 
-  void file(const Template& child, const Scope* parent, const std::string& only_block = "");
+  void file(const Template& child, const NameScope* parent, const std::string& only_block = "");
+  void top_level(Family& family, NameScope& scope, Mode mode);
   Family family_of(const Template& child);
   const Template& find_file(const Statement& statement) const;
   void enter(const void* what, const std::string& name, const Position& position,
              absl::FunctionRef<void()> check);
-  void block(const std::string& name, std::size_t generation, const Scope& sees,
+  void block(const std::string& name, std::size_t generation, const NameScope& sees,
              const Position& position);
-  void import(const Statement& statement, Scope& scope);
-  bool call_that_writes(const Expression& expression, const Scope& scope);
-  void call_macro(const Binding& binding, const Expression& call, const Scope& scope);
+  [[nodiscard]] const NameScope& seen_by_blocks() const;
+  void import(const Statement& statement, NameScope& scope);
+  bool call_that_writes(const Expression& expression, const NameScope& scope);
+  void call_macro(const NameBinding& binding, const Expression& call, const NameScope& scope);
 
   const ParsedFiles& files_;
   Resources resources_;
-  Nodes out_;
+  ProgramNodes out_;
   HtmlContext html_;
   Position left_text_;  // Where the HTML was last between tags.
-  Frame frame_;
+  FamilyPlace place_;
   Mode mode_ = Mode::kAll;
   int depth_ = 0;
   std::size_t declarations_ = 0;  // How many of the first nodes only prepare for a lone block.
   std::vector<std::pair<const void*, std::string>> entered_;  // For finding cycles.
-  std::deque<Scope> modules_;
+  // Scopes that macros may point to, and that so last as long as the checker.
+  std::deque<NameScope> modules_;
+  std::deque<ChildScope> children_;
 };
 
 }  // namespace fanout::web::internal::templates

@@ -11,16 +11,18 @@
 namespace fanout::web::internal::templates {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = ProgramNode::Kind;
 
-bool is_part(const Node& node) { return node.kind == Kind::kSection || node.kind == Kind::kDefer; }
+bool is_part(const ProgramNode& node) {
+  return node.kind == Kind::kSection || node.kind == Kind::kDefer;
+}
 
 // Whether `holds` is true of `node` or of any inside it.
 template <class Holds>
-bool any_node(const Node& node, const Holds& holds) {
-  return holds(node) || std::ranges::any_of(node.bodies, [&](const Nodes& body) {
-           return std::ranges::any_of(body,
-                                      [&](const Node& inner) { return any_node(inner, holds); });
+bool any_node(const ProgramNode& node, const Holds& holds) {
+  return holds(node) || std::ranges::any_of(node.bodies, [&](const ProgramNodes& body) {
+           return std::ranges::any_of(
+               body, [&](const ProgramNode& inner) { return any_node(inner, holds); });
          });
 }
 
@@ -29,8 +31,8 @@ bool makes_call(const Term& term) {
          std::ranges::any_of(term.operands, makes_call);
 }
 
-void refuse_parts(std::span<const Node> nodes, std::string_view reason) {
-  for (const Node& node : nodes) {
+void refuse_parts(std::span<const ProgramNode> nodes, std::string_view reason) {
+  for (const ProgramNode& node : nodes) {
     if (any_node(node, is_part)) node.position.fail(reason);
   }
 }
@@ -40,7 +42,7 @@ bool is_string_of_variable(const Term& term) {
          term.operands[0].kind == Term::Kind::kSlot;
 }
 
-void append(Nodes& nodes, Node node) {
+void append(ProgramNodes& nodes, ProgramNode node) {
   if (node.kind == Kind::kText && !nodes.empty() && nodes.back().kind == Kind::kText) {
     nodes.back().text += node.text;
   } else {
@@ -49,11 +51,11 @@ void append(Nodes& nodes, Node node) {
 }
 
 // `nodes` begin and end between tags.
-void gather_tags(Nodes& nodes) {
+void gather_tags(ProgramNodes& nodes) {
   bool in_tag = false;
-  for (Node& node : std::exchange(nodes, {})) {
+  for (ProgramNode& node : std::exchange(nodes, {})) {
     if (!in_tag && node.ends_between_tags) {
-      for (Nodes& body : node.bodies) {
+      for (ProgramNodes& body : node.bodies) {
         if (is_part(node) && &body != node.bodies.data())
           refuse_parts(body, "a placeholder or fallback cannot hold a section or deferred part");
         gather_tags(body);
@@ -65,7 +67,7 @@ void gather_tags(Nodes& nodes) {
                  "a branch that holds a section or deferred part must begin and end between tags");
     if (!in_tag) nodes.push_back({.kind = Kind::kTag, .position = node.position, .bodies = {{}}});
     in_tag = !node.ends_between_tags;
-    Node& tag = nodes.back();
+    ProgramNode& tag = nodes.back();
     if (node.kind != Kind::kText && tag.bodies[0].size() == 1) tag.position = node.position;
     for (const std::size_t slot : node.assigned) {
       if (std::ranges::count(tag.assigned, slot) == 0) tag.assigned.push_back(slot);
@@ -78,18 +80,18 @@ void gather_tags(Nodes& nodes) {
 //
 // The output is in order anyway. So if nothing after a pending value could start any work, to wait
 // for it there is as quick as to go on, and saves a coroutine.
-void annotate(Nodes& nodes, bool work_follows) {
-  for (Node& node : std::views::reverse(nodes)) {
+void annotate(ProgramNodes& nodes, bool work_follows) {
+  for (ProgramNode& node : std::views::reverse(nodes)) {
     if (node.kind == Kind::kOutput && is_string_of_variable(node.terms[0])) {
       node.kind = Kind::kOutputField;
     }
     if (node.kind != Kind::kText) node.place = node.position.place();
-    node.starts_work = any_node(node, [](const Node& inner) {
+    node.starts_work = any_node(node, [](const ProgramNode& inner) {
       return is_part(inner) || std::ranges::any_of(inner.terms, makes_call);
     });
     node.work_follows = work_follows;
     const bool repeats_work = node.kind == Kind::kFor && node.starts_work;
-    for (Nodes& body : node.bodies)
+    for (ProgramNodes& body : node.bodies)
       annotate(body, !is_part(node) && (work_follows || repeats_work));
     work_follows |= node.starts_work;
   }
@@ -102,7 +104,7 @@ void note_reads(const Term& term, std::vector<bool>& is_read) {
 
 }  // namespace
 
-void plan(Nodes& nodes) {
+void plan(ProgramNodes& nodes) {
   gather_tags(nodes);
   annotate(nodes, /*work_follows=*/false);
 }
@@ -110,12 +112,12 @@ void plan(Nodes& nodes) {
 void drop_what_is_unused(Program& program, std::size_t declarations) {
   std::vector<bool> is_read(program.slots);
   for (std::size_t i = program.nodes.size(); i-- > 0;) {
-    Node& node = program.nodes[i];
+    ProgramNode& node = program.nodes[i];
     if (i < declarations &&
         std::ranges::none_of(node.assigned, [&](std::size_t slot) { return is_read[slot]; })) {
       node = {};
     }
-    any_node(node, [&](const Node& inner) {
+    any_node(node, [&](const ProgramNode& inner) {
       for (const Term& term : inner.terms) note_reads(term, is_read);
       return false;
     });

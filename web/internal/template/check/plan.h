@@ -8,7 +8,7 @@
 namespace fanout::web::internal::templates {
 
 // Gathers each tag that has holes into one node, and marks where waiting would hold up other work.
-void plan(Nodes& nodes);
+void plan(ProgramNodes& nodes);
 
 // For a block that is rendered alone: of the first `declarations` nodes and of the parameters,
 // keeps only what it reads, so that it makes no call for the rest of its page.

@@ -7,6 +7,7 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
+#include "fanout/web/internal/template/unicode.h"
 
 namespace fanout::web::internal::templates {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 
 class Lexer {
  public:
-  explicit Lexer(const Source& source) : source_(source), text_(source.text) {}
+  explicit Lexer(const SourceFile& source) : source_(source), text_(source.text) {}
 
   std::vector<Token> run() && {
     while (at_ < text_.size()) {
@@ -53,9 +54,7 @@ class Lexer {
     at_ += word.size();
     return true;
   }
-  void skip_spaces() {
-    while (ascii::is_space(peek())) ++at_;
-  }
+  void skip_spaces() { at_ = text_.size() - without_leading_spaces(text_.substr(at_)).size(); }
 
   [[nodiscard]] std::size_t find_opening() const {
     for (std::size_t at = at_; (at = text_.find('{', at)) < text_.size() - 1; ++at) {
@@ -66,11 +65,9 @@ class Lexer {
 
   // A '-' just inside a tag removes the white space on that side of it.
   void text_up_to(std::size_t open) {
-    std::size_t end = open;
-    if (open + 2 < text_.size() && text_[open + 2] == '-') {
-      while (end > at_ && ascii::is_space(text_[end - 1])) --end;
-    }
-    if (end > at_) add(Kind::kText, at_, text_.substr(at_, end - at_));
+    std::string_view text = text_.substr(at_, open - at_);
+    if (open + 2 < text_.size() && text_[open + 2] == '-') text = without_trailing_spaces(text);
+    if (!text.empty()) add(Kind::kText, at_, text);
     at_ = open;
   }
 
@@ -199,7 +196,7 @@ class Lexer {
     add(Kind::kSymbol, begin, since(begin));
   }
 
-  const Source& source_;
+  const SourceFile& source_;
   const std::string_view text_;
   std::size_t at_ = 0;
   std::vector<Token> tokens_;
@@ -207,7 +204,7 @@ class Lexer {
 
 }  // namespace
 
-Tokens::Tokens(const Source& source) : tokens_(Lexer(source).run()) {}
+Tokens::Tokens(const SourceFile& source) : tokens_(Lexer(source).run()) {}
 
 const Token& Tokens::peek(std::size_t ahead) const {
   return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];

@@ -22,7 +22,7 @@ struct Token {
 // been dealt with.
 class Tokens {
  public:
-  explicit Tokens(const Source& source);
+  explicit Tokens(const SourceFile& source);
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   const Token& take();

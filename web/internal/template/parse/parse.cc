@@ -1,6 +1,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <initializer_list>
 #include <map>
 #include <set>
@@ -16,9 +17,9 @@ namespace {
 
 using Kind = Statement::Kind;
 
-class Parser {
+class StatementParser {
  public:
-  explicit Parser(const Source& source) : tokens_(source) {}
+  explicit StatementParser(const SourceFile& source) : tokens_(source) {}
 
   Template run() && {
     result_.body = body({});
@@ -60,20 +61,21 @@ class Parser {
   }
 
   Statement statement(const std::string& closing) {
-    static const std::map<std::string, std::pair<Kind, void (Parser::*)(Statement&)>> kTags = {
-        {"block", {Kind::kBlock, &Parser::block}},
-        {"defer", {Kind::kDefer, &Parser::part}},
-        {"extends", {Kind::kExtends, &Parser::file_name}},
-        {"for", {Kind::kFor, &Parser::loop}},
-        {"from", {Kind::kFrom, &Parser::import_macros}},
-        {"if", {Kind::kIf, &Parser::branches}},
-        {"import", {Kind::kImport, &Parser::import_file}},
-        {"include", {Kind::kInclude, &Parser::include}},
-        {"macro", {Kind::kMacro, &Parser::macro}},
-        {"section", {Kind::kSection, &Parser::part}},
-        {"set", {Kind::kSet, &Parser::set}},
-        {"with", {Kind::kWith, &Parser::with}},
-    };
+    static const std::map<std::string, std::pair<Kind, void (StatementParser::*)(Statement&)>>
+        kTags = {
+            {"block", {Kind::kBlock, &StatementParser::block}},
+            {"defer", {Kind::kDefer, &StatementParser::part}},
+            {"extends", {Kind::kExtends, &StatementParser::file_name}},
+            {"for", {Kind::kFor, &StatementParser::loop}},
+            {"from", {Kind::kFrom, &StatementParser::import_macros}},
+            {"if", {Kind::kIf, &StatementParser::branches}},
+            {"import", {Kind::kImport, &StatementParser::import_file}},
+            {"include", {Kind::kInclude, &StatementParser::include}},
+            {"macro", {Kind::kMacro, &StatementParser::macro}},
+            {"section", {Kind::kSection, &StatementParser::part}},
+            {"set", {Kind::kSet, &StatementParser::set}},
+            {"with", {Kind::kWith, &StatementParser::with}},
+        };
     const Token& tag = tokens_.expect(Token::Kind::kName, "the name of a tag");
     const auto found = kTags.find(tag.text);
     if (found == kTags.end()) {
@@ -95,6 +97,14 @@ class Parser {
 
   const std::string& name() { return tokens_.expect(Token::Kind::kName, "a name").text; }
 
+  // A name that is being given a value.
+  const std::string& new_name() {
+    if (is_one_of(tokens_.peek().text, {"true", "True", "false", "False", "none", "None"})) {
+      tokens_.fail_expecting("a name");
+    }
+    return name();
+  }
+
   void branches(Statement& statement) {
     do {
       statement.expressions.push_back(parse_expression(tokens_));
@@ -114,7 +124,7 @@ class Parser {
 
   void loop(Statement& statement) {
     do {
-      statement.names.push_back(name());
+      statement.names.push_back(new_name());
     } while (tokens_.take_if(","));
     tokens_.expect("in");
     statement.expressions.push_back(parse_expression_before_if(tokens_));
@@ -129,7 +139,7 @@ class Parser {
   }
 
   void set(Statement& statement) {
-    statement.names.push_back(name());
+    statement.names.push_back(new_name());
     if (!tokens_.take_if("=")) statement.position.fail("only {% set name = value %} is supported");
     statement.expressions.push_back(parse_expression(tokens_));
   }
@@ -176,7 +186,7 @@ class Parser {
   void import_file(Statement& statement) {
     file_name(statement);
     tokens_.expect("as");
-    statement.names.push_back(name());
+    statement.names.push_back(new_name());
     statement.sees_variables = context(/*by_default=*/false);
   }
 
@@ -196,7 +206,10 @@ class Parser {
     tokens_.expect("(");
     while (!tokens_.take_if(")")) {
       if (!statement.names.empty()) tokens_.expect(",");
-      statement.names.push_back(name());
+      statement.names.push_back(new_name());
+      if (std::ranges::count(statement.names, statement.names.back()) > 1) {
+        statement.position.fail(in_quotes(statement.names.back()) + " is declared twice");
+      }
       if (tokens_.take_if("=")) {
         statement.expressions.push_back(parse_expression(tokens_));
       } else if (!statement.expressions.empty()) {
@@ -300,6 +313,10 @@ class Parser {
 
 }  // namespace
 
-Template parse(const Source& source) { return Parser(source).run(); }
+std::string Statement::file_name() const {
+  return std::filesystem::path(text).lexically_normal().generic_string();
+}
+
+Template parse(const SourceFile& source) { return StatementParser(source).run(); }
 
 }  // namespace fanout::web::internal::templates

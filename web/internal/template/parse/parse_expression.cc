@@ -189,6 +189,9 @@ class ExpressionParser {
       if (tokens_.peek().kind == Token::Kind::kName && tokens_.at("=", 1)) {
         keyword = tokens_.take().text;
         tokens_.take();
+        if (std::ranges::count(operands, keyword, &Expression::keyword) > 0) {
+          here().fail(in_quotes(keyword) + " is given twice");
+        }
       } else if (!operands.back().keyword.empty()) {
         here().fail("an argument without a name cannot follow one with a name");
       }

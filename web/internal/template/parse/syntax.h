@@ -61,7 +61,22 @@ struct Statement {
   std::vector<Expression> expressions{};
   std::vector<Body> bodies{};
   bool sees_variables = false;  // A block that is `scoped`, or an import `with context`.
+
+  [[nodiscard]] bool defines_macros() const {
+    return kind >= Kind::kImport && kind <= Kind::kMacro;
+  }
+  [[nodiscard]] bool names_file() const { return kind >= Kind::kExtends && kind <= Kind::kFrom; }
+  [[nodiscard]] std::string file_name() const;  // `text`, as the folder's files are named.
 };
+
+// Visits those inside others too.
+template <class Visit>
+void for_each_statement(const Body& body, const Visit& visit) {
+  for (const Statement& statement : body) {
+    visit(statement);
+    for (const Body& inner : statement.bodies) for_each_statement(inner, visit);
+  }
+}
 
 struct Parameter {
   std::string name;
@@ -75,6 +90,6 @@ struct Template {
 };
 
 // Throws TemplateError. The result points into `source`.
-Template parse(const Source& source);
+Template parse(const SourceFile& source);
 
 }  // namespace fanout::web::internal::templates

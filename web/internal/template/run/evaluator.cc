@@ -8,8 +8,9 @@
 #include "fanout/base/text.h"
 #include "fanout/proxy/as_completed.h"
 #include "fanout/web/internal/template/builtins/builtins.h"
-#include "fanout/web/internal/template/builtins/list_filters.h"
+#include "fanout/web/internal/template/builtins/list_view.h"
 #include "fanout/web/internal/template/builtins/operations.h"
+#include "fanout/web/internal/template/builtins/search.h"
 #include "fanout/web/template_error.h"
 
 namespace fanout::web::internal::templates {
@@ -17,8 +18,6 @@ namespace {
 
 using Kind = Term::Kind;
 using Result = Evaluator::Result;
-
-bool is_undefined(const Value& value) { return value.kind() == Value::Kind::kNull; }
 
 // Runs `step`, and puts the template's file and line into the errors that can take them.
 template <class Step>
@@ -45,8 +44,8 @@ auto at(const Position& position, Step step) {
 bool Evaluator::settle(Value& value, const Term& term) {
   while (value.kind() == Value::Kind::kProxy) {
     if (!value.handle()->ready()) {
-      if (!attempt_.gave_up.ok()) throw Error(attempt_.gave_up, term.position.file_and_line());
-      std::vector<Value>& blockers = attempt_.blockers;
+      if (!statement_.gave_up.ok()) throw Error(statement_.gave_up, term.position.file_and_line());
+      std::vector<Value>& blockers = statement_.blockers;
       if (blockers.empty() || &*blockers.back().handle() != &*value.handle())
         blockers.push_back(value);
       return false;
@@ -97,6 +96,10 @@ Result Evaluator::value_or_proxy(const Term& term) {
       return has_failed(term);
     case Kind::kEach:
       return each(term);
+    case Kind::kSettled:
+      return settled(term);
+    case Kind::kLet:
+      return let(term);
     default:
       return choose(term);
   }
@@ -104,9 +107,11 @@ Result Evaluator::value_or_proxy(const Term& term) {
 
 Result Evaluator::field(const Term& term) {
   const auto read = [&](const Value& subject) {
-    const Value& message = is_undefined(subject) ? term.constant : subject;
-    const bool is_unset = term.kind == Kind::kOptionalField && !message.has(*term.field);
-    return is_unset ? Value() : message.field(*term.field);
+    if (term.kind == Kind::kField) {
+      return (is_undefined(subject) ? term.constant : subject).field(*term.field);
+    }
+    return is_undefined(subject) || !subject.has(*term.field) ? Value()
+                                                              : subject.field(*term.field);
   };
   const Term& operand = term.operands[0];
   // Most holes are a field of a variable, which need not be copied for that.
@@ -124,19 +129,7 @@ Result Evaluator::look_up(const Term& term) {
   const Result map = value(term.operands[0]);
   const Result key = value(term.operands[1]);
   if (!map || !key) return std::nullopt;
-  if (is_undefined(*map) || is_undefined(*key)) return Value();
-  constexpr std::size_t kWorthAnIndex = 8;
-  if (map->repeated_field() == nullptr || map->size() < kWorthAnIndex) return map->find(*key);
-
-  MapIndex& index = indexes_[&term];
-  if (index.map.repeated_field() != map->repeated_field() ||
-      &index.map.message() != &map->message()) {
-    index = {*map, map->entries()};
-  }
-  const auto found = std::ranges::partition_point(
-      index.entries, [&](const auto& entry) { return std::is_lt(compare(entry.first, *key)); });
-  return found != index.entries.end() && std::is_eq(compare(found->first, *key)) ? found->second
-                                                                                 : Value();
+  return find_entry(*map, *key, digests_);
 }
 
 Evaluator::Path Evaluator::path_to(const Term& term, std::size_t index) const {
@@ -147,9 +140,9 @@ Evaluator::Path Evaluator::path_to(const Term& term, std::size_t index) const {
 
 Result Evaluator::apply(const Term& term) {
   const bool is_remembered = term.kind == Kind::kCall && gives_proxy(*term.function);
-  if (is_remembered && !attempt_.memos.empty()) {
-    const auto found = attempt_.memos.find(path_to(term));
-    if (found != attempt_.memos.end()) return found->second.result;
+  if (is_remembered && !statement_.memos.empty()) {
+    const auto found = statement_.memos.find(path_to(term));
+    if (found != statement_.memos.end()) return found->second.result;
   }
   absl::InlinedVector<Value, 3> arguments;
   for (const Term& operand : term.operands) {
@@ -158,18 +151,12 @@ Result Evaluator::apply(const Term& term) {
   if (arguments.size() < term.operands.size()) return std::nullopt;
   if (term.kind == Kind::kList) return Value(std::vector(arguments.begin(), arguments.end()));
 
-  for (std::size_t i = 0; term.kind == Kind::kBuiltin && i < arguments.size(); ++i) {
-    if (is_undefined(arguments[i]) && !term.builtin->parameters[i].requirement.takes_undefined) {
-      term.operands[i].position.fail("this value is undefined");
-    }
-  }
-  Value result = at(term.position, [&] {
-    const Arguments all(arguments.data(), arguments.size());
-    return term.kind == Kind::kCall ? term.function->call(all) : term.builtin->apply(all);
-  });
+  const Arguments all(arguments.data(), arguments.size());
+  if (term.kind == Kind::kBuiltin) return apply_builtin(term, {all, digests_});
+  Value result = at(term.position, [&] { return term.function->call(all); });
   if (is_remembered) {
-    attempt_.memos[path_to(term)].result = result;
-    attempt_.has_memory = true;
+    statement_.memos[path_to(term)].result = result;
+    statement_.has_memory = true;
   }
   return result;
 }
@@ -191,14 +178,44 @@ Result Evaluator::has_failed(const Term& term) {
   } catch (const TemplateError&) {
     throw;
   } catch (const std::exception&) {
-    attempt_.blockers.resize(blockers_before);
+    statement_.blockers.resize(blockers_before);
     return Value(true);
   }
 }
 
-Result Evaluator::each(const Term& term) {
-  attempt_.has_memory = true;
-  Memo& memo = attempt_.memos[path_to(term)];
+// While the slot is blocked, the rest is evaluated only to start its calls.
+Result Evaluator::let(const Term& term) {
+  Result named = value(term.operands[0]);
+  const bool is_blocked = !named;
+  slots_[term.index] = std::move(named);
+  Result result = value_or_proxy(term.operands[1]);
+  if (is_blocked) result.reset();
+  return result;
+}
+
+Result Evaluator::settled(const Term& term) {
+  const bool has_begun = !statement_.memos.empty() && statement_.memos.contains(path_to(term));
+  Result list;
+  if (!has_begun) {
+    list = value(term.operands[0]);
+    if (!list || !may_hold_proxies(*list, digests_)) return list;
+    if (const Digest* digest = digests_.of(*list); digest != nullptr && digest->settled) {
+      return digest->settled;
+    }
+  }
+  Result result = each(term, std::move(list));
+  if (!result) return result;
+  if (Digest* digest = digests_.of(statement_.memos[path_to(term)].list.value())) {
+    digest->settled = result;
+  }
+  return result;
+}
+
+// `known` is the value of its list, if the caller has worked that out.
+Result Evaluator::each(const Term& term, Result known) {
+  statement_.has_memory = true;
+  Memo& memo = statement_.memos[path_to(term)];
+  if (known) memo.list = std::move(known);
   if (!memo.list) memo.list = value(term.operands[0]);
   if (!memo.list) return std::nullopt;
   const Value& list = *memo.list;
@@ -215,32 +232,33 @@ Result Evaluator::each(const Term& term) {
     }
     if (i > memo.done || !keeps || (is_true(*keeps) && !element)) continue;
     if (element) memo.elements.push_back(std::move(*element));
-    ++memo.done;
-    if (attempt_.memos.size() == 1) continue;
-    attempt_.memos.erase(attempt_.memos.lower_bound(path_to(term, i)),
-                         attempt_.memos.lower_bound(path_to(term, i + 1)));
+    memo.done = term.stops_at_first && !memo.elements.empty() ? size : i + 1;
+    if (memo.done == size) break;
+    if (statement_.memos.size() == 1) continue;
+    statement_.memos.erase(statement_.memos.lower_bound(path_to(term, i)),
+                           statement_.memos.lower_bound(path_to(term, i + 1)));
   }
   if (memo.done == size && !memo.result) memo.result = Value(std::move(memo.elements));
   return memo.result;
 }
 
-Evaluator::Progress Evaluator::progress_of(const Node& loop) const {
-  if (attempt_.loops.empty()) return {};
-  const auto found = attempt_.loops.find(path_to(loop.terms[0]));
-  return found != attempt_.loops.end() ? found->second : Progress();
+Evaluator::Progress Evaluator::progress_of(const ProgramNode& loop) const {
+  if (statement_.loops.empty()) return {};
+  const auto found = statement_.loops.find(path_to(loop.terms[0]));
+  return found != statement_.loops.end() ? found->second : Progress();
 }
 
-void Evaluator::note_progress(const Node& loop, Progress progress) {
+void Evaluator::note_progress(const ProgramNode& loop, Progress progress) {
   // Most statements never wait, and should not pay for this.
-  if (blockers() == 0 && !attempt_.has_memory) return;
-  attempt_.loops[path_to(loop.terms[0])] = std::move(progress);
-  attempt_.has_memory = true;
+  if (blockers() == 0 && !statement_.has_memory) return;
+  statement_.loops[path_to(loop.terms[0])] = std::move(progress);
+  statement_.has_memory = true;
 }
 
-void Evaluator::wait(const Node& node) {
+void Evaluator::wait(const ProgramNode& node) {
   std::vector<Proxy<void>> pending;
   // Unless one of them leads to a call, all must settle before anything more can happen.
-  for (const Value& blocker : std::exchange(attempt_.blockers, {})) {
+  for (const Value& blocker : std::exchange(statement_.blockers, {})) {
     if (pending.empty() || node.starts_work) pending.push_back(blocker.proxy());
   }
   absl::Status status;
@@ -255,14 +273,14 @@ void Evaluator::wait(const Node& node) {
       status = deadline.status();
     }
   }
-  attempt_.gave_up = status;
-  attempt_.has_memory = true;
+  statement_.gave_up = status;
+  statement_.has_memory = true;
 }
 
 Evaluator Evaluator::split() {
-  Evaluator other(0, indexes_);
+  Evaluator other(0, digests_);
   other.slots_ = slots_;
-  other.attempt_ = std::exchange(attempt_, {});
+  other.statement_ = std::exchange(statement_, {});
   return other;
 }
 

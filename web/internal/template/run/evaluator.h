@@ -9,19 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "fanout/web/internal/template/builtins/digests.h"
 #include "fanout/web/internal/template/program.h"
 
 namespace fanout::web::internal::templates {
 
 // The most values that one render waits for at a time.
 inline constexpr std::size_t kMaxWaits = 256;
-
-// A message's map has no index, so each look-up in a template keeps one, of the last map it saw.
-struct MapIndex {
-  Value map;
-  std::vector<std::pair<Value, Value>> entries;  // By key.
-};
-using MapIndexes = std::map<const Term*, MapIndex>;
 
 // Works out the values of terms without ever waiting. A term that needs a pending proxy has no
 // value yet; the evaluator notes that proxy, and goes on with the other operands so that their
@@ -31,7 +25,7 @@ class Evaluator {
  public:
   using Result = std::optional<Value>;  // Nothing while it is blocked.
 
-  Evaluator(std::size_t slots, MapIndexes& indexes) : slots_(slots, Value()), indexes_(indexes) {}
+  Evaluator(std::size_t slots, Digests& digests) : slots_(slots, Value()), digests_(digests) {}
 
   // The first gives no proxy, and the second may. Both throw the failure of one that they need.
   Result value(const Term& term);
@@ -39,15 +33,15 @@ class Evaluator {
 
   Result& slot(std::size_t index) { return slots_[index]; }
 
-  [[nodiscard]] std::size_t blockers() const { return attempt_.blockers.size(); }
+  [[nodiscard]] std::size_t blockers() const { return statement_.blockers.size(); }
 
   // Suspends until evaluating `node` again can get further.
-  void wait(const Node& node);
+  void wait(const ProgramNode& node);
 
   // Forgets the calls of the statement that has just been evaluated. It has blockers too if one
   // operand failed while another was pending.
   void end_statement() {
-    if (attempt_.has_memory || blockers() > 0) attempt_ = {};
+    if (statement_.has_memory || blockers() > 0) statement_ = {};
   }
 
   // An evaluator with the same variables, which takes over the blocked statement if there is one.
@@ -58,8 +52,8 @@ class Evaluator {
     Result list;
     std::size_t done = 0;  // The first rounds, which wait for nothing more.
   };
-  [[nodiscard]] Progress progress_of(const Node& loop) const;
-  void note_progress(const Node& loop, Progress progress);
+  [[nodiscard]] Progress progress_of(const ProgramNode& loop) const;
+  void note_progress(const ProgramNode& loop, Progress progress);
 
   // Tells apart the calls of each round of a loop that is part of one statement.
   class Round {
@@ -87,7 +81,7 @@ class Evaluator {
   };
 
   // What lasts from one evaluation of a statement to the next.
-  struct Attempt {
+  struct StatementState {
     std::vector<Value> blockers;
     std::map<Path, Memo> memos;
     std::map<Path, Progress> loops;
@@ -102,13 +96,15 @@ class Evaluator {
   Result apply(const Term& term);
   Result choose(const Term& term);
   Result has_failed(const Term& term);
-  Result each(const Term& term);
+  Result let(const Term& term);
+  Result settled(const Term& term);
+  Result each(const Term& term, Result known = {});
   Path path_to(const Term& term, std::size_t index = SIZE_MAX) const;
 
   std::vector<Result> slots_;
-  MapIndexes& indexes_;
+  Digests& digests_;
   Path path_;
-  Attempt attempt_;
+  StatementState statement_;
 };
 
 }  // namespace fanout::web::internal::templates

@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "fanout/proxy/task_group.h"
-#include "fanout/web/internal/template/run/evaluator.h"
+#include "fanout/web/internal/template/builtins/digests.h"
+#include "fanout/web/internal/template/run/run.h"
 
 // Who owns the coroutines of one render.
 namespace fanout::web::internal::templates {
@@ -29,14 +30,15 @@ class Variables {
 
 // What all the coroutines of one render share.
 struct Render {
-  MapIndexes indexes;
+  RunSettings settings;
+  Digests digests;
   std::size_t coroutines = 0;
   Variables variables;  // Outlives the parts, which read them.
   TaskGroup parts;      // So that a part can end while the deferred parts inside it go on.
 };
 
 // Where the coroutines that a runner starts belong.
-struct Owner {
+struct ForkOwner {
   Render& render;
   TaskGroup& forks;  // Those of the nearest section or deferred part, or else of the page.
 
@@ -46,7 +48,7 @@ struct Owner {
 
 // Counts a coroutine of a render, and tells the boundary if it fails.
 template <class Body>
-void run_counted(const Owner& owner, Body body) {
+void run_counted(const ForkOwner& owner, Body body) {
   ++owner.render.coroutines;
   try {
     body();

@@ -5,17 +5,19 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "fanout/base/spares.h"
+#include "fanout/loop/log.h"
 #include "fanout/proxy/promise.h"
 #include "fanout/proxy/task_group.h"
 #include "fanout/web/internal/html/hole_writer.h"
 #include "fanout/web/internal/page/parts.h"
-#include "fanout/web/internal/template/builtins/list_filters.h"
+#include "fanout/web/internal/template/builtins/list_view.h"
 #include "fanout/web/internal/template/builtins/operations.h"
 #include "fanout/web/internal/template/run/evaluator.h"
 #include "fanout/web/internal/template/run/render.h"
@@ -25,19 +27,32 @@ namespace fanout::web::internal::templates {
 namespace {
 
 using fanout::internal::spares::BufferLoan;
-using Kind = Node::Kind;
+using Kind = ProgramNode::Kind;
 using Result = Evaluator::Result;
 
 constexpr std::size_t kChunkBytes = std::size_t{32} * 1024;
+
+// A query is left out, since it may hold a secret.
+void log_refused_urls(const std::vector<std::string>& urls, const std::source_location& place) {
+  constexpr std::size_t kShownBytes = 100;
+  for (const std::string& url : urls) {
+    fanout::internal::report(Diagnostic::Kind::kWarning,
+                             "the URL " +
+                                 in_quotes(url.substr(0, std::min(url.find('?'), kShownBytes))) +
+                                 " became about:invalid: a value may not give a URL another scheme "
+                                 "or host, or climb its path",
+                             place);
+  }
+}
 
 // Runs nodes on one coroutine. A node that is blocked by a pending value is handed to a new
 // coroutine, which keeps its place in the page, and this one goes on with the next.
 class Runner {
  public:
-  Runner(Owner owner, Page* page, Evaluator evaluator)
+  Runner(ForkOwner owner, Page* page, Evaluator evaluator)
       : owner_(std::move(owner)), page_(page), evaluator_(std::move(evaluator)) {}
 
-  void run_to_end(const Nodes& nodes) {
+  void run_to_end(const ProgramNodes& nodes) {
     loan_.emplace(out_, BufferLoan::Term::kBrief);
     run(nodes);
     hand_over();
@@ -47,8 +62,8 @@ class Runner {
   // What a pass of write_whole() does with the rounds of loops that an earlier one has done.
   enum class Pass : std::uint8_t { kMaySkip, kHasSkipped, kEveryRound };
 
-  void run(const Nodes& nodes) {
-    for (const Node& node : nodes) {
+  void run(const ProgramNodes& nodes) {
+    for (const ProgramNode& node : nodes) {
       if (node.kind == Kind::kText) {
         out_ += node.text;
       } else if (node.kind == Kind::kOutputField ? !output_field(node) : !attempt(node)) {
@@ -58,7 +73,7 @@ class Runner {
   }
 
   // False if the node is blocked, and then it has written nothing.
-  bool attempt(const Node& node) {
+  bool attempt(const ProgramNode& node) {
     switch (node.kind) {
       case Kind::kOutput:
       case Kind::kOutputField:
@@ -83,7 +98,7 @@ class Runner {
     if (!writes_whole_) evaluator_.end_statement();
   }
 
-  bool output(const Node& node) {
+  bool output(const ProgramNode& node) {
     const Result value = evaluator_.value(node.terms[0]);
     if (!value) return false;
     Digits digits;
@@ -98,7 +113,7 @@ class Runner {
   }
 
   // As output(), without making a Value, which would be a third of the cost of such a hole.
-  bool output_field(const Node& node) {
+  bool output_field(const ProgramNode& node) {
     const Term& term = node.terms[0];
     const Result& subject = evaluator_.slot(term.operands[0].index);
     if (!subject || subject->kind() != Value::Kind::kMessage) return output(node);
@@ -108,7 +123,7 @@ class Runner {
     return true;
   }
 
-  bool json(const Node& node) {
+  bool json(const ProgramNode& node) {
     const Result value = evaluator_.value(node.terms[0]);
     if (!value) return false;
     append_script_json(out_, to_json(*value));
@@ -117,7 +132,7 @@ class Runner {
   }
 
   // A failure is kept in the variable, for whoever uses it.
-  bool set(const Node& node) {
+  bool set(const ProgramNode& node) {
     Result value;
     try {
       value = evaluator_.value_or_proxy(node.terms[0]);
@@ -132,7 +147,7 @@ class Runner {
     return true;
   }
 
-  bool branch(const Node& node) {
+  bool branch(const ProgramNode& node) {
     std::size_t chosen = 0;
     for (; chosen < node.terms.size(); ++chosen) {
       const Result condition = evaluator_.value(node.terms[chosen]);
@@ -144,7 +159,7 @@ class Runner {
     return true;
   }
 
-  bool loop(const Node& node) {
+  bool loop(const ProgramNode& node) {
     const Result list = evaluator_.value(node.terms[0]);
     if (!list) return false;
     evaluated();
@@ -160,7 +175,7 @@ class Runner {
   }
 
   // Past a round that is blocked, some more are run only to start their calls.
-  bool loop_in_whole(const Node& node) {
+  bool loop_in_whole(const ProgramNode& node) {
     auto [list, done] = evaluator_.progress_of(node);
     if (!list) list = evaluator_.value(node.terms[0]);
     if (!list) return false;
@@ -178,19 +193,19 @@ class Runner {
     return true;
   }
 
-  void run_round(const Node& loop, const Value& list, std::size_t index, std::size_t size) {
+  void run_round(const ProgramNode& loop, const Value& list, std::size_t index, std::size_t size) {
     evaluator_.slot(loop.slot) = list.at(index);
     evaluator_.slot(loop.slot + 1) = Value::view(index);
     evaluator_.slot(loop.slot + 2) = Value::view(size);
     run(loop.bodies[0]);
   }
 
-  bool tag(const Node& node) {
+  bool tag(const ProgramNode& node) {
     if (writes_whole_) {
       run(node.bodies[0]);
       return true;
     }
-    if (!write_whole(node.bodies[0], node.assigned)) return false;
+    if (!write_whole(node.bodies[0], node.place, node.assigned)) return false;
     evaluated();
     return true;
   }
@@ -198,7 +213,8 @@ class Runner {
   // Goes on past what is blocked, to start the other calls, and then takes it all back. To run
   // each loop from its start after every reply would take quadratic time. So the rounds that are
   // done are skipped, until nothing is blocked and one last pass can write them all.
-  bool write_whole(const Nodes& nodes, std::span<const std::size_t> assigned = {}) {
+  bool write_whole(const ProgramNodes& nodes, const std::source_location& place,
+                   std::span<const std::size_t> assigned = {}) {
     const std::size_t size = out_.size();
     std::vector<Result> before;
     for (const std::size_t slot : assigned) before.push_back(evaluator_.slot(slot));
@@ -209,9 +225,11 @@ class Runner {
       writes_whole_ = false;
       if (evaluator_.blockers() == 0 && pass_ != Pass::kHasSkipped) {
         holes_.finish(out_);
+        if (!refused_urls_.empty()) log_refused_urls(std::exchange(refused_urls_, {}), place);
         return true;
       }
       holes_.forget();
+      refused_urls_.clear();
       out_.resize(size);
       for (std::size_t i = 0; i < before.size(); ++i) evaluator_.slot(assigned[i]) = before[i];
       if (evaluator_.blockers() > 0) break;
@@ -219,27 +237,23 @@ class Runner {
     return false;
   }
 
-  std::optional<PartSpec> spec_of(const Node& node) {
+  std::optional<PartSpec> spec_of(const ProgramNode& node) {
     PartSpec spec{.deferred = node.kind == Kind::kDefer};
     for (const Term& term : node.terms) {
       const Result timeout = evaluator_.value(term);
       if (!timeout) return std::nullopt;
-      const double milliseconds = to_double(*timeout);
-      if (!(milliseconds > 0 && milliseconds < 1e12))
-        term.position.fail("a timeout must be over 0");
-      spec.timeout =
-          std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(milliseconds));
+      spec.timeout = std::chrono::round<Duration>(timeout_of(*timeout, term.position));
     }
     for (std::size_t i = 1; i < node.bodies.size(); ++i) {
       const std::size_t size = out_.size();
-      if (!write_whole(node.bodies[i])) return std::nullopt;
+      if (!write_whole(node.bodies[i], node.place)) return std::nullopt;
       (i == 1 ? spec.placeholder : spec.fallback.emplace()) = out_.substr(size);
       out_.resize(size);
     }
     return spec;
   }
 
-  bool part(const Node& node) {
+  bool part(const ProgramNode& node) {
     std::optional<PartSpec> spec = spec_of(node);
     if (!spec) return false;
     evaluated();
@@ -250,7 +264,7 @@ class Runner {
     auto body = [&render = owner_.render, &node, boundary,
                  evaluator = evaluator_.split()](Page& part) mutable {
       TaskGroup forks;
-      const Owner owner{render, forks, boundary};
+      const ForkOwner owner{render, forks, boundary};
       run_counted(owner,
                   [&] { Runner(owner, &part, std::move(evaluator)).run_to_end(node.bodies[0]); });
     };
@@ -262,7 +276,7 @@ class Runner {
     return true;
   }
 
-  void put_off(const Node& node) {
+  void put_off(const ProgramNode& node) {
     if (writes_whole_) {
       for (const std::size_t slot : node.assigned) evaluator_.slot(slot).reset();
     } else if ((node.work_follows || node.kind == Kind::kSet) &&
@@ -276,7 +290,7 @@ class Runner {
     }
   }
 
-  void wait_and_run(const Node& node) {
+  void wait_and_run(const ProgramNode& node) {
     do {
       flush();
       // Other pages use the buffer meanwhile, so all share one that stays in the processor's cache.
@@ -287,7 +301,7 @@ class Runner {
   }
 
   // The variables that the node sets become proxies here, which the new coroutine settles.
-  void fork(const Node& node) {
+  void fork(const ProgramNode& node) {
     Evaluator evaluator = evaluator_.split();
     std::vector<Promise<Value>> promises;
     for (const std::size_t slot : node.assigned) {
@@ -308,7 +322,7 @@ class Runner {
         *page_, {}, [body = std::move(body)](Page& part) mutable { body(&part); }, node.place));
   }
 
-  void finish(const Node& node, const std::vector<Promise<Value>>& promises) try {
+  void finish(const ProgramNode& node, const std::vector<Promise<Value>>& promises) try {
     wait_and_run(node);
     flush();
     for (std::size_t i = 0; i < promises.size(); ++i) {
@@ -336,13 +350,14 @@ class Runner {
     out_.clear();
   }
 
-  const Owner owner_;
+  const ForkOwner owner_;
   Page* const page_;  // Null if it only sets a variable.
   Evaluator evaluator_;
   std::string out_;
   std::optional<BufferLoan> loan_;
   std::string scratch_;  // For a string field that is not stored as one string.
-  HoleWriter holes_;
+  std::vector<std::string> refused_urls_;
+  HoleWriter holes_{owner_.render.settings.logs_refused_urls ? &refused_urls_ : nullptr};
   // In a tag, placeholder or fallback, which cannot wait in the middle.
   bool writes_whole_ = false;
   Pass pass_ = Pass::kMaySkip;
@@ -350,9 +365,11 @@ class Runner {
 
 }  // namespace
 
-void run(const Program& program, std::span<const Value> parameters, Page& page) {
+void run(const Program& program, std::span<const Value> parameters, Page& page,
+         const RunSettings& settings) {
   Render render;
-  Evaluator evaluator(program.slots, render.indexes);
+  render.settings = settings;
+  Evaluator evaluator(program.slots, render.digests);
   for (std::size_t i = 0; i < parameters.size(); ++i) evaluator.slot(i) = parameters[i];
   TaskGroup forks;
   Runner({render, forks, nullptr}, &page, std::move(evaluator)).run_to_end(program.nodes);

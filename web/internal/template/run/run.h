@@ -7,8 +7,13 @@
 
 namespace fanout::web::internal::templates {
 
+struct RunSettings {
+  bool logs_refused_urls = false;  // Those that become about:invalid.
+};
+
 // Writes `program` to `page`, with `parameters` in its first slots. Returns when all its parts have
 // ended.
-void run(const Program& program, std::span<const Value> parameters, Page& page);
+void run(const Program& program, std::span<const Value> parameters, Page& page,
+         const RunSettings& settings = {});
 
 }  // namespace fanout::web::internal::templates

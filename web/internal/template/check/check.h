@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <variant>
+
+#include "fanout/web/internal/template/function.h"
+#include "fanout/web/internal/template/parse/syntax.h"
+#include "fanout/web/internal/template/program.h"
+#include "fanout/web/template_error.h"
+
+namespace fanout::web::internal::templates {
+
+using Functions = std::map<std::string, Function, std::less<>>;
+using ParsedFiles = std::map<std::string, Template, std::less<>>;
+
+struct CheckedPage {
+  const Template* file;
+  Program whole;
+
+  // A block that uses a variable of a loop around it, say, cannot be rendered alone. That is an
+  // error only for whoever tries.
+  std::map<std::string, std::variant<Program, TemplateError>, std::less<>> blocks{};
+};
+
+// Throws TemplateError. The result points into `files` and `functions`.
+CheckedPage check_page(const Template& page, const ParsedFiles& files, const Functions& functions);
+
+}  // namespace fanout::web::internal::templates
