@@ -45,11 +45,11 @@ enum class Balancing : std::uint8_t {
   kPickFirst,          // The first address that connects, for as long as it stays connected.
 };
 
-// Stops sending after failures in a row, then probes now and then, until the server is well
+// Stops sending after failures in a row, then tries a call now and then, until the server is well
 // again. A failure is a code that blames the server or the network, not the request.
 struct BreakerPolicy {
   int failures = 5;
-  Duration pause = std::chrono::seconds(1);  // Doubles with each probe, up to max_pause.
+  Duration pause = std::chrono::seconds(1);  // Doubles with each try, up to max_pause.
   Duration max_pause = std::chrono::seconds(30);
 };
 
@@ -88,7 +88,7 @@ struct ServiceOptions {
   bool shuffle_addresses = false;
 
   // Takes a replica out of service when it fails calls, or leaves them unanswered, far more often
-  // than the others do. Repeatable calls that are stuck on it go to another. At most half of the
+  // than the others do. Reads that are stuck on it go to another. At most half of the
   // replicas are ever out.
   std::optional<BreakerPolicy> ejection = BreakerPolicy{};
 

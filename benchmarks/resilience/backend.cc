@@ -49,6 +49,16 @@ class Backend final : public Store::CallbackService {
                        fails ? grpc::Status(grpc::UNAVAILABLE, "told to fail") : grpc::Status::OK);
   }
 
+  grpc::ServerUnaryReactor* ReadScore(grpc::CallbackServerContext* context, const Keys* request,
+                                      Keys* reply) override {
+    return Read(context, request, reply);
+  }
+
+  grpc::ServerUnaryReactor* ReadMails(grpc::CallbackServerContext* context, const Keys* request,
+                                      Keys* reply) override {
+    return Read(context, request, reply);
+  }
+
   grpc::ServerUnaryReactor* Write(grpc::CallbackServerContext* context, const Keys* request,
                                   Keys* reply) override {
     const std::lock_guard lock(mutex_);

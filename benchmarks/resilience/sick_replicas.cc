@@ -9,10 +9,13 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
 #include <stdexcept>
+#include <utility>
+#include <vector>
 
 #include "benchmarks/resilience/store.fanout.h"
 #include "benchmarks/resilience/store.grpc.pb.h"
@@ -46,12 +49,15 @@ constexpr char kPeerConfig[] = R"({
     "maxAttempts": 2, "initialBackoff": "0.010s", "maxBackoff": "1s", "backoffMultiplier": 2,
     "retryableStatusCodes": ["UNAVAILABLE"]}}]})";
 
+enum Read : std::uint8_t { kUser, kScore, kMails };
+
 // Starts a read, and gives the process id of the replica that answered it.
-using Reader = std::function<fanout::Proxy<int>()>;
+using Reader = std::function<fanout::Proxy<int>(Read)>;
 
 Reader fanout_reader(const std::string& target) {
-  return [service = fanout::Service(target, {.security = fanout::Plaintext{}})] {
-    return service.async(store_rpc::read).then(&Keys::pid);
+  return [service = fanout::Service(target, {.security = fanout::Plaintext{}})](Read read) {
+    constexpr std::array kMethods = {store_rpc::read, store_rpc::read_score, store_rpc::read_mails};
+    return service.async(kMethods.at(read)).then(&Keys::pid);
   };
 }
 
@@ -66,14 +72,17 @@ Reader grpc_reader(const std::string& target) {
   arguments.SetServiceConfigJSON(kPeerConfig);
   const std::shared_ptr<Store::Stub> stub = Store::NewStub(
       grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments));
-  return [stub] {
+  return [stub](Read read) {
     const auto call = std::make_shared<Call>();
     const fanout::Proxy<int> result = call->promise.proxy();
     call->context.set_deadline(std::chrono::system_clock::now() + kDeadline);
-    stub->async()->Read(&call->context, &call->request, &call->reply,
-                        [call](const grpc::Status& status) {
-                          call->promise.set_value(status.ok() ? call->reply.pid() : 0);
-                        });
+    const auto done = [call](const grpc::Status& status) {
+      call->promise.set_value(status.ok() ? call->reply.pid() : 0);
+    };
+    auto& calls = *stub->async();
+    if (read == kUser) calls.Read(&call->context, &call->request, &call->reply, done);
+    if (read == kScore) calls.ReadScore(&call->context, &call->request, &call->reply, done);
+    if (read == kMails) calls.ReadMails(&call->context, &call->request, &call->reply, done);
     return result;
   };
 }
@@ -81,7 +90,7 @@ Reader grpc_reader(const std::string& target) {
 struct Page {
   TimePoint began;
   bool spoiled = false;
-  std::array<int, 5> answered_by = {};  // 0 for a read that failed.
+  std::vector<int> answered_by = {};  // 0 for a read that failed.
 };
 
 // Replica processes, and both clients' pages against them until it is finished.
@@ -89,7 +98,8 @@ class Site {
  public:
   static constexpr std::array kNames = {"fanout", "grpc++"};
 
-  Site(const std::string& program, int replicas) {
+  Site(const std::string& program, int replicas, std::vector<Read> reads = std::vector(5, kUser))
+      : reads_(std::move(reads)) {
     std::string target = "ipv4:";
     for (int i = 0; i < replicas; ++i) {
       const int port = processes_.emplace_back(std::vector{program}).read_port();
@@ -168,8 +178,10 @@ class Site {
   void serve_page(std::size_t client) {
     Page page{fanout::now()};
     const fanout::Scope scope({.timeout = kDeadline});
-    std::array<fanout::Proxy<int>, 5> reads;
-    for (auto& read : reads) read = readers_.at(client)();
+    std::vector<fanout::Proxy<int>> reads;
+    reads.reserve(reads_.size());
+    for (const Read read : reads_) reads.push_back(readers_.at(client)(read));
+    page.answered_by.resize(reads.size());
     for (std::size_t i = 0; i < reads.size(); ++i) {
       try {
         page.answered_by.at(i) = *reads.at(i);
@@ -182,6 +194,7 @@ class Site {
     pages_.at(client).push_back(page);
   }
 
+  const std::vector<Read> reads_;  // Of each page.
   std::deque<fanout::test::Subprocess> processes_;
   std::vector<std::string> addresses_;
   std::array<Reader, kNames.size()> readers_;
@@ -191,7 +204,7 @@ class Site {
 };
 
 // For longer than the deadline, so that a client which learns only from failures has its chance.
-std::string frozen(Site& site) {
+std::string frozen(Site& site, const char* page) {
   site.open();
   const TimePoint start = fanout::now();
   site.signal(0, SIGSTOP);
@@ -200,8 +213,9 @@ std::string frozen(Site& site) {
   site.finish();
   const bool met =
       site.spoiled(0, start, start + 35s).first < site.spoiled(1, start, start + 35s).first;
-  return absl::StrCat("One of three replicas under SIGSTOP for 35 s (fewer than grpc++: ",
-                      met ? "met" : "MISSED", ")\n", site.report_spoiled(start, start + 35s));
+  return absl::StrCat("One of three replicas under SIGSTOP for 35 s", page,
+                      " (fewer than grpc++: ", met ? "met" : "MISSED", ")\n",
+                      site.report_spoiled(start, start + 35s));
 }
 
 std::string half_failing(Site& site) {
@@ -236,12 +250,16 @@ int main(int argc, char** argv) try {
   using namespace resilience;
   if (argc != 2) throw std::runtime_error("usage: sick_replicas BACKEND_PROGRAM");
   absl::PrintF("50 pages a second of five 5 ms reads. One that fails or takes 2 s is spoiled.\n");
-  // The load is light and the waits are long, so the three run side by side.
+  // The load is light and the waits are long, so the four run side by side.
   fanout::Loop({.stall_warning = 1min}).run([&] {
-    std::array<Site, 3> sites = {{{argv[1], 3}, {argv[1], 3}, {argv[1], 10}}};
-    const std::array reports = {fanout::async([&] { return frozen(sites[0]); }),
-                                fanout::async([&] { return half_failing(sites[1]); }),
-                                fanout::async([&] { return recovering(sites[2]); })};
+    std::array<Site, 4> sites = {
+        {{argv[1], 3}, {argv[1], 3}, {argv[1], 10}, {argv[1], 3, {kUser, kScore, kMails}}}};
+    const std::array reports = {
+        fanout::async([&] { return frozen(sites[0], ""); }), fanout::async([&] {
+          return frozen(sites[3], ", with the README's page of three methods");
+        }),
+        fanout::async([&] { return half_failing(sites[1]); }),
+        fanout::async([&] { return recovering(sites[2]); })};
     for (const auto& report : reports) absl::PrintF("%s", *report);
   });
 } catch (const std::exception& error) {

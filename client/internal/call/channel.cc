@@ -12,7 +12,7 @@ Channel::Channel(Scheduler& loop, std::shared_ptr<const Config> config)
       config_(std::move(config)),
       metrics_(std::make_unique<ServiceMetrics>(config_->backend.target.name)),
       budget_(config_->options.retry_budget),
-      replicas_(std::make_unique<Replicas>(loop, config_, budget_, state_, *metrics_)),
+      replicas_(std::make_unique<Replicas>(loop, config_, state_, *metrics_)),
       limiter_(loop, config_->options.max_calls_in_flight.value_or(SIZE_MAX),
                config_->options.max_queued_calls),
       breaker_(config_->options.circuit_breaker) {

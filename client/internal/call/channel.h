@@ -32,7 +32,8 @@ class MethodState {
 
   const MethodSettings settings;
   LatencyWindow latencies;  // Only if it is hedged.
-  MethodPace pace;
+  MethodRecord record;
+  Rotation rotation;
 
  private:
   const std::string name_;

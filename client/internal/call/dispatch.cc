@@ -12,7 +12,6 @@ namespace fanout::internal {
 namespace {
 
 constexpr int kMostAttempts = 5;  // As in gRPC.
-constexpr int kMostRescues = 3;
 
 }  // namespace
 
@@ -22,7 +21,7 @@ Dispatch::Dispatch(Owner& owner, const Plan& plan, Result& result)
 Dispatch::~Dispatch() = default;
 
 void Dispatch::start(Channel& channel) {
-  if (channel.breaker().open() && !channel.breaker().take_probe()) {
+  if (channel.breaker().open() && !channel.breaker().take_trial()) {
     result_.status = absl::UnavailableError(
         "the circuit_breaker is open, since the latest calls to this service have all failed");
   } else {
@@ -43,10 +42,7 @@ Dispatch::Repeats& Dispatch::repeats() {
   return *repeats_;
 }
 
-void Dispatch::repeat_at(TimePoint when, Pause pause) {
-  repeats().pause = pause;
-  channel_->loop().set_timer(repeats_->timer, when);
-}
+void Dispatch::repeat_at(TimePoint when) { channel_->loop().set_timer(repeats().timer, when); }
 
 void Dispatch::cancel_repeat() {
   if (repeats_) repeats_->timer.cancel();
@@ -65,33 +61,43 @@ void Dispatch::plan_hedge() {
   const HedgePolicy& hedge = *plan_.hedge;
   const auto delay =
       hedge.delay ? hedge.delay : plan_.method->latencies.percentile(hedge.percentile);
-  if (delay) repeat_at(after(now(), *delay), Pause::kHedge);
+  if (delay) repeat_at(after(now(), *delay));
 }
 
 void Dispatch::timer_fired() {
-  if (any_live()) {
-    if (!committed_ && attempts_left() && channel_->budget().take_hedge()) next_attempt();
-  } else if (repeats_->pause == Pause::kFailover &&
-             channel_->replicas().outliers().failing_together()) {
-    // The replica was only the first to report an outage, which this retry would add to.
-    finish();
-  } else {
-    next_attempt();
-  }
+  const bool is_hedge = plan_.hedge != nullptr && any_live();
+  if (is_hedge && (committed_ || !attempts_left() || !channel_->budget().take_hedge())) return;
+  next_attempt();
 }
 
+// Only a read is rescued: a write that is left behind might yet run, and undo a later one.
 bool Dispatch::may_rescue() const {
-  return policy_attempts() > 1 && rescues_ < kMostRescues && result_.attempts < kMostAttempts;
+  return plan_.effects == Effects::kNone && policy_attempts() > 1 &&
+         result_.attempts < kMostAttempts && owner_.can_resend();
 }
 
-// The attempt's replica has been ejected for not answering.
+// On an ejected replica the attempt is given up. Elsewhere it is overdue, and may be merely slow,
+// so it goes on beside one copy.
 void Dispatch::rescue(CallAttempt& stuck) {
   if (!may_rescue()) return;
-  repeats().tried.push_back(stuck.flight_.endpoint->id());
-  stuck.stop(absl::StatusCode::kCancelled);
-  stuck.answer_ = {};
+  Endpoint& endpoint = *stuck.flight_.endpoint;
+  if (endpoint.standing.ejected()) {
+    // An outage that all replicas shared may have left more reads here than the others can take.
+    if (stuck.flight_.excused && !channel_->budget().take_rescue()) return;
+    stuck.stop(absl::StatusCode::kCancelled, Verdict::kNone);
+    stuck.answer_ = {};
+    if (latest().live() && !latest().flight_.late) return;  // A copy is already under way.
+  } else {
+    endpoint.rescuable.push_back(stuck.flight_.rescue);  // In case it is ejected after all.
+    if (live_attempts() > 1 || !channel_->budget().take_rescue()) return;
+    stuck.flight_.copied = true;
+  }
+  repeats().tried.push_back(endpoint.id());
+  send_elsewhere();
+}
+
+void Dispatch::send_elsewhere() {
   ++rescues_;
-  if (any_live()) return;
   cancel_repeat();
   next_attempt();
 }
@@ -108,16 +114,19 @@ void Dispatch::attempt_succeeded(CallAttempt& winner) {
   verdict_ = Verdict::kAnswered;
   result_.status = absl::OkStatus();
   result_.answer = std::move(winner.answer_);
+  if (repeats_) first_.stop(absl::StatusCode::kCancelled, Verdict::kOutrun);
   finish();
 }
 
-void Dispatch::attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer,
-                              bool by_outlier) {
-  const Decision decision = plan_repeat(outcome, by_outlier);
-  // Nothing that befalls a hedge ends a call that has another attempt live.
-  const bool is_hedge = loser.number_ > 0;
+void Dispatch::attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer) {
+  const Decision decision = plan_repeat(outcome);
+  // Nothing that befalls a hedge ends a call that has another attempt live. A rescue's copy may,
+  // with an answer such as NOT_FOUND, unless the attempt beside it is with the replica that has its
+  // key.
+  const bool answered = outcome.blame == Blame::kNobody && plan_.hash_key == nullptr;
+  const bool is_spare = loser.number_ > 0 && (plan_.hedge != nullptr || !answered);
   const bool goes_on = decision == Decision::kRepeat ||
-                       (any_live() && (decision == Decision::kExhausted || is_hedge));
+                       (any_live() && (decision == Decision::kExhausted || is_spare));
   result_.status = std::move(outcome.status);
   if (outcome.retry_after.value_or(Duration::max()) != Duration::max()) {
     set_retry_after(result_.status, *outcome.retry_after);  // For a cache, which asks again later.
@@ -127,7 +136,7 @@ void Dispatch::attempt_failed(CallAttempt& loser, Outcome outcome, std::string_v
   if (!goes_on) finish();
 }
 
-Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome, bool by_outlier) {
+Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome) {
   if (plan_.retry == nullptr && plan_.hedge == nullptr) return Decision::kFatal;
   const auto& codes = plan_.retry != nullptr ? plan_.retry->codes : plan_.hedge->non_fatal_codes;
   const bool retryable =
@@ -140,13 +149,14 @@ Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome, bool by_outlier
 
   // A pause that outlasts the deadline would only hide this failure behind a later one.
   const TimePoint when = after(now(), pause_before_repeat(pushback));
-  if (retryable && !committed_ && attempts_left() && when < plan_.head.deadline &&
-      owner_.can_resend()) {
-    const Pause pause = budget.allows_retry() ? Pause::kRetry : Pause::kFailover;
-    if (pause == Pause::kRetry || (by_outlier && budget.take_failover())) {
-      repeat_at(when, pause);
-      return Decision::kRepeat;
-    }
+  // A write that may still be running could take effect after its retry, and undo a later write.
+  const bool may_overlap = plan_.effects != Effects::kNone && plan_.hedge == nullptr &&
+                           (outcome.connection_lost || outcome.from_gateway) &&
+                           outcome.reach == Reach::kMaybeExecuted;
+  if (retryable && !may_overlap && !committed_ && attempts_left() && when < plan_.head.deadline &&
+      owner_.can_resend() && budget.allows_retry()) {
+    repeat_at(when);
+    return Decision::kRepeat;
   }
   committed_ = true;
   cancel_repeat();
@@ -223,8 +233,9 @@ const Dispatch::CallAttempt& Dispatch::latest() const {
   return later_attempts().empty() ? first_ : *later_attempts().back();
 }
 
-bool Dispatch::any_live() const {
-  return first_.live() || std::ranges::any_of(later_attempts(), &CallAttempt::live);
+int Dispatch::live_attempts() const {
+  return (first_.live() ? 1 : 0) +
+         static_cast<int>(std::ranges::count_if(later_attempts(), &CallAttempt::live));
 }
 
 }  // namespace fanout::internal

@@ -78,7 +78,7 @@ class Dispatch {
     CallAttempt(Dispatch& dispatch, int number) : dispatch_(dispatch), number_(number) {}
 
     void begin();
-    void stop(absl::StatusCode code);
+    void stop(absl::StatusCode code, Verdict verdict = Verdict::kAbandoned);
     bool live() const { return exchange_ != nullptr || linked(); }
 
    private:
@@ -87,7 +87,7 @@ class Dispatch {
     bool waits_for_ready() const override { return head().wait_for_ready; }
     Preference preference() const override;
     void picked(Endpoint& endpoint) override;
-    void refused(absl::Status status, std::string_view peer) override;
+    void refused(Outcome outcome, std::string_view peer) override;
 
     const CallHead& head() const override { return dispatch_.plan_.head; }
     int previous_attempts() const override { return number_; }
@@ -97,15 +97,14 @@ class Dispatch {
     void reply_begun() override;
     void ended(Outcome outcome) override;
 
-    void watch(Endpoint& endpoint);
     void leave_endpoint(absl::StatusCode code, Verdict verdict);
     void rescue() { dispatch_.rescue(*this); }
     void trace(absl::StatusCode code, std::string_view peer);
     bool may_resend(Reach reach);
 
     Dispatch& dispatch_;
-    Flight flight_;  // Its endpoint is valid only while there is an exchange.
-    Hook rescue_hook_{Callback::to<&CallAttempt::rescue>(this)};
+    // Its endpoint is valid only while there is an exchange.
+    Flight flight_{Callback::to<&CallAttempt::rescue>(this)};
     Exchange* exchange_ = nullptr;
     Answer answer_;
     Traffic traffic_;
@@ -122,13 +121,6 @@ class Dispatch {
     kFatal,
   };
 
-  // What the timer of Repeats is set for.
-  enum class Pause : std::uint8_t {
-    kHedge,
-    kRetry,
-    kFailover,  // A retry that the tokens do not allow, of a call that an outlier has failed.
-  };
-
   // What only a call with more than one attempt needs.
   struct Repeats {
     explicit Repeats(Callback timer_fired) : timer(timer_fired) {}
@@ -137,27 +129,28 @@ class Dispatch {
     std::vector<std::unique_ptr<CallAttempt>> attempts;  // Those after the first.
     absl::InlinedVector<std::uint64_t, 2> tried;         // Ids of endpoints.
     int failures_since_pushback = 0;
-    Pause pause = Pause::kRetry;
   };
 
   Repeats& repeats();  // Makes them if need be.
-  void repeat_at(TimePoint when, Pause pause);
+  void repeat_at(TimePoint when);
   void cancel_repeat();
   void admitted();
   void next_attempt();
   void plan_hedge();
   void attempt_succeeded(CallAttempt& winner);
-  void attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer, bool by_outlier);
-  Decision plan_repeat(const Outcome& outcome, bool by_outlier);
+  void attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer);
+  Decision plan_repeat(const Outcome& outcome);
   Duration pause_before_repeat(std::optional<Duration> pushback);
   bool may_rescue() const;
   void rescue(CallAttempt& stuck);
+  void send_elsewhere();
   void timer_fired();
   void finish();
   void release(absl::StatusCode code_of_live_attempts);
   int policy_attempts() const;
   bool attempts_left() const;
-  bool any_live() const;
+  int live_attempts() const;
+  bool any_live() const { return live_attempts() > 0; }
   std::span<const std::unique_ptr<CallAttempt>> later_attempts() const;
   const CallAttempt& latest() const;
 

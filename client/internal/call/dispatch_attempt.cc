@@ -17,17 +17,16 @@ constexpr int kMostTimesStale = 3;
 
 void Dispatch::CallAttempt::begin() { dispatch_.channel_->replicas().pick(*this); }
 
-void Dispatch::CallAttempt::stop(absl::StatusCode code) {
+void Dispatch::CallAttempt::stop(absl::StatusCode code, Verdict verdict) {
   dispatch_.channel_->replicas().withdraw(*this);
   if (exchange_ == nullptr) return;
   const bool sent = std::exchange(exchange_, nullptr)->cancel();
   dispatch_.result_.maybe_executed |= sent;
-  leave_endpoint(code, sent ? verdict_of(code, head().shape) : Verdict::kNone);
+  leave_endpoint(code, sent ? verdict : Verdict::kNone);
 }
 
 void Dispatch::CallAttempt::leave_endpoint(absl::StatusCode code, Verdict verdict) {
   if (head().span != nullptr) trace(code, flight_.endpoint->peer());
-  rescue_hook_.unlink();
   dispatch_.channel_->replicas().outliers().attempt_ended(flight_, verdict);
 }
 
@@ -41,56 +40,53 @@ void Dispatch::CallAttempt::trace(absl::StatusCode code, std::string_view peer) 
 }
 
 Preference Dispatch::CallAttempt::preference() const {
-  const Repeats* repeats = dispatch_.repeats_.get();
-  if (repeats == nullptr) return {dispatch_.plan_.hash_key, {}};
-  return {dispatch_.plan_.hash_key, {repeats->tried.data(), repeats->tried.size()}};
+  const Plan& plan = dispatch_.plan_;
+  Preference preference{.hash_key = plan.hash_key,
+                        .is_read = plan.head.shape == CallShape::kUnary &&
+                                   plan.effects == Effects::kNone &&
+                                   dispatch_.policy_attempts() > 1,
+                        .rotation = &plan.method->rotation};
+  if (const Repeats* repeats = dispatch_.repeats_.get()) {
+    preference.tried = {repeats->tried.data(), repeats->tried.size()};
+  }
+  return preference;
 }
 
 void Dispatch::CallAttempt::picked(Endpoint& endpoint) {
   exchange_ = endpoint.start(*this);
   if (exchange_ == nullptr) {
     const std::size_t limit = dispatch_.channel_->config().options.max_queued_calls;
-    return refused(queue_full("a stream", limit), endpoint.peer());
+    return refused(not_started(queue_full("a stream", limit)), endpoint.peer());
   }
   if (dispatch_.plan_.hedge != nullptr || head().span != nullptr) flight_.started = now();
-  watch(endpoint);
+  flight_.endpoint = &endpoint;
+  flight_.key = dispatch_.plan_.hash_key;
+  const bool unary = head().shape == CallShape::kUnary;
+  dispatch_.channel_->replicas().outliers().attempt_began(
+      flight_, dispatch_.plan_.method->record, unary,
+      (unary || head().shape == CallShape::kServerStream) && dispatch_.may_rescue());
   if (dispatch_.plan_.hedge == nullptr) return;
   dispatch_.repeats().tried.push_back(endpoint.id());
   dispatch_.plan_hedge();
 }
 
-// Shows the attempt to the outlier detector, which may rescue it, and lends a read for a probe.
-void Dispatch::CallAttempt::watch(Endpoint& endpoint) {
-  OutlierDetector& outliers = dispatch_.channel_->replicas().outliers();
-  if (!outliers.active()) return outliers.attempt_began(flight_, endpoint, nullptr);
-  const Plan& plan = dispatch_.plan_;
-  const bool unary = plan.head.shape == CallShape::kUnary;
-  const bool read = unary && plan.effects == Effects::kNone && dispatch_.policy_attempts() > 1;
-  flight_.kind = read ? Flight::Kind::kRead : Flight::Kind::kOther;
-  // How long a stream lasts says nothing of its replica.
-  outliers.attempt_began(flight_, endpoint, unary ? &plan.method->pace : nullptr);
-  if ((unary || plan.head.shape == CallShape::kServerStream) && dispatch_.may_rescue()) {
-    endpoint.rescuable_attempts.push_back(rescue_hook_);
-  }
-}
-
-void Dispatch::CallAttempt::refused(absl::Status status, std::string_view peer) {
-  if (head().span != nullptr) trace(status.code(), peer);
-  dispatch_.verdict_ = absl::IsResourceExhausted(status) ? Verdict::kNone : Verdict::kFailed;
-  dispatch_.attempt_failed(*this, {std::move(status), Reach::kNotStarted}, peer,
-                           /*by_outlier=*/false);
+void Dispatch::CallAttempt::refused(Outcome outcome, std::string_view peer) {
+  if (head().span != nullptr) trace(outcome.status.code(), peer);
+  dispatch_.verdict_ = outcome.blame == Blame::kClient ? Verdict::kNone : Verdict::kFailed;
+  dispatch_.attempt_failed(*this, std::move(outcome), peer);
 }
 
 void Dispatch::CallAttempt::reply_begun() {
   // A hedge that has begun to answer may still fail, and then the first attempt must not suffer.
   if (number_ == 0 || dispatch_.plan_.hedge == nullptr) dispatch_.committed_ = true;
   // A stream's reader may already have seen this replica's answer.
-  if (head().shape != CallShape::kUnary) rescue_hook_.unlink();
+  if (head().shape != CallShape::kUnary) flight_.rescue.unlink();
 }
 
 void Dispatch::CallAttempt::ended(Outcome outcome) {
   exchange_ = nullptr;
   const Verdict verdict = verdict_of(outcome);
+  const bool rescuable = flight_.rescue.linked();
   leave_endpoint(outcome.status.code(), verdict);
   if (outcome.status.ok()) return dispatch_.attempt_succeeded(*this);
 
@@ -104,9 +100,13 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
     answer_ = {};
     return begin();
   }
+  if (rescuable && verdict == Verdict::kFailed && endpoint.standing.ejected() &&
+      !outcome.retry_after && dispatch_.may_rescue() &&
+      !dispatch_.channel_->replicas().outliers().in_service().empty()) {
+    return dispatch_.send_elsewhere();
+  }
   dispatch_.verdict_ = verdict;
-  dispatch_.attempt_failed(*this, std::move(outcome), endpoint.peer(),
-                           /*by_outlier=*/!endpoint.standing.in_service());
+  dispatch_.attempt_failed(*this, std::move(outcome), endpoint.peer());
 }
 
 // What provably never ran is sent again whatever its effects, and takes no token. So is a
@@ -116,8 +116,7 @@ bool Dispatch::CallAttempt::may_resend(Reach reach) {
   if (reach == Reach::kPassedOver) return times_passed_over_++ < kMostTimesPassedOver;
   if (reach == Reach::kRefused) return !std::exchange(was_refused_, true);
   if (reach == Reach::kStale) {
-    const bool repeatable = dispatch_.plan_.retry != nullptr || dispatch_.plan_.hedge != nullptr;
-    return repeatable && times_stale_++ < kMostTimesStale;
+    return dispatch_.policy_attempts() > 1 && times_stale_++ < kMostTimesStale;
   }
   return reach == Reach::kNotSent;
 }

@@ -45,9 +45,9 @@ class WarmUp final : public Operation, Candidate {
 
   void expire() {
     const absl::Status cause = replicas_->last_error();
-    refused(absl::DeadlineExceededError(absl::StrCat("no connection by the deadline",
-                                                     cause.ok() ? "" : ": ", cause.message())),
-            binding_.channels->config().backend.target.name);
+    report(absl::DeadlineExceededError(absl::StrCat("no connection by the deadline",
+                                                    cause.ok() ? "" : ": ", cause.message())),
+           binding_.channels->config().backend.target.name);
   }
 
   // A transport with a connection of its own takes calls in any state, and must be asked.
@@ -57,14 +57,16 @@ class WarmUp final : public Operation, Candidate {
         backend.own_state ? backend.own_state(/*connect=*/true) : ConnectionState::kReady;
     if (state == ConnectionState::kReady) return succeed(&nothing_);
     if (state == ConnectionState::kFailed && !waits_for_ready_) {
-      return refused(absl::UnavailableError("the channel cannot connect"), backend.target.name);
+      return report(absl::UnavailableError("the channel cannot connect"), backend.target.name);
     }
     loop().set_timer(poll_timer_, now() + std::chrono::milliseconds(5));
   }
 
   bool waits_for_ready() const override { return waits_for_ready_; }
   void picked(Endpoint& /*endpoint*/) override { poll(); }
-  void refused(absl::Status status, std::string_view peer) override {
+  void refused(Outcome outcome, std::string_view peer) override { report(outcome.status, peer); }
+
+  void report(const absl::Status& status, std::string_view peer) {
     fail(Failure::of(Error(status, absl::StrCat("connecting to ", to_absl(peer))), origin()));
   }
 

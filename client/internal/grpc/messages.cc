@@ -25,9 +25,8 @@ Blame blame_of(absl::StatusCode code, const CallHead& head) {
     case kInternal:
     case kUnknown:
     case kDataLoss:
-      return Blame::kReplica;
     case kResourceExhausted:
-      return Blame::kRequest;
+      return Blame::kReplica;
     case kDeadlineExceeded:
       // A deadline is the usual end of a stream that watches for events.
       if (head.shape != CallShape::kUnary) return Blame::kNobody;

@@ -81,8 +81,8 @@ std::optional<Duration> pause_asked_by(const HttpReply& reply) {
 }
 
 Blame blame_of(int http_status) {
-  if (http_status == 429) return Blame::kRequest;
-  const bool is_unwell = http_status == 408 || (http_status >= 500 && http_status != 501);
+  const bool is_unwell =
+      http_status == 408 || http_status == 429 || (http_status >= 500 && http_status != 501);
   return is_unwell ? Blame::kReplica : Blame::kNobody;
 }
 
@@ -104,6 +104,7 @@ Outcome failure_of(const HttpReply& reply) {
   Outcome outcome{.status = {code_of(reply.status), message},
                   .blame = blame_of(reply.status),
                   .retry_after = pause_asked_by(reply)};
+  outcome.from_gateway = reply.status == 502 || reply.status == 504;
   outcome.invites_retry = outcome.retry_after.has_value();
   attach_reply(outcome.status, reply);
   return outcome;

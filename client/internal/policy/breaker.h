@@ -16,9 +16,9 @@ class Breaker {
 
   bool open() const { return policy_ && failures_ >= policy_->failures; }
 
-  // Whether an open breaker lets the caller through as its probe.
-  bool take_probe() {
-    if (now() < next_probe_) return false;
+  // Whether an open breaker lets the caller through as a trial.
+  bool take_trial() {
+    if (now() < next_trial_) return false;
     pause(std::min(2 * pause_, std::max(policy_->max_pause, policy_->pause)));
     return true;
   }
@@ -35,13 +35,13 @@ class Breaker {
  private:
   void pause(Duration length) {
     pause_ = length;
-    next_probe_ = after(now(), length);
+    next_trial_ = after(now(), length);
   }
 
   const std::optional<BreakerPolicy> policy_;
   int failures_ = 0;
   Duration pause_{};
-  TimePoint next_probe_;
+  TimePoint next_trial_;
 };
 
 }  // namespace fanout::internal

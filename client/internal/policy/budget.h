@@ -11,12 +11,12 @@ namespace fanout::internal {
 class Budget {
  public:
   explicit Budget(RetryBudget policy)
-      : policy_(policy), tokens_(policy.max_tokens), failovers_(kFailoversAtFirst * tokens_) {}
+      : policy_(policy), tokens_(policy.max_tokens), rescues_(kRescueBurst * tokens_) {}
 
   void record_success() {
     tokens_ = std::min(tokens_ + policy_.token_ratio, policy_.max_tokens);
     hedges_ = std::min(hedges_ + policy_.token_ratio, kHedgeBurst);
-    failovers_ = std::min(failovers_ + policy_.token_ratio, kMostFailovers * policy_.max_tokens);
+    rescues_ = std::min(rescues_ + policy_.token_ratio, kRescueBurst * policy_.max_tokens);
   }
   void record_failure() { tokens_ = std::max(tokens_ - 1, 0.0); }
 
@@ -35,20 +35,13 @@ class Budget {
   // the long run, token_ratio for each success.
   bool take_hedge() { return allows_retry() && take_one(hedges_); }
 
-  // A failover takes a call away from an outlier, or probes one. Failovers are earned as hedges
-  // are, but more can be saved up, since a replica that freezes strands all its calls at once.
-  bool take_failover() { return take_one(failovers_); }
-
-  // Whether enough are left for those that no visitor is waiting for.
-  bool has_spare_failovers() const { return failovers_ > kFailoversKept * policy_.max_tokens; }
+  // Copies of overdue reads are earned as hedges are. They need no tokens, since failures at one
+  // replica are no reason to leave reads stuck at another.
+  bool take_rescue() { return take_one(rescues_); }
 
  private:
   static constexpr double kHedgeBurst = 100;
-
-  // In multiples of max_tokens.
-  static constexpr double kFailoversAtFirst = 50;
-  static constexpr double kFailoversKept = 10;
-  static constexpr double kMostFailovers = 1000;
+  static constexpr double kRescueBurst = 50;  // Times max_tokens.
 
   static bool take_one(double& ration) {
     if (ration < 1) return false;
@@ -59,7 +52,7 @@ class Budget {
   const RetryBudget policy_;
   double tokens_;
   double hedges_ = kHedgeBurst;
-  double failovers_;
+  double rescues_;
   TimePoint same_loss_until_;
 };
 

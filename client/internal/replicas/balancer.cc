@@ -27,6 +27,23 @@ bool was_tried(const Endpoint& endpoint, const Preference& preference) {
   return std::ranges::find(preference.tried, endpoint.id()) != preference.tried.end();
 }
 
+// An ejected replica takes only a first attempt, as a trial. One that cannot be rescued must also
+// wait until nothing is stuck there.
+bool takes(const Endpoint& endpoint, const Preference& preference) {
+  if (!endpoint.standing.ejected()) return true;
+  return preference.tried.empty() && (preference.is_read || endpoint.late_attempts == 0) &&
+         endpoint.standing.trial_is_due(preference.is_read);
+}
+
+// Each round visits every replica once, and starts at a random one. So a page that calls one method
+// several times does not send the same one of those calls to the same replica each time.
+Endpoint& next_in_turn(Endpoints endpoints, Rotation& rotation) {
+  if (rotation.left_in_round == 0) rotation = {random_below(endpoints.size()), endpoints.size()};
+  if (rotation.next >= endpoints.size()) rotation.next = 0;
+  --rotation.left_in_round;
+  return *endpoints[rotation.next++];
+}
+
 // The cost is latency squared times load. A page is as slow as its slowest call, so a burst should
 // not spill over to a replica that is many times slower.
 bool costs_less(const Endpoint& a, const Endpoint& b) {
@@ -46,15 +63,15 @@ Endpoint& better_of_two(Endpoints endpoints) {
   Endpoint* better = endpoints[first];
   Endpoint* worse = endpoints[second];
   if (costs_less(*worse, *better)) std::swap(better, worse);
-  if (worse->overdue_attempts == 0 && worse->latency.passed_over_too_long()) return *worse;
+  if (worse->late_attempts == 0 && worse->latency.passed_over_too_long()) return *worse;
   better->latency.chosen();
   return *better;
 }
 
-// Less is better: nothing overdue, no failure since its last answer, and that answer recent.
+// Less is better: nothing late, no trouble since its last answer, and that answer recent.
 auto doubt_about(const Endpoint& endpoint) {
-  return std::tuple(endpoint.overdue_attempts > 0, endpoint.record.bad_in_a_row() > 0,
-                    -endpoint.last_answer);
+  return std::tuple(endpoint.late_attempts > 0, endpoint.trouble > 0,
+                    -static_cast<std::int64_t>(endpoint.last_answer));
 }
 
 // The finaliser of SplitMix64.
@@ -66,15 +83,32 @@ std::uint64_t mix(std::uint64_t x) {
 
 }  // namespace
 
-// Processes that start together should not all begin with the same replica.
-Balancer::Balancer(Balancing balancing)
-    : balancing_(balancing), turn_(absl::Uniform<std::uint16_t>(random_bits())) {}
+void Balancer::set_replicas(Endpoints ready, Endpoints key_owners) {
+  // Neighbours in the list often share a zone and its troubles, so they do not follow each other.
+  ready_.assign(ready.begin(), ready.end());
+  std::ranges::sort(ready_, {}, [](const Endpoint* endpoint) { return mix(endpoint->hash()); });
+  key_owners_.assign(key_owners.begin(), key_owners.end());
+  owner_hashes_.clear();
+  for (const Endpoint* endpoint : key_owners) owner_hashes_.push_back(endpoint->hash());
+}
 
-Endpoint& Balancer::choose(Endpoints endpoints, const Preference& preference) {
-  if (endpoints.size() == 1) return *endpoints.front();
-  if (!preference.tried.empty()) return choose_again(endpoints, preference);
-  if (balancing_ == Balancing::kPowerOfTwoChoices) return better_of_two(endpoints);
-  return *endpoints[turn_++ % endpoints.size()];
+Endpoint& Balancer::choose(Endpoints in_service, const Preference& preference) const {
+  if (ready_.size() == 1) return *ready_.front();
+  const Endpoints usable = in_service.empty() ? Endpoints(ready_) : in_service;
+  if (!preference.tried.empty() || preference.rotation == nullptr) {
+    return choose_again(usable, preference);
+  }
+  if (balancing_ == Balancing::kPowerOfTwoChoices) {
+    if (usable.size() < ready_.size()) {
+      Endpoint& any = *ready_[random_below(ready_.size())];
+      if (any.standing.ejected() && takes(any, preference)) return any;
+    }
+    return usable.size() == 1 ? *usable.front() : better_of_two(usable);
+  }
+  while (true) {
+    Endpoint& next = next_in_turn(ready_, *preference.rotation);
+    if (takes(next, preference) || in_service.empty()) return next;
+  }
 }
 
 // A retry or a hedge takes no turn, or a failing replica would get every first attempt. It may be
@@ -96,15 +130,9 @@ Endpoint& Balancer::choose_again(Endpoints endpoints, const Preference& preferen
   return best != nullptr ? *best : *endpoints[start];
 }
 
-void Balancer::set_key_owners(Endpoints endpoints) {
-  key_owners_.assign(endpoints.begin(), endpoints.end());
-  owner_hashes_.clear();
-  for (const Endpoint* endpoint : endpoints) owner_hashes_.push_back(endpoint->hash());
-}
-
 // Rendezvous hashing: the key goes to the replica with which it scores highest, so when a replica
 // comes or goes, only its own keys move.
-Endpoint& Balancer::choose_by_key(const Preference& preference, const Endpoint* on_trial) const {
+Endpoint& Balancer::choose_by_key(const Preference& preference) const {
   constexpr int kFullySuitable = 3;
   const std::uint64_t key_hash = stable_hash(*preference.hash_key);
   Endpoint* best = nullptr;
@@ -113,7 +141,7 @@ Endpoint& Balancer::choose_by_key(const Preference& preference, const Endpoint* 
     const std::uint64_t score = mix(key_hash ^ owner_hashes_[i]);
     if (best_rank.first == kFullySuitable && score <= best_rank.second) continue;
     Endpoint* endpoint = key_owners_[i];
-    const bool usable = !endpoint->standing.ejected() || endpoint == on_trial;
+    const bool usable = takes(*endpoint, preference);
     const std::pair rank((usable ? 2 : 0) + (was_tried(*endpoint, preference) ? 0 : 1), score);
     if (rank <= best_rank) continue;
     best = endpoint;

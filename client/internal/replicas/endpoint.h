@@ -13,6 +13,7 @@
 #include "fanout/client/internal/config/config.h"
 #include "fanout/client/internal/policy/verdict.h"
 #include "fanout/client/internal/replicas/latency_estimate.h"
+#include "fanout/client/internal/replicas/method_record.h"
 #include "fanout/client/internal/replicas/standing.h"
 #include "fanout/client/internal/replicas/track_record.h"
 #include "fanout/client/internal/wire/transport.h"
@@ -27,18 +28,19 @@ inline Verdict verdict_of(const Outcome& outcome) {
   if (outcome.status.ok()) return Verdict::kAnswered;
   const bool reached = outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kRefused;
   if (!reached || outcome.blame == Blame::kClient) return Verdict::kNone;
+  if (outcome.blame == Blame::kRequest) return Verdict::kAbandoned;
   return outcome.blame == Blame::kReplica ? Verdict::kFailed : Verdict::kAnswered;
 }
 
 // What is known of a replica. The OutlierDetector writes it, and the Balancer reads it.
 struct Assessment {
   TrackRecord record;
-  Ticks last_answer = 0;
-  List<Hook> rescuable_attempts;  // Each sends its call to another replica when it is run.
   Standing standing;
-  int overdue_attempts = 0;  // Still in flight.
-  int probes = 0;            // Likewise.
-  bool stalled = false;      // Ejected with overdue attempts, so none there is worth waiting for.
+  List<Hook> rescuable;           // Of its Flights.
+  std::uint64_t last_answer = 0;  // Its place among all the service's answers.
+  Ticks last_answer_at = 0;
+  std::int64_t trouble = 0;  // Attempts that have failed or been late since its last answer.
+  int late_attempts = 0;     // Still in flight.
   LatencyEstimate latency;   // Only for Balancing::kPowerOfTwoChoices.
 };
 

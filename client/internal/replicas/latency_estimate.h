@@ -9,31 +9,28 @@
 
 namespace fanout::internal {
 
-// A replica's recent latency, for the balancer that takes the better of two. It averages
-// logarithms, so that one stall does not outweigh many quick replies.
+// How slow a replica has been of late, for the balancer that takes the better of two. It averages
+// log(latency / what the method usually takes), so that a replica does not look slow for having
+// been given heavy methods, and one stall does not outweigh many quick replies.
 class LatencyEstimate {
  public:
   // Nothing before the first attempt has ended.
   std::optional<double> logarithm() const { return logarithm_; }
 
-  // `recovered` says that this answer ends a run of failures.
-  void add_answer(Duration latency, TimePoint time, bool recovered) {
-    const double sample = logarithm_of(latency);
-    // Creeping back would leave the load uneven long after trouble that all replicas shared.
-    if (recovered || sample < logarithm_.value_or(sample) - kSuddenDrop) logarithm_.reset();
+  // Also updates `usual`, the mean logarithm of the method's latencies over all replicas.
+  void add_answer(TimePoint started, std::optional<double>& usual) {
+    const TimePoint time = now();
+    const double seconds = std::chrono::duration<double>(time - started).count();
+    const double took = std::log(std::max(seconds, 1e-6));
+    usual = std::lerp(usual.value_or(took), took, kWeightInUsual);
+    const double sample = took - *usual;
+    // Creeping back would leave the load uneven long after the trouble is over.
+    if (sample < logarithm_.value_or(sample) - kSuddenDrop) logarithm_.reset();
     add(sample, time);
   }
 
-  // A failure counts as slow, or a replica that fails fast would attract every call.
-  void add_failure(Duration latency, TimePoint time) {
-    add(logarithm_of(std::max<Duration>(latency, std::chrono::seconds(1))), time);
-  }
-
-  // For an attempt that was given up, and so shows only that the replica is no quicker.
-  void add_lower_bound(Duration latency, TimePoint time) {
-    const double sample = logarithm_of(latency);
-    if (logarithm_ && sample > *logarithm_) add(sample, time);
-  }
+  // A bad attempt counts as slow, or a replica that fails fast would attract every call.
+  void add_failure() { add(kFailure, now()); }
 
   void chosen() {
     times_passed_over_ = 0;
@@ -57,14 +54,12 @@ class LatencyEstimate {
   // A replica that looks slow gets few calls, so each quick answer must count for more.
   static constexpr double kWeightOfSlower = 0.2;
   static constexpr double kWeightOfQuicker = 0.5;
+  static constexpr double kWeightInUsual = 0.05;
+  static constexpr double kFailure = 5;     // As if it had taken 150 times as long.
   static constexpr double kSuddenDrop = 3;  // Twenty times quicker.
   static constexpr long kPassedOverBeforeRetest = 16;
   static constexpr Duration kFirstPause = std::chrono::seconds(1);
   static constexpr Duration kLongestPause = std::chrono::seconds(16);
-
-  static double logarithm_of(Duration latency) {
-    return std::log(std::max(std::chrono::duration<double>(latency).count(), 1e-6));
-  }
 
   void add(double sample, TimePoint time) {
     const double old = retesting_ ? sample : logarithm_.value_or(sample);

@@ -1,105 +1,112 @@
 #include "fanout/client/internal/replicas/overdue_watch.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <span>
 #include <utility>
 
+#include "fanout/client/internal/replicas/endpoint.h"
 #include "fanout/loop/internal/scheduler.h"
 
 namespace fanout::internal {
 namespace {
 
-// Added to twice the method's tail, so that a quick method is overdue after 250 ms: longer than
-// most pauses for garbage collection, or TCP's resending of one lost packet.
-constexpr Ticks kGrace = std::chrono::milliseconds(200) / kTick;
+// So that however busy a method is, its ring of answers reaches back 1.6 s.
+constexpr int kAnswersPerTick = 2;
 
-// One step up balances 45 steps down, so the estimate settles where 2% of answers exceed it.
-constexpr double kTailStepUp = 1.25;
-constexpr double kTailStepDown = 0.995;
+// At least one tick. A replica's own answers are left out, or one that slows down gradually would
+// set its own standard; but not if they are nearly all that is known.
+Ticks p98_elsewhere(const Flight& flight) {
+  const MethodRecord& method = *flight.method;
+  const auto known =
+      std::span(method.answers).first(std::min(method.answer_count, method.answers.size()));
+  const auto own = static_cast<std::uint32_t>(flight.endpoint->id());
+  const bool keep_own =
+      4 * std::ranges::count(known, own, &MethodRecord::Answer::replica) > 3 * std::ssize(known);
+  absl::InlinedVector<std::uint32_t, std::tuple_size_v<decltype(method.answers)> + 1> times = {1};
+  for (const MethodRecord::Answer& answer : known) {
+    if (keep_own || answer.replica != own) times.push_back(std::max(answer.ticks, 1U));
+  }
+  auto* const p98 = times.begin() + (times.size() / 50);
+  std::ranges::nth_element(times, p98, std::greater());
+  return *p98;
+}
 
-constexpr std::uint64_t kManyAttempts = 50;
+// Whether 12 of the 16 attempts that followed it are unanswered too. Those that a key has sent to
+// the same replica do not count.
+bool has_company(const Flight& oldest) {
+  const List<Flight>& awaited = oldest.method->awaited;
+  int waiting = 0;
+  for (const Flight* later = awaited.next(oldest);
+       later != nullptr && later->number <= oldest.number + 16; later = awaited.next(*later)) {
+    if (later->key == nullptr || later->endpoint != oldest.endpoint) ++waiting;
+  }
+  return waiting >= 12;
+}
+
+// Whether the method was answered up to this attempt, and no other replica has been asked since.
+// Then nothing but a copy of it can tell a stuck replica from a stuck service.
+bool is_alone(const Flight& oldest) {
+  const MethodRecord& method = *oldest.method;
+  if (oldest.number != method.newest_answered + 1) return false;
+  for (const Flight* later = &oldest; later != nullptr; later = method.awaited.next(*later)) {
+    if (later->endpoint != oldest.endpoint) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
-OverdueWatch::OverdueWatch(Scheduler& loop, Listener listener)
-    : loop_(loop), listener_(std::move(listener)), ticked_at_(loop.now()) {}
-
-void OverdueWatch::activate(MethodPace& pace) {
-  active_.push_back(pace);
-  if (timer_.armed()) return;
-  const TimePoint time = loop_.now();
-  ticks_ += (time - ticked_at_) / kTick;
-  ticked_at_ = time;
-  loop_.set_timer(timer_, time + kTick);
+void OverdueWatch::activate(MethodRecord& method) {
+  active_.push_back(method);
+  if (!timer_.armed()) loop_.set_timer(timer_, loop_.now() + kTick);
 }
 
-void OverdueWatch::learn(const Flight& flight, std::uint64_t replica) const {
-  MethodPace& pace = *flight.pace;
-  const Ticks took = ticks_ - flight.begun;
-  if (flight.number > pace.newest_answered_) {
-    pace.newest_answered_ = flight.number;
-    pace.newest_took_ = took;
+void OverdueWatch::learn(const Flight& flight) const {
+  MethodRecord& method = *flight.method;
+  method.newest_answered = std::max(method.newest_answered, flight.number);
+  if (method.answers_this_tick++ >= kAnswersPerTick) return;
+  // If it has beaten its own copy, the request is slow, and would be on any replica.
+  method.answers[method.answer_count++ % method.answers.size()] = {
+      flight.copied ? 0 : static_cast<std::uint32_t>(flight.endpoint->id()),
+      static_cast<std::uint32_t>(ticks_ - flight.begun)};
+}
+
+bool OverdueWatch::had_time(const Flight& flight) const {
+  const Ticks age = ticks_ - flight.begun;
+  return overtaken(flight) ||
+         (age > 1 && flight.method->answer_count > 0 && age > p98_elsewhere(flight));
+}
+
+void OverdueWatch::examine(MethodRecord& method) {
+  while (Flight* oldest = method.awaited.front()) {
+    const Ticks age = ticks_ - oldest->begun;
+    if (age <= kGrace || method.answer_count == 0) return;
+    const Ticks patience = (2 * p98_elsewhere(*oldest)) + kGrace;
+    if (age < patience) return;
+    const bool overdue = (overtaken(*oldest) && !has_company(*oldest)) || is_alone(*oldest);
+    // The attempts that began later get as long again to overtake it.
+    if (!overdue && age < 2 * patience) return;
+    oldest->unlink();
+    oldest->late = true;
+    oldest->excused = !overdue;
+    listener_.found_late(*oldest);
   }
-  if (took <= 1 && pace.tail_ == 1 && pace.typical_ == 1) return;  // The common case.
-
-  const double sample = std::max(static_cast<double>(took), 1.0);
-  pace.typical_ *= std::sqrt(std::sqrt(sample / pace.typical_));
-  if (pace.typical_ < 1.01) pace.typical_ = 1;
-  // The tail is slow to come down again, so the backlog of an outage must not raise it.
-  if (flight.number <= pace.last_in_outage_) return;
-  if (sample <= pace.tail_) {
-    pace.tail_ = std::max(pace.tail_ * kTailStepDown, 1.0);
-    return;
-  }
-  // One replica alone cannot raise it far, or one that slows down gradually would set the standard.
-  const bool another_replica = std::exchange(pace.tail_raised_by_, replica) != replica;
-  if (another_replica || pace.tail_ < 2 * pace.typical_) pace.tail_ *= kTailStepUp;
-}
-
-bool OverdueWatch::was_lagging(const Flight& flight) const {
-  return flight.pace->newest_answered_ > flight.number &&
-         static_cast<double>(ticks_ - flight.begun) > 1.5 * flight.pace->tail_;
-}
-
-OverdueWatch::Finding OverdueWatch::examine(const Flight& oldest) const {
-  MethodPace& pace = *oldest.pace;
-  const double usual =
-      std::max({pace.tail_, (2 * pace.typical_) - 1, static_cast<double>(pace.newest_took_)});
-  const double patience = kGrace + (2 * usual);
-  const auto age = static_cast<double>(ticks_ - oldest.begun);
-  if (age < patience) return Finding::kInTime;
-  const bool overtaken = pace.newest_answered_ > oldest.number;
-  if (overtaken && oldest.number <= pace.last_in_outage_) return Finding::kLeftFromOutage;
-
-  // If half the replicas are well, more than a quarter of the later attempts have ended by now.
-  const std::uint64_t later = pace.begun_ - oldest.number;
-  const std::uint64_t later_ended = later - (pace.awaited_count_ - 1);
-  if (later_ended * 4 >= later) return overtaken ? Finding::kOverdue : Finding::kInTime;
-  // A burst looks the same for a moment, so it is an outage only if it lasts.
-  if (later > kManyAttempts && age > 2 * patience) pace.last_in_outage_ = pace.begun_;
-  return Finding::kInTime;
 }
 
 // A tick counts as one however late it is, so a stall of this loop makes no replica look slow.
 void OverdueWatch::tick() {
   ++ticks_;
-  ticked_at_ = loop_.now();
-  found_.clear();
-  for (MethodPace* next = active_.front(); next != nullptr;) {
-    MethodPace& pace = *std::exchange(next, active_.next(*next));
-    while (!pace.awaited_.empty()) {
-      Flight& flight = *pace.awaited_.front();
-      const Finding finding = examine(flight);
-      if (finding == Finding::kInTime) break;
-      remove(flight);
-      if (finding == Finding::kLeftFromOutage) continue;
-      flight.overdue = true;
-      found_.push_back(&flight);
-    }
-    if (pace.awaited_.empty()) pace.unlink();
+  for (MethodRecord* next = active_.front(); next != nullptr;) {
+    MethodRecord& method = *std::exchange(next, active_.next(*next));
+    method.answers_this_tick = 0;
+    examine(method);
+    if (method.awaited.empty() && method.late_count == 0) method.unlink();
   }
-  if (!active_.empty()) loop_.set_timer(timer_, ticked_at_ + kTick);
-  if (!found_.empty()) listener_(found_);
+  if (!active_.empty()) loop_.set_timer(timer_, loop_.now() + kTick);
+  listener_.tick_ended();
 }
 
 }  // namespace fanout::internal

@@ -20,7 +20,7 @@ constexpr auto kStagger = std::chrono::milliseconds(250);
 
 }  // namespace
 
-Replicas::Replicas(Scheduler& loop, std::shared_ptr<const Config> config, Budget& budget,
+Replicas::Replicas(Scheduler& loop, std::shared_ptr<const Config> config,
                    std::atomic<ConnectionState>& state, ServiceMetrics& metrics)
     : loop_(loop),
       config_(std::move(config)),
@@ -28,7 +28,7 @@ Replicas::Replicas(Scheduler& loop, std::shared_ptr<const Config> config, Budget
       metrics_(metrics),
       discovery_(loop, config_, Callback::to<&Replicas::schedule_update>(this)),
       balancer_(config_->options.balancing),
-      outliers_(loop, config_->options, budget, metrics),
+      outliers_(loop, config_->options, metrics),
       connects_all_(config_->options.balancing != Balancing::kPickFirst) {
   adopt_addresses();
   update();
@@ -41,7 +41,8 @@ void Replicas::pick(Candidate& candidate) {
   if ((waiting_.empty() || !update_job_.linked()) && serve(candidate)) return;
   if (const std::size_t limit = config_->options.max_queued_calls;
       waiting_count_ >= std::max(limit, config_->options.max_calls_in_flight.value_or(0))) {
-    return candidate.refused(queue_full("a connection", limit), config_->backend.target.name);
+    return candidate.refused(not_started(queue_full("a connection", limit)),
+                             config_->backend.target.name);
   }
   ++waiting_count_;
   waiting_.push_back(candidate);
@@ -76,11 +77,6 @@ void Replicas::schedule_update() {
 // Runs as a job, since a transport may not be destroyed from within a call that it made.
 void Replicas::update() {
   survey();
-  for (const auto& endpoint : retired_) {
-    if (endpoint->in_flight() == static_cast<std::size_t>(endpoint->probes)) {
-      outliers_.forget(*endpoint);
-    }
-  }
   std::erase_if(retired_, [](const auto& endpoint) { return endpoint->in_flight() == 0; });
   const bool was_ready = std::exchange(was_ready_, !ready_.empty());
   if (!waiting_.empty() || (was_ready_ && !was_ready)) meet_demand();
@@ -114,7 +110,7 @@ void Replicas::survey() {
   survey_due_ = false;
   dial_due_ = idle_ > 0;
   outliers_.set_replicas(ready_, endpoints_.size());
-  balancer_.set_key_owners(not_failed_);
+  balancer_.set_replicas(ready_, not_failed_);
   publish_state();
 }
 
@@ -226,8 +222,9 @@ bool Replicas::serve(Candidate& candidate) {
     return true;
   }
   if (state_ != ConnectionState::kFailed || candidate.waits_for_ready()) return false;
-  candidate.refused(last_error(), endpoints_.size() == 1 ? endpoints_.front()->peer()
-                                                         : config_->backend.target.name);
+  candidate.refused({last_error(), Reach::kNotStarted}, endpoints_.size() == 1
+                                                            ? endpoints_.front()->peer()
+                                                            : config_->backend.target.name);
   return true;
 }
 
@@ -235,17 +232,14 @@ Endpoint* Replicas::choose(const Preference& preference) {
   const bool keyed = preference.hash_key != nullptr;
   if (keyed && !std::exchange(connects_all_, true)) schedule_update();
   if (ready_.empty()) return nullptr;
-  Endpoint* on_trial = preference.tried.empty() ? outliers_.due_for_trial() : nullptr;
-  Endpoint* chosen = selected_ != nullptr ? selected_ : on_trial;
+  Endpoint* chosen = selected_;
   if (keyed) {
     // A key waits for its own replica, unless that has failed.
-    chosen = &balancer_.choose_by_key(preference, on_trial);
+    chosen = &balancer_.choose_by_key(preference);
   } else if (chosen == nullptr) {
     chosen = &balancer_.choose(outliers_.in_service(), preference);
   }
-  if (chosen->state() != ConnectionState::kReady) return nullptr;
-  if (chosen == on_trial) outliers_.begin_trial(*chosen);
-  return chosen;
+  return chosen->state() == ConnectionState::kReady ? chosen : nullptr;
 }
 
 }  // namespace fanout::internal

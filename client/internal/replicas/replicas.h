@@ -28,7 +28,7 @@ class Candidate : public Link {
   virtual bool waits_for_ready() const = 0;
   virtual Preference preference() const { return {}; }
   virtual void picked(Endpoint& endpoint) = 0;
-  virtual void refused(absl::Status status, std::string_view peer) = 0;
+  virtual void refused(Outcome outcome, std::string_view peer) = 0;
 
  protected:
   ~Candidate() = default;
@@ -39,7 +39,7 @@ class Candidate : public Link {
 class Replicas {
  public:
   // `state` and `metrics` are kept up to date, for other threads to read.
-  Replicas(Scheduler& loop, std::shared_ptr<const Config> config, Budget& budget,
+  Replicas(Scheduler& loop, std::shared_ptr<const Config> config,
            std::atomic<ConnectionState>& state, ServiceMetrics& metrics);
 
   void pick(Candidate& candidate);
@@ -76,7 +76,7 @@ class Replicas {
   std::uint64_t endpoints_made_ = 0;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
   std::vector<std::unique_ptr<Endpoint>> retired_;  // Finishing their attempts.
-  OutlierDetector outliers_;  // After the endpoints, since its probes must end before they do.
+  OutlierDetector outliers_;
 
   // With Balancing::kPickFirst: the endpoint in use. The others are connected only for hash keys.
   Endpoint* selected_ = nullptr;

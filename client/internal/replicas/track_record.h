@@ -1,60 +1,45 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 namespace fanout::internal {
 
-// Attempts are timed by a count of ticks, which costs a healthy call no reading of the clock.
-using Ticks = std::int64_t;
-inline constexpr std::chrono::milliseconds kTick{25};
-inline constexpr Ticks kTicksPerSecond = std::chrono::seconds(1) / kTick;
-
-// Which of a replica's latest attempts went badly, by failing or by becoming overdue.
+// Which of a replica's latest 64 attempts went badly.
 class TrackRecord {
  public:
   static constexpr int kLength = 64;
 
-  void add_good(Ticks now) { append(0, now); }
-  void add_bad(Ticks now) {
-    history_ = history(now);
-    append(1, now);
-    last_bad_ = now;
-  }
-  void clear() { history_ = 0; }
+  void add_good() { history_ <<= 1; }
 
-  // Among the latest `count`, from 1 to kLength.
-  int bad_among(int count, Ticks now) const {
-    return std::popcount(history(now) << (kLength - count));
+  // A key counts once, until the record is clean again. Returns whether this one counted.
+  bool add_bad(std::optional<std::uint64_t> key) {
+    if (history_ == 0 || keys_.size() == kLength) keys_.clear();
+    if (key && std::ranges::count(keys_, *key) > 0) return false;
+    if (key) keys_.push_back(*key);
+    history_ = (history_ << 1) | 1;
+    return true;
   }
-  int bad_in_a_row() const { return std::countr_one(history_); }
 
-  // Whether it gets so few calls that evidence against it would take seconds to gather.
-  bool is_sparse(Ticks now) const { return now - earlier_mark_ > kTicksPerSecond; }
+  int bad() const { return std::popcount(history_); }
+
+  // The most that bad − good / 10 comes to among its latest n attempts, for any n.
+  int excess() const {
+    int tenths = 0;
+    int most = 0;
+    for (std::uint64_t rest = history_; rest != 0; rest >>= 1) {
+      tenths += (rest & 1) != 0 ? 10 : -1;
+      most = std::max(most, tenths);
+    }
+    return most / 10;
+  }
 
  private:
-  static constexpr Ticks kLongAgo = -1'000'000;
-  static constexpr std::uint32_t kAttemptsPerMark = 16;
-
-  void append(std::uint64_t bit, Ticks now) {
-    history_ = (history_ << 1) | bit;
-    if (++attempts_ % kAttemptsPerMark != 0) return;
-    earlier_mark_ = mark_;
-    mark_ = now;
-  }
-
-  // With little traffic, 64 attempts reach back for minutes. Trouble that is over is forgotten.
-  std::uint64_t history(Ticks now) const {
-    const bool recovered = std::countr_zero(history_) >= 3 && now - last_bad_ > 2 * kTicksPerSecond;
-    return recovered ? 0 : history_;
-  }
-
   std::uint64_t history_ = 0;  // The lowest bit is the latest attempt.
-  std::uint32_t attempts_ = 0;
-  Ticks last_bad_ = kLongAgo;
-  Ticks mark_ = kLongAgo;
-  Ticks earlier_mark_ = kLongAgo;
+  std::vector<std::uint64_t> keys_;
 };
 
 }  // namespace fanout::internal

@@ -83,8 +83,8 @@ enum class Reach : std::uint8_t {
 // Whose fault a failed attempt was.
 enum class Blame : std::uint8_t {
   kNobody,   // It is an ordinary answer, such as that there is no such item.
-  kReplica,  // The replica is unwell, or the way to it is.
-  kRequest,  // It asked too much or too often, or left too little time.
+  kReplica,  // The replica is unwell or overloaded, or the way to it is.
+  kRequest,  // Its deadline came first, and may have left too little time.
   kClient,   // Our own limits, credentials or decoding.
 };
 
@@ -97,6 +97,7 @@ struct Outcome {
 
   // How long the server asks to be left alone. Duration::max() means that no retry may follow.
   std::optional<Duration> retry_after = {};
+  bool from_gateway = false;   // One that gave up on the server behind it, which may run on.
   bool invites_retry = false;  // Even if the retry policy does not list the status.
 };
 

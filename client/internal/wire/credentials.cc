@@ -16,9 +16,8 @@ namespace fanout::internal {
 namespace {
 
 CredentialFetch::Result fetch(const CredentialSource& source, const std::string& path,
-                              TimePoint deadline, std::size_t max_metadata_bytes) {
+                              std::size_t max_metadata_bytes) {
   try {
-    const Scope scope({.deadline = deadline});
     auto metadata = std::make_shared<const Metadata>(source.function(path));
     absl::Status status = check_request_metadata(*metadata, max_metadata_bytes, source.rule);
     if (!status.ok()) return status;
@@ -36,18 +35,26 @@ bool allows_plaintext_credentials(const ServiceOptions& options) {
   return plaintext != nullptr && plaintext->allow_credentials;
 }
 
+struct CredentialFetch::Running {
+  CredentialFetch* receiver;  // Null once it has been abandoned.
+  Scope* scope = nullptr;     // While the function runs.
+};
+
 void CredentialFetch::start(const CallHead& head) {
   const CredentialSource& source = *head.credential_source;
   const TimePoint deadline = std::min(head.deadline, after(source.loop.now(), source.limit));
-  receiver_ = std::make_shared<CredentialFetch*>(this);
+  running_ = std::make_shared<Running>(Running{this});
   Context context = source.context;
   const PlainHandler handler(source.loop, context);
-  // The coroutine may outlive the call, and so takes copies.
-  spawn([receiver = receiver_, source = head.credential_source, path = std::string(head.path),
+  // The coroutine unwinds after the call has gone, and so takes copies.
+  spawn([running = running_, source = head.credential_source, path = std::string(head.path),
          deadline, limit = head.max_metadata_bytes] {
-    if (*receiver == nullptr) return;
-    Result result = fetch(*source, path, deadline, limit);
-    if (*receiver != nullptr) (*receiver)->finish(std::move(result));
+    if (running->receiver == nullptr) return;
+    Scope scope({.deadline = deadline});
+    running->scope = &scope;
+    Result result = fetch(*source, path, limit);
+    running->scope = nullptr;
+    if (running->receiver != nullptr) running->receiver->finish(std::move(result));
   });
 }
 
@@ -58,13 +65,16 @@ void CredentialFetch::finish(Result result) {
 }
 
 void CredentialFetch::deliver() {
-  receiver_ = nullptr;
+  running_ = nullptr;
   done_();
 }
 
 void CredentialFetch::abandon() {
   done_job_.unlink();
-  if (running()) *std::exchange(receiver_, nullptr) = nullptr;
+  if (!running()) return;
+  running_->receiver = nullptr;
+  if (running_->scope != nullptr) running_->scope->cancel();
+  running_ = nullptr;
 }
 
 namespace {

@@ -39,19 +39,21 @@ class CredentialFetch {
 
   // `head` must have a credential_source.
   void start(const CallHead& head);
-  bool running() const { return receiver_ != nullptr; }
+  bool running() const { return running_ != nullptr; }
 
-  // The coroutine runs on, since other calls may wait for the token that it refreshes.
+  // Cancels the coroutine, whose function may refer to what goes with the caller.
   void abandon();
 
   Result take_result() { return std::move(result_); }
 
  private:
+  struct Running;
+
   void finish(Result result);
   void deliver();
 
   const Callback done_;
-  std::shared_ptr<CredentialFetch*> receiver_;  // Shared with the coroutine, while that runs.
+  std::shared_ptr<Running> running_;  // Shared with the coroutine.
   Result result_;
   Hook done_job_{Callback::to<&CredentialFetch::deliver>(this)};
 };

@@ -97,7 +97,8 @@ TEST_F(Http1Test, RequestHasWhatServersExpect) {
 
 TEST_F(Http1Test, ReadIsSentAgainWhenAKeptConnectionCloses) {
   run([&] {
-    const HttpService service = make({.calls = {.retry = RetryPolicy{.max_attempts = 1}}});
+    // With no tokens it cannot be a retry.
+    const HttpService service = make({.retry_budget = {.max_tokens = 1}});
     for (const char* goodbye : {"", "HTTP/1.1 408 \r\nContent-Length: 0\r\n\r\n"}) {
       PeerConnection& old = kept(service);
       const auto call = service.get<Text>("/x");
@@ -106,6 +107,24 @@ TEST_F(Http1Test, ReadIsSentAgainWhenAKeptConnectionCloses) {
       old.close();
       serve(answer(R"("again")", "200 OK", "Connection: close\r\n"));
       EXPECT_EQ(result_of(call), "again");
+    }
+  });
+}
+
+TEST_F(Http1Test, WithOneAttemptNothingIsSentAgainWhenAKeptConnectionCloses) {
+  run([&] {
+    for (const CallOptions& once : {CallOptions{.retry = RetryPolicy{.max_attempts = 1}},
+                                    CallOptions{.hedge = HedgePolicy{.max_attempts = 1}}}) {
+      for (const bool put : {false, true}) {
+        const HttpService service = make({.calls = once});
+        PeerConnection& old = kept(service);
+        const auto call = put ? service.put<Text>(Text(), "/x") : service.get<Text>("/x");
+        request_on(old);
+        old.close();
+        EXPECT_TRUE(contains(result_of(call), "[UNAVAILABLE] maybe"));
+        sleep(1min);
+        EXPECT_FALSE(peer_.called());
+      }
     }
   });
 }

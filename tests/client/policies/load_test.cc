@@ -21,6 +21,11 @@ auto with_replica_zero(std::function<void()> mischief) {
   };
 }
 
+// A run of calls may begin and end in the middle of a round.
+auto about(int share) {
+  return ::testing::AllOf(::testing::Ge(share - 1), ::testing::Le(share + 1));
+}
+
 void fetch_pages(const Service& service, int pages) {
   for (int page = 0; page < pages; ++page) {
     std::vector<Proxy<Number>> calls(20);
@@ -61,7 +66,7 @@ TEST_F(Balance, AReplicaThatFailsFastAttractsNothingEvenIfItIsNotEjected) {
   });
 }
 
-TEST_F(Balance, AFailingReplicaIsEjectedAndProbedBack) {
+TEST_F(Balance, AFailingReplicaIsEjectedAndEarnsItsWayBack) {
   run([] {
     FakeService fake({}, 3);
     fake.on(kPut, with_replica_zero(unavailable));
@@ -72,14 +77,16 @@ TEST_F(Balance, AFailingReplicaIsEjectedAndProbedBack) {
     EXPECT_EQ(failures_of(60, fake, kPut), 0);  // The pause has doubled.
     fake.on(kPut, echo_after(5ms));
     sleep(1s);
-    EXPECT_EQ(failures_of(1, fake, kPut), 0);
-    const std::size_t before = fake.calls().size();
     EXPECT_EQ(failures_of(30, fake, kPut), 0);
-    EXPECT_THAT(shares(fake, 3, before), Each(10));
+    const std::size_t before = fake.calls().size();
+    std::vector<Proxy<Number>> together(30);
+    for (auto& call : together) call = fake.async(kPut);
+    EXPECT_TRUE(all(together).ok());
+    EXPECT_THAT(shares(fake, 3, before), Each(about(10)));
   });
 }
 
-TEST_F(Balance, TheRequestsOwnErrorsEjectNobodyAndIfAllAreEjectedAllAreUsed) {
+TEST_F(Balance, TheRequestsOwnErrorsAndAMethodThatFailsEverywhereEjectNobody) {
   run([] {
     FakeService fake({}, 3);
     fake.on(kPut, with_replica_zero([] { throw Error(absl::NotFoundError("no such user")); }));

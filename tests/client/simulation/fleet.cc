@@ -56,24 +56,41 @@ class Fleet::Stream final : public internal::Exchange, public internal::Link {
   void resume_sending() override {}
   void pause_receiving(bool /*paused*/) override {}
   bool cancel() override {
+    if (frozen_ || held_up_) ++fleet_.attempts_stuck;
+    leave_put_behind();
     delete this;
     return true;
   }
 
-  void step() {
-    if (ending_) return end(*std::move(ending_));
-    frozen_ = host_.fault.kind == Fault::Kind::kFrozen;
-    if (frozen_) return;
-    arrived_ ? end(fleet_.protocol_.answer(attempt_, code_)) : arrive();
+  bool is_put() const { return request_ && request_->method == Protocol::kPut; }
+
+  void leave_put_behind() {
+    if (is_put() && host_.state == Host::State::kListening) {
+      host_.puts_left_behind.push_back(request_.value().id);
+    }
   }
 
-  void arrive() {
+  void step() {
+    if (ending_) {
+      if (ending_->reach == Reach::kMaybeExecuted) leave_put_behind();
+      return end(*std::move(ending_));
+    }
+    if (!request_) request_ = fleet_.protocol_.receive(attempt_);
+    frozen_ = host_.fault.kind == Fault::Kind::kFrozen;
+    if (frozen_) return;
+    if (!arrived_) return arrive(*request_);
+    if (is_put() && code_ == absl::StatusCode::kOk) fleet_.puts_applied.push_back(request_->id);
+    end(fleet_.protocol_.answer(attempt_, code_));
+  }
+
+  void arrive(const Protocol::Request& request) {
     arrived_ = true;
-    const Protocol::Request request = fleet_.protocol_.receive(attempt_);
+    if (fleet_.handler) code_ = fleet_.handler(request, host_.replica);
     if (request.method == Protocol::kWrite) ++fleet_.runs_of_write[request.id];
     const Fault& fault = host_.fault;
     Duration time = fleet_.latency(request);
     if (fault.kind != Fault::Kind::kNone && absl::Bernoulli(fleet_.random_, fault.share)) {
+      held_up_ = fault.kind != Fault::Kind::kFails;
       if (fault.kind == Fault::Kind::kHangs) return;
       if (fault.kind == Fault::Kind::kSlow) time += fault.delay;
       if (fault.kind == Fault::Kind::kFails) code_ = fault.code;
@@ -91,10 +108,12 @@ class Fleet::Stream final : public internal::Exchange, public internal::Link {
   internal::Scheduler& loop_;
   Host& host_;
   internal::Attempt& attempt_;
+  std::optional<Protocol::Request> request_;
   absl::StatusCode code_ = absl::StatusCode::kOk;
   std::optional<Outcome> ending_;
   bool arrived_ = false;
   bool frozen_ = false;
+  bool held_up_ = false;
   internal::Timer timer_{Callback::to<&Stream::step>(this)};
 };
 
@@ -223,6 +242,7 @@ Fleet::~Fleet() {
 void Fleet::set_fault(int replica, Fault fault) {
   Host& host = host_of(replica);
   host.fault = fault;
+  for (const std::int64_t id : std::exchange(host.puts_left_behind, {})) puts_applied.push_back(id);
   for (Connection* connection : host.connections) connection->thaw();
 }
 
@@ -231,9 +251,14 @@ void Fleet::set_all(Fault fault) {
 }
 
 void Fleet::kill(int replica) {
-  Host& host = host_of(replica);
-  host.state = Host::State::kRefusing;
-  for (Connection* connection : host.connections) connection->close(/*gracefully=*/false);
+  host_of(replica).state = Host::State::kRefusing;
+  sever(replica);
+}
+
+void Fleet::sever(int replica) {
+  for (Connection* connection : host_of(replica).connections) {
+    connection->close(/*gracefully=*/false);
+  }
 }
 
 void Fleet::restart(int replica) { host_of(replica).state = Host::State::kListening; }

@@ -50,6 +50,9 @@ class Fleet {
   void kill(int replica);
   void restart(int replica);
 
+  // Cuts its calls off while it goes on running them, as a keepalive's timeout does.
+  void sever(int replica);
+
   // Has it close its connections gracefully. With move() it then listens elsewhere, and the name
   // follows.
   void close_connections(int replica);
@@ -66,11 +69,19 @@ class Fleet {
   std::function<Duration(const Protocol::Request&)> latency;
   Duration lookup_time = std::chrono::milliseconds(2);
 
+  // What a healthy replica answers. It is asked once for each request that arrives.
+  std::function<absl::StatusCode(const Protocol::Request&, int replica)> handler;
+
   std::int64_t attempts = 0;
   std::int64_t attempts_cut_off = 0;  // By kill().
+  std::int64_t attempts_stuck = 0;    // Cancelled while a fault held them up.
   int lookups = 0;
   int calls_to_other_servers = 0;
   std::map<std::int64_t, int> runs_of_write;
+
+  // The ids of puts, in the order in which they took effect. One that its client has left takes
+  // effect late: when its replica's fault is next set.
+  std::vector<std::int64_t> puts_applied;
 
  private:
   class Connection;
@@ -85,6 +96,7 @@ class Fleet {
     State state = State::kListening;
     Fault fault = {};
     std::vector<Connection*> connections = {};
+    std::vector<std::int64_t> puts_left_behind = {};
   };
 
   Host& host_of(int replica) { return hosts_.at(places_.at(replica)); }

@@ -14,7 +14,7 @@
 
 namespace fanout::test {
 
-// The simulation's calls as GETs and POSTs of an HttpService, answered with HTTP statuses.
+// The simulation's calls as GETs, POSTs and PUTs of an HttpService, answered with HTTP statuses.
 class HttpProtocol final : public Protocol {
  public:
   void open(internal::Backend backend, ServiceOptions options) override {
@@ -23,7 +23,8 @@ class HttpProtocol final : public Protocol {
   void close() override { service_.reset(); }
 
   Proxy<void> call(Request request) override {
-    const HttpService& service = service_.value();
+    const HttpService service =
+        request.hash_key ? service_.value().with({.hash_key = request.hash_key}) : service_.value();
     switch (request.method) {
       case 0:
         return service.get<void>("/0/{}", request.id);
@@ -35,8 +36,16 @@ class HttpProtocol final : public Protocol {
         return service.get<void>("/3/{}", request.id);
       case 4:
         return service.get<void>("/4/{}", request.id);
+      case 5:
+        return service.get<void>("/5/{}", request.id);
+      case 6:
+        return service.get<void>("/6/{}", request.id);
+      case 7:
+        return service.get<void>("/7/{}", request.id);
+      case kWrite:
+        return service.post(google::protobuf::Int64Value(), "/8/{}", request.id);
       default:
-        return service.post(google::protobuf::Int64Value(), "/5/{}", request.id);
+        return service.put(google::protobuf::Int64Value(), "/9/{}", request.id);
     }
   }
 

@@ -19,12 +19,14 @@ namespace fanout::test {
 // How the simulation's calls are made and answered, so that it can run over any kind of service.
 class Protocol {
  public:
-  static constexpr int kReadMethods = 5;
+  static constexpr int kReadMethods = 8;
   static constexpr int kWrite = kReadMethods;
+  static constexpr int kPut = kWrite + 1;  // A write that is idempotent.
 
   struct Request {
-    int method = 0;  // A read from 0, or kWrite.
+    int method = 0;  // A read from 0, kWrite or kPut.
     std::int64_t id = 0;
+    std::optional<std::string> hash_key = {};  // The server does not see it.
   };
 
   virtual ~Protocol() = default;
@@ -54,9 +56,12 @@ class GrpcProtocol final : public Protocol {
   Proxy<void> call(Request request) override {
     Id id;
     id.set_value(request.id);
-    const Method<Id, Id>& method = kMethods.at(request.method);
-    const auto reply = request.method == kWrite ? service_->async(method, id)
-                                                : service_->async(method.no_side_effects(), id);
+    Method<Id, Id> method = kMethods.at(request.method);
+    if (request.method < kReadMethods) method = method.no_side_effects();
+    if (request.method == kPut) method = method.idempotent();
+    const auto reply = request.hash_key
+                           ? service().with({.hash_key = request.hash_key}).async(method, id)
+                           : service().async(method, id);
     return reply.then([](const Id& /*reply*/) {});
   }
 
@@ -78,10 +83,12 @@ class GrpcProtocol final : public Protocol {
   }
 
  private:
-  static constexpr std::array<Method<Id, Id>, kReadMethods + 1> kMethods = {
+  static constexpr std::array<Method<Id, Id>, kPut + 1> kMethods = {
       Method<Id, Id>("/sim.Store/Get0"), Method<Id, Id>("/sim.Store/Get1"),
       Method<Id, Id>("/sim.Store/Get2"), Method<Id, Id>("/sim.Store/Get3"),
-      Method<Id, Id>("/sim.Store/Get4"), Method<Id, Id>("/sim.Store/Put5")};
+      Method<Id, Id>("/sim.Store/Get4"), Method<Id, Id>("/sim.Store/Get5"),
+      Method<Id, Id>("/sim.Store/Get6"), Method<Id, Id>("/sim.Store/Get7"),
+      Method<Id, Id>("/sim.Store/Add8"), Method<Id, Id>("/sim.Store/Put9")};
 
   struct BoundService : Service {
     explicit BoundService(internal::Binding binding) : Service(std::move(binding)) {}

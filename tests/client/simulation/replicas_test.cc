@@ -64,7 +64,7 @@ TEST_F(Outliers, CallsLeaveAFrozenReplicaWithinASecondAndNoPageIsLost) {
         fleet.take_shares();
         EXPECT_EQ(spoiled_share(*pages), 0);
         EXPECT_LT(slowest(*pages), 1s);
-        EXPECT_LE(fleet.take_shares()[0], 8);  // Probes.
+        EXPECT_LE(fleet.take_shares()[0], 8);  // Trials.
       });
     }
   }
@@ -81,25 +81,28 @@ TEST_F(Outliers, ThousandsOfStuckCallsAreRescued) {
 TEST_F(Outliers, AFrozenReplicaIsFoundAmongManyThatEachGetFewCalls) {
   with(200, {}, [&](Fleet& fleet) {
     for (int replica = 0; replica < 40; ++replica) fleet.set_fault(replica, {kFrozen});
-    EXPECT_EQ(spoiled_share(serve(5s)), 0);
+    // Each method takes 4 s for a round, and has asked every replica within two.
+    EXPECT_EQ(spoiled_share(serve(8s)), 0);
     EXPECT_EQ(Fleet::ejected_now(), 40);
   });
 }
 
-TEST_F(Outliers, ProbesDelayNoPageAndBringTheReplicaBack) {
+TEST_F(Outliers, TrialsLoseNoWriteDelayFewPagesAndBringTheReplicaBack) {
   with(3, {}, [&](Fleet& fleet) {
     fleet.set_fault(0, {kFrozen});
     serve(1s);
     fleet.take_shares();
     const auto pages = serve_pages(protocol_, {.length = 8s, .write_every = 1});
-    EXPECT_LT(slowest(pages), 11ms);
+    EXPECT_LT(slowest(pages), 300ms);
+    const auto delayed = [](const PageResult& page) { return page.took > 11ms; };
+    EXPECT_LE(std::ranges::count_if(pages, delayed), 3);  // After pauses of 1, 2 and 4 s.
     EXPECT_TRUE(std::ranges::all_of(pages, &PageResult::write_succeeded));
     EXPECT_GT(fleet.take_shares()[0], 0);
     fleet.set_fault(0, {});
     serve(10s);
     fleet.take_shares();
     serve(600ms);
-    EXPECT_THAT(fleet.take_shares(), Each(50));
+    EXPECT_THAT(fleet.take_shares(), Each(AllOf(Ge(45), Le(55))));
   });
 }
 
@@ -144,7 +147,6 @@ TEST_F(Outliers, AReplicaThatSlowsDownGraduallyIsEjectedToo) {
 }
 
 TEST_F(Outliers, SlownessThatAllShareAndOneSlowMethodEjectNobody) {
-  // With five replicas and five reads, the slow method meets the same replica every time.
   with(5, {}, [&](Fleet& fleet) {
     const int before = Fleet::ejections_so_far();
     fleet.latency = [](const Protocol::Request& request) {

@@ -2,17 +2,20 @@
 
 #include <absl/random/distributions.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <string>
 
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/task_group.h"
+#include "tests/client/simulation/writers.h"
 
 namespace fanout::test {
 namespace {
@@ -29,13 +32,19 @@ T one_of(Random& random, std::initializer_list<T> choices) {
   return choices.begin()[absl::Uniform<std::size_t>(random, 0, choices.size())];
 }
 
-void serve_page(Protocol& protocol, std::int64_t id, PageResult& page) {
+void serve_page(Protocol& protocol, const Traffic& traffic, std::int64_t id, PageResult& page) {
   page.began = now();
+  page.calls = static_cast<int>(traffic.reads.size()) + (page.wrote ? 1 : 0);
   Proxy<void> write;
   {
     const Scope scope({.timeout = 30s});
-    std::array<Proxy<void>, Protocol::kReadMethods> reads;
-    for (int i = 0; i < Protocol::kReadMethods; ++i) reads.at(i) = protocol.call({i, id});
+    std::optional<std::string> key;
+    if (traffic.keys > 0) key = absl::StrCat(id % traffic.keys);
+    std::vector<Proxy<void>> reads;
+    reads.reserve(traffic.reads.size());
+    for (const int method : traffic.reads) {
+      reads.push_back(protocol.call({method, std::ssize(reads), key}));
+    }
     if (page.wrote) write = protocol.call({Protocol::kWrite, id});
     for (const Proxy<void>& read : reads) page.failed |= !read.ok();
     page.took = now() - page.began;
@@ -52,7 +61,8 @@ void serve_page(Protocol& protocol, std::int64_t id, PageResult& page) {
 // What a seed decides for both kinds of run.
 struct Setting {
   explicit Setting(std::uint64_t seed)
-      : random(seed),
+      : seed(seed),
+        random(seed),
         // Consecutive seeds go through every pair of a size and a rate.
         replicas(std::array{2, 3, 5, 10, 40, 200}.at(seed % 6)),
         traffic{.pages_per_second = std::array{50., 1., 500., 10., 100., 5000., 50.}.at(seed % 7),
@@ -65,15 +75,24 @@ struct Setting {
     traffic.length = std::clamp<Duration>(scaled(1s, 6000 / traffic.pages_per_second), 3s, 2min);
   }
 
+  void choose_page() {
+    traffic.reads.resize(absl::Uniform(absl::IntervalClosed, random, 1, 8));
+    for (int& method : traffic.reads) method = absl::Uniform(random, 0, Protocol::kReadMethods);
+    traffic.keys = one_of(random, {0, 0, 100'000});
+    absl::StrAppend(&description, ", reads ", absl::StrJoin(traffic.reads, ""),
+                    traffic.keys > 0 ? " by key" : "");
+  }
+
   // Each method has its own median, up to `slowest`, and a long tail.
   void set_latency(Fleet& fleet, Duration slowest, double spread) {
-    std::array<Duration, Protocol::kReadMethods + 1> medians{};
+    std::array<Duration, Protocol::kPut + 1> medians{};
     for (Duration& median : medians) median = scaled(slowest, one_of(random, {0.05, 0.3, 1.0}));
     fleet.latency = [this, medians, spread](const Protocol::Request& request) {
       return scaled(medians.at(request.method), std::exp(absl::Gaussian(random, 0.0, spread)));
     };
   }
 
+  const std::uint64_t seed;
   Random random;
   const int replicas;
   Traffic traffic;
@@ -88,7 +107,7 @@ class Saboteur {
   struct Outage {
     TimePoint began;
     TimePoint ended;
-    TimePoint drained;  // Slow calls go on being answered for a while.
+    TimePoint drained;  // Slow calls go on being answered for a while, and set the methods' pace.
     std::int64_t attempts;
   };
 
@@ -182,10 +201,48 @@ void check_writes(const std::vector<PageResult>& pages, Fleet& fleet) {
 double calls_between(const std::vector<PageResult>& pages, TimePoint from, TimePoint to) {
   double calls = 0;
   for (const PageResult& page : pages) {
-    if (page.began >= from && page.began <= to)
-      calls += Protocol::kReadMethods + (page.wrote ? 1 : 0);
+    if (page.began >= from && page.began <= to) calls += page.calls;
   }
   return calls;
+}
+
+void run_with_faults(Protocol& protocol, Setting& setting, int writer_count) {
+  Fleet fleet(protocol, setting.replicas, {.balancing = setting.balancing}, setting.seed);
+  setting.set_latency(fleet, one_of<Duration>(setting.random, {5ms, 20ms, 60ms}), 0.4);
+  Saboteur saboteur(setting, fleet);
+  TaskGroup sabotage;
+  sabotage.async([&] { saboteur.run(); });
+  Writers writers(protocol, writer_count, setting.traffic.length);
+  std::vector<PageResult> pages = serve_pages(protocol, setting.traffic);
+  sabotage.wait();
+
+  SCOPED_TRACE(setting.description);
+  check_writes(pages, fleet);
+  EXPECT_EQ(writers.writes_undone(fleet), 0);
+  const RetryBudget budget;
+  const auto calls = [&](TimePoint from, TimePoint to) {
+    return calls_between(pages, from, to) + writers.puts_between(from, to);
+  };
+  const auto allowed = [&](TimePoint from, TimePoint to) {
+    return (calls(from, to) * (1 + budget.token_ratio)) + (2 * budget.max_tokens);
+  };
+  for (const Saboteur::Outage& outage : saboteur.outages) {
+    EXPECT_LE(outage.attempts, allowed(outage.began, outage.ended));
+  }
+  // What a killed replica had is retried for one token. A read that is rescued is moved rather than
+  // doubled, but those too are bounded.
+  const auto attempts = static_cast<double>(fleet.attempts - fleet.attempts_cut_off);
+  const double in_all = allowed(pages.front().began, kNever);
+  EXPECT_LE(attempts - static_cast<double>(fleet.attempts_stuck), in_all);
+  EXPECT_LE(attempts, (calls(pages.front().began, kNever) * 1.2) + 500);
+
+  if (setting.traffic.pages_per_second < 50) return;
+  std::erase_if(pages, [&](const PageResult& page) {
+    return page.wrote || std::ranges::any_of(saboteur.outages, [&](const auto& outage) {
+             return page.began <= outage.drained && page.began + page.took >= outage.began;
+           });
+  });
+  EXPECT_LT(spoiled_share(pages), 2);
 }
 
 }  // namespace
@@ -196,7 +253,7 @@ std::vector<PageResult> serve_pages(Protocol& protocol, const Traffic& traffic) 
   TaskGroup visitors;
   for (std::int64_t id = 0; PageResult & page : pages) {
     page.wrote = traffic.write_every > 0 && id % traffic.write_every == 0;
-    visitors.async([&protocol, id, &page] { serve_page(protocol, id, page); });
+    visitors.async([&, id] { serve_page(protocol, traffic, id, page); });
     ++id;
     sleep(gap);
   }
@@ -211,36 +268,13 @@ double spoiled_share(const std::vector<PageResult>& pages) {
 
 void simulate_faults(Protocol& protocol, std::uint64_t seed) {
   Setting setting(seed);
-  Fleet fleet(protocol, setting.replicas, {.balancing = setting.balancing}, seed);
-  setting.set_latency(fleet, one_of<Duration>(setting.random, {5ms, 20ms, 60ms}), 0.4);
-  Saboteur saboteur(setting, fleet);
-  TaskGroup sabotage;
-  sabotage.async([&] { saboteur.run(); });
-  std::vector<PageResult> pages = serve_pages(protocol, setting.traffic);
-  sabotage.wait();
+  run_with_faults(protocol, setting, /*writer_count=*/0);
+}
 
-  SCOPED_TRACE(setting.description);
-  check_writes(pages, fleet);
-  const RetryBudget budget;
-  const auto allowed = [&](TimePoint from, TimePoint to) {
-    return (calls_between(pages, from, to) * (1 + budget.token_ratio)) + (2 * budget.max_tokens);
-  };
-  for (const Saboteur::Outage& outage : saboteur.outages) {
-    EXPECT_LE(outage.attempts, allowed(outage.began, outage.ended));
-  }
-  // Retries and failovers are each earned by successes, and failovers start with some in hand. What
-  // a killed replica had is retried for one token.
-  const double calls = calls_between(pages, pages.front().began, kNever);
-  EXPECT_LE(fleet.attempts - fleet.attempts_cut_off,
-            (calls * (1 + (2 * budget.token_ratio))) + (50 * budget.max_tokens));
-
-  if (setting.traffic.pages_per_second < 50) return;
-  std::erase_if(pages, [&](const PageResult& page) {
-    return page.wrote || std::ranges::any_of(saboteur.outages, [&](const auto& outage) {
-             return page.began <= outage.drained && page.began + page.took >= outage.began;
-           });
-  });
-  EXPECT_LT(spoiled_share(pages), 2);
+void simulate_faults_with_any_page(Protocol& protocol, std::uint64_t seed) {
+  Setting setting(seed);
+  setting.choose_page();
+  run_with_faults(protocol, setting, /*writer_count=*/2);
 }
 
 void simulate_healthy_fleet(Protocol& protocol, std::uint64_t seed) {
@@ -266,8 +300,8 @@ void simulate_healthy_fleet(Protocol& protocol, std::uint64_t seed) {
   SCOPED_TRACE(setting.description);
   check_writes(pages, fleet);
   EXPECT_EQ(Fleet::ejections_so_far(), ejections_before);
-  // Until a method's pace is known, a slow call may draw a few probes.
-  EXPECT_LE(fleet.attempts, (calls_between(pages, pages.front().began, kNever) * 1.02) + 50);
+  // A read that is far slower than its method's others is taken to be stuck, and copied.
+  EXPECT_LE(fleet.attempts, (calls_between(pages, pages.front().began, kNever) * 1.02) + 20);
 }
 
 }  // namespace fanout::test

@@ -35,6 +35,10 @@ TEST_P(Simulation, RandomFaultsSpoilFewPagesRepeatNoWriteAndAddLittleLoad) {
   for_each_seed(simulate_faults);
 }
 
+TEST_P(Simulation, ThatHoldsForAnyPageAndNoAcknowledgedWriteIsUndone) {
+  for_each_seed(simulate_faults_with_any_page);
+}
+
 TEST_P(Simulation, AHealthyFleetHasNobodyEjectedHoweverSlow) {
   for_each_seed(simulate_healthy_fleet);
 }
