@@ -88,7 +88,7 @@ void Dispatch::rescue(CallAttempt& stuck) {
     stuck.answer_ = {};
     if (latest().live() && !latest().flight_.late) return;  // A copy is already under way.
   } else {
-    endpoint.rescuable.push_back(stuck.flight_.rescue);  // In case it is ejected after all.
+    endpoint.stuck.push_back(stuck.flight_.rescue);  // In case it is ejected after all.
     if (live_attempts() > 1 || !channel_->budget().take_rescue()) return;
     stuck.flight_.copied = true;
   }

@@ -80,13 +80,14 @@ void Dispatch::CallAttempt::reply_begun() {
   // A hedge that has begun to answer may still fail, and then the first attempt must not suffer.
   if (number_ == 0 || dispatch_.plan_.hedge == nullptr) dispatch_.committed_ = true;
   // A stream's reader may already have seen this replica's answer.
-  if (head().shape != CallShape::kUnary) flight_.rescue.unlink();
+  if (head().shape == CallShape::kUnary) return;
+  flight_.rescuable = false;
+  flight_.rescue.unlink();
 }
 
 void Dispatch::CallAttempt::ended(Outcome outcome) {
   exchange_ = nullptr;
   const Verdict verdict = verdict_of(outcome);
-  const bool rescuable = flight_.rescue.linked();
   leave_endpoint(outcome.status.code(), verdict);
   if (outcome.status.ok()) return dispatch_.attempt_succeeded(*this);
 
@@ -100,7 +101,7 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
     answer_ = {};
     return begin();
   }
-  if (rescuable && verdict == Verdict::kFailed && endpoint.standing.ejected() &&
+  if (flight_.rescuable && verdict == Verdict::kFailed && endpoint.standing.ejected() &&
       !outcome.retry_after && dispatch_.may_rescue() &&
       !dispatch_.channel_->replicas().outliers().in_service().empty()) {
     return dispatch_.send_elsewhere();

@@ -36,7 +36,7 @@ inline Verdict verdict_of(const Outcome& outcome) {
 struct Assessment {
   TrackRecord record;
   Standing standing;
-  List<Hook> rescuable;           // Of its Flights.
+  List<Hook> stuck;  // The rescues of its late reads, and of streams that have had no reply.
   std::uint64_t last_answer = 0;  // Its place among all the service's answers.
   Ticks last_answer_at = 0;
   std::int64_t trouble = 0;  // Attempts that have failed or been late since its last answer.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <set>
+#include <utility>
 
 #include "fanout/loop/internal/scheduler.h"
 
@@ -21,8 +22,7 @@ OutlierDetector::OutlierDetector(Scheduler& loop, const ServiceOptions& options,
       // Whoever asks for the first address wants no call on a standby while the first is connected.
       policy_(options.balancing == Balancing::kPickFirst ? std::nullopt : options.ejection),
       tracks_latency_(options.balancing == Balancing::kPowerOfTwoChoices),
-      metrics_(metrics),
-      watch_(loop, *this) {}
+      metrics_(metrics) {}
 
 void OutlierDetector::set_replicas(std::span<Endpoint* const> ready, std::size_t total) {
   active_ = total > 1 && (policy_ || tracks_latency_);
@@ -50,8 +50,8 @@ void OutlierDetector::attempt_ended(Flight& flight, Verdict verdict) {
     accuse(flight, /*proven=*/false);
   } else if (verdict != Verdict::kNone && flight.number > 0) {
     // Callers who always give up early, or hedge, must not hide a frozen replica.
-    if (replica_was_silent(flight) && watch_.had_time(flight)) {
-      accuse(flight, OverdueWatch::overtaken(flight));
+    if (replica_was_silent(flight) && flight.method->had_time(flight, ticks_)) {
+      accuse(flight, flight.method->overtaken(flight));
     }
   }
   if (!charged_.empty()) judge_charged();
@@ -61,11 +61,13 @@ void OutlierDetector::record_answer(const Flight& flight) {
   Endpoint& endpoint = *flight.endpoint;
   Standing& standing = endpoint.standing;
   endpoint.last_answer = ++answers_;
-  endpoint.last_answer_at = watch_.ticks();
+  endpoint.last_answer_at = ticks_;
   endpoint.trouble = 0;
   if (!flight.method->pending.empty()) settle_pending(*flight.method, endpoint);
   // An outlier's answers must not make its slowness look normal.
-  if (flight.number > 0 && (!standing.ejected() || in_service_.empty())) watch_.learn(flight);
+  if (flight.number > 0 && (!standing.ejected() || in_service_.empty())) {
+    flight.method->learn_from_answer(flight, ticks_);
+  }
   if (flight.late) return;
   endpoint.record.add_good();
   if (tracks_latency_ && flight.number > 0) {
@@ -79,15 +81,33 @@ void OutlierDetector::record_answer(const Flight& flight) {
   list_in_service();
 }
 
+void OutlierDetector::start_ticking(MethodRecord& method) {
+  watched_.push_back(method);
+  if (!timer_.armed()) loop_.set_timer(timer_, loop_.now() + kTick);
+}
+
+// A tick counts as one however late it is, so a stall of this loop makes no replica look slow.
+void OutlierDetector::tick() {
+  ++ticks_;
+  for (MethodRecord* next = watched_.front(); next != nullptr;) {
+    MethodRecord& method = *std::exchange(next, watched_.next(*next));
+    while (Flight* late = method.take_late(ticks_)) found_late(*late);
+    if (method.idle()) method.unlink();
+  }
+  if (!watched_.empty()) loop_.set_timer(timer_, loop_.now() + kTick);
+  judge_charged();
+}
+
 void OutlierDetector::found_late(Flight& flight) {
   Endpoint& endpoint = *flight.endpoint;
   ++endpoint.late_attempts;
   ++flight.method->late_count;
-  flight.excused ? note_trouble(endpoint) : accuse(flight, OverdueWatch::overtaken(flight));
-  if (endpoint.standing.ejected()) return rescue_all(endpoint);
+  flight.excused ? note_trouble(endpoint) : accuse(flight, flight.method->overtaken(flight));
+  if (flight.rescuable) endpoint.stuck.push_back(flight.rescue);
+  if (endpoint.standing.ejected()) return rescue_stuck(endpoint);
   // A key stays with its replica for as long as that is answering.
-  const bool stays = flight.key != nullptr && watch_.ticks() - endpoint.last_answer_at < kGrace;
-  if (flight.excused || stays || !flight.rescue.linked() || in_service_.size() < 2) return;
+  const bool stays = flight.key != nullptr && ticks_ - endpoint.last_answer_at < kGrace;
+  if (flight.excused || stays || !flight.rescuable || in_service_.size() < 2) return;
   flight.rescue.unlink();
   (void)loop_.schedule(flight.rescue);
 }
@@ -106,23 +126,22 @@ void OutlierDetector::accuse(const Flight& flight, bool proven) {
   if (flight.key != nullptr) key = stable_hash(*flight.key);
   if (proven) return charge(*flight.endpoint, key);
   // That is room enough to fill one record, or to name every replica.
-  std::vector<Charge>& pending = flight.method->pending;
+  auto& pending = flight.method->pending;
   if (pending.size() < TrackRecord::kLength + ready_.size()) {
-    pending.push_back({flight.endpoint->id(), key});
+    pending.emplace_back(flight.endpoint->id(), key);
   }
 }
 
 // `witness` has answered the method, so the others' bad attempts count, unless most had them.
 void OutlierDetector::settle_pending(MethodRecord& method, const Endpoint& witness) {
   std::set<std::uint64_t> accused;
-  for (const Charge& pending : method.pending) accused.insert(pending.replica);
+  for (const auto& pending : method.pending) accused.insert(pending.first);
   if (2 * accused.size() > ready_.size()) return method.pending.clear();
   for (const auto& [replica, key] : method.pending) {
     const auto found = std::ranges::find(ready_, replica, &Endpoint::id);
     if (found != ready_.end() && *found != &witness) charge(**found, key);
   }
-  std::erase_if(method.pending,
-                [&](const Charge& pending) { return pending.replica != witness.id(); });
+  std::erase_if(method.pending, [&](const auto& pending) { return pending.first != witness.id(); });
 }
 
 void OutlierDetector::charge(Endpoint& endpoint, std::optional<std::uint64_t> key) {
@@ -144,7 +163,7 @@ void OutlierDetector::judge_charged() {
     }
     standing.eject(policy_.value(), makes_reads_);
     list_in_service();
-    if (endpoint->late_attempts > 0) rescue_all(*endpoint);
+    if (endpoint->late_attempts > 0) rescue_stuck(*endpoint);
   }
   charged_.clear();
 }
@@ -171,9 +190,9 @@ void OutlierDetector::hurry_ejected() {
 }
 
 // As jobs, since a rescue runs the call's own code, which may end other attempts.
-void OutlierDetector::rescue_all(Endpoint& endpoint) {
+void OutlierDetector::rescue_stuck(Endpoint& endpoint) {
   if (in_service_.empty()) return;
-  while (Hook* rescue = endpoint.rescuable.pop_front()) (void)loop_.schedule(*rescue);
+  while (Hook* rescue = endpoint.stuck.pop_front()) (void)loop_.schedule(*rescue);
 }
 
 void OutlierDetector::list_in_service() {

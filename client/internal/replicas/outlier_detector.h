@@ -8,15 +8,16 @@
 
 #include "fanout/client/internal/policy/verdict.h"
 #include "fanout/client/internal/replicas/endpoint.h"
-#include "fanout/client/internal/replicas/overdue_watch.h"
+#include "fanout/client/internal/replicas/method_record.h"
 #include "fanout/client/internal/replicas/service_metrics.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 
 namespace fanout::internal {
 
 // Judges a service's replicas, by the rules of docs/replicas.md: it keeps each one's record, ejects
 // those that do much worse than the rest, and has the reads that are stuck rescued. As in gRFC A50,
 // a replica is measured against its peers. Unlike there, it is judged at each bad attempt.
-class OutlierDetector final : OverdueWatch::Listener {
+class OutlierDetector {
  public:
   OutlierDetector(Scheduler& loop, const ServiceOptions& options, ServiceMetrics& metrics);
 
@@ -33,18 +34,25 @@ class OutlierDetector final : OverdueWatch::Listener {
     Endpoint& endpoint = *flight.endpoint;
     flight.answers_before = answers_;
     flight.late = flight.excused = flight.copied = false;
-    if (unary) watch_.add(flight);  // How long a stream lasts says nothing of its replica.
+    flight.rescuable = rescuable && policy_;
+    // How long a stream lasts says nothing of its replica, so it is never late itself.
+    if (unary) {
+      if (!method.linked()) start_ticking(method);
+      method.watch(flight, ticks_);
+    } else if (flight.rescuable) {
+      endpoint.stuck.push_back(flight.rescue);
+    }
     if (tracks_latency_) flight.started = now();
-    if (!policy_) return;
-    if (rescuable) endpoint.rescuable.push_back(flight.rescue);
     makes_reads_ |= unary && rescuable;
-    if (endpoint.standing.ejected()) endpoint.standing.begin_trial(*policy_, unary && rescuable);
+    if (endpoint.standing.ejected())
+      endpoint.standing.begin_trial(policy_.value(), unary && rescuable);
   }
   void attempt_ended(Flight& flight, Verdict verdict);
 
  private:
-  void found_late(Flight& flight) override;
-  void tick_ended() override { judge_charged(); }
+  void start_ticking(MethodRecord& method);
+  void tick();
+  void found_late(Flight& flight);
   void record_answer(const Flight& flight);
   void note_trouble(Endpoint& endpoint);
   void accuse(const Flight& flight, bool proven);
@@ -53,14 +61,16 @@ class OutlierDetector final : OverdueWatch::Listener {
   void judge_charged();
   bool is_outlier(const Endpoint& endpoint) const;
   void hurry_ejected();
-  void rescue_all(Endpoint& endpoint);
+  void rescue_stuck(Endpoint& endpoint);
   void list_in_service();
 
   Scheduler& loop_;
   const std::optional<BreakerPolicy> policy_;
   const bool tracks_latency_;
   ServiceMetrics& metrics_;
-  OverdueWatch watch_;
+  List<MethodRecord> watched_;  // Those with unary attempts in flight.
+  Ticks ticks_ = 0;
+  Timer timer_{Callback::to<&OutlierDetector::tick>(this)};
   bool active_ = false;  // There is more than one replica to judge, and a use for the judgement.
   bool makes_reads_ = false;
   std::uint64_t answers_ = 0;

@@ -123,6 +123,7 @@ class Saboteur {
   }
 
   std::vector<Outage> outages;
+  int made_to_fail = 0;  // Replicas, over all episodes.
 
  private:
   Random& random() { return setting_.random; }
@@ -172,6 +173,7 @@ class Saboteur {
     if (choice == 2)
       fleet_.set_fault(victim, {kSlow, share, one_of<Duration>(random(), {300ms, 3s})});
     if (choice == 3) {
+      ++made_to_fail;
       fleet_.set_fault(victim, {.kind = kFails,
                                 .share = share,
                                 .code = one_of(random(), {kUnavailable, kUnavailable, kInternal})});
@@ -242,7 +244,12 @@ void run_with_faults(Protocol& protocol, Setting& setting, int writer_count) {
              return page.began <= outage.drained && page.began + page.took >= outage.began;
            });
   });
-  EXPECT_LT(spoiled_share(pages), 2);
+  // A few keys are no evidence, so a replica that fails spoils so many keyed pages before it is
+  // out.
+  const int to_find_out =
+      setting.traffic.keys > 0 ? saboteur.made_to_fail * BreakerPolicy().failures : 0;
+  EXPECT_LT(spoiled_share(pages),
+            2 + (100.0 * to_find_out / static_cast<double>(pages.size() + 1)));
 }
 
 }  // namespace
