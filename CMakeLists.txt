@@ -31,6 +31,7 @@ set(grpc_paths client/grpc.h client/internal/grpcpp)
 set(value_paths
   web/json.cc web/json.h web/templates.cc web/templates.h web/value.cc web/value.h
   web/internal/template web/internal/value)
+set(rpc_paths web/rpc.cc web/rpc.h web/internal/rpc)
 set(testing_paths client/testing web/testing)
 
 fanout_room(base
@@ -66,10 +67,14 @@ fanout_room(client
   PRIVATE fanout::net)
 fanout_room(pages
   PATHS web
-  EXCEPT ${value_paths} ${testing_paths}
+  EXCEPT ${rpc_paths} ${value_paths} ${testing_paths}
   PUBLIC fanout::trace
   PRIVATE fanout::net)
-# Templates and JSON responses, which are all of web/ that needs Protocol Buffers or ICU.
+fanout_room(rpc
+  PATHS ${rpc_paths}
+  PUBLIC fanout::method fanout::pages
+  PRIVATE fanout::json fanout::net)
+# Templates and JSON responses, which need Protocol Buffers and ICU.
 fanout_room(web
   PATHS ${value_paths}
   PUBLIC fanout::json fanout::pages)
@@ -92,12 +97,13 @@ endforeach()
 
 add_library(fanout INTERFACE)
 add_library(fanout::fanout ALIAS fanout)
-target_link_libraries(fanout INTERFACE fanout::client fanout::web)
+target_link_libraries(fanout INTERFACE fanout::client fanout::rpc fanout::web)
 fanout_link_headers(fanout INTERFACE fanout.h)
 
 fanout_room(testing
   PATHS ${testing_paths}
-  PUBLIC fanout::fanout)
+  PUBLIC fanout::fanout
+  PRIVATE fanout::net)
 fanout_find_grpc(QUIET)
 if(TARGET gRPC::grpc++)
   fanout_room(grpc

@@ -66,6 +66,7 @@ void append_line(std::string& out, const Request& request, const ResponseSummary
   add_text(R"(,"route":)", summary.route);
   out += R"(,"status":)";
   append_json_number(out, summary.status);
+  if (summary.rpc_code) add_text(R"(,"rpc_code":)", absl::StatusCodeToString(*summary.rpc_code));
   out += R"(,"bytes":)";
   append_json_number(out, summary.bytes);
   out += R"(,"duration_ms":)";

@@ -143,8 +143,8 @@ void Router::serve(Request& request, Sink& sink) const {
 
   const Duration duration = now() - start;
   metrics.observe_duration(duration);
-  state_->run_hooks(
-      request, {pattern_of(match), outcome.status, outcome.body_bytes, duration, outcome.complete});
+  state_->run_hooks(request, {pattern_of(match), outcome.status, outcome.body_bytes, duration,
+                              outcome.complete, outcome.rpc_code});
 }
 
 const RouteInfo* Router::match(Request& request) const {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <absl/status/status.h>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +46,9 @@ struct ResponseSummary {
   std::size_t bytes = 0;  // Of the body, after compression.
   Duration duration{};
   bool complete = true;  // False if the response was cut short.
+  // How an RPC ended, unless the server refused it. `status` is then this code's match in HTTP,
+  // such as 404 for NOT_FOUND, although gRPC sends a 200.
+  std::optional<absl::StatusCode> rpc_code{};
 };
 
 // Runs on the request's loop, and may not wait.

@@ -61,7 +61,7 @@ Outcome deliver(const HttpReply& reply, Attempt& attempt) {
 }
 
 // Its coroutine owns it, and outlives the attempt's use of it.
-class FakeExchange final : public Exchange, FakeCall {
+class FakeExchange final : public Exchange, RawFakeCall {
  public:
   FakeExchange(std::shared_ptr<FakeServer> server, std::size_t replica, Attempt& attempt)
       : server_(std::move(server)), attempt_(&attempt) {
@@ -95,6 +95,7 @@ class FakeExchange final : public Exchange, FakeCall {
  private:
   absl::Status call_handler() {
     try {
+      if (server_->raw_handler()) return server_->raw_handler()(*this);
       const auto handler = server_->handler(arrival_.method);
       if (!handler) {
         if (const auto message = next_message(attempt()).message) record_request(*message);
@@ -162,9 +163,20 @@ class FakeExchange final : public Exchange, FakeCall {
     if (scope_ == nullptr) return false;
     record_status(absl::CancelledError("the client gave up"));
     scope_->cancel();
+    note_client_left();
     return true;
   }
 
+  void note_client_left() {
+    if (on_client_left_) on_client_left_();
+    waiters_.wake_all();
+  }
+
+  void on_client_left(std::function<void()> callback) override {
+    on_client_left_ = std::move(callback);
+  }
+
+  const CallRecord& arrival() const override { return arrival_; }
   const Metadata& metadata() const override { return arrival_.metadata; }
   std::size_t replica() const override { return arrival_.replica; }
   Metadata& trailers() override { return trailers_; }
@@ -173,24 +185,43 @@ class FakeExchange final : public Exchange, FakeCall {
     if (!std::exchange(headers_sent_, true)) deliver_headers(grpc_attempt(), std::move(headers));
   }
 
-  bool read(google::protobuf::MessageLite& request) override {
+  std::optional<std::string> read_bytes() override {
     while (!read_all_) {
       const Outgoing next = next_message(grpc_attempt());
       read_all_ = next.last;
       if (next.message) {
         record_request(*next.message);
-        return request.ParseFromString(std::string(*next.message));
+        return std::string(*next.message);
       }
       if (!read_all_) await_client();
     }
-    return false;
+    return std::nullopt;
+  }
+
+  bool read(google::protobuf::MessageLite& request) override {
+    const std::optional<std::string> bytes = read_bytes();
+    return bytes && request.ParseFromString(*bytes);
+  }
+
+  void wait_for_reader() override {
+    while (paused_ && attempt_ != nullptr) {
+      Waiter waiter("the client to read");
+      waiters_.add(waiter);
+      if (waiter.wait_past_deadline() != Wake::kSignalled) return;
+    }
+  }
+
+  void write_bytes(std::string_view reply) override {
+    absl::Status status = deliver_message(grpc_attempt(), {reply});
+    if (status.ok()) return;
+    end(unreadable_reply(std::move(status)));
+    note_client_left();
   }
 
   void write(const google::protobuf::MessageLite& reply) override {
     send_headers({});
-    while (paused_) await_client();
-    absl::Status status = deliver_message(grpc_attempt(), {reply.SerializePartialAsString()});
-    if (!status.ok()) end(unreadable_reply(std::move(status)));
+    while (paused_ && attempt_ != nullptr) await_client();
+    write_bytes(reply.SerializePartialAsString());
   }
 
   const std::shared_ptr<FakeServer> server_;
@@ -199,6 +230,7 @@ class FakeExchange final : public Exchange, FakeCall {
   std::size_t index_ = 0;
   Scope* scope_ = nullptr;  // While the handler runs.
   WaitList waiters_;
+  std::function<void()> on_client_left_;
   Metadata trailers_;
   bool headers_sent_ = false;
   bool read_all_ = false;

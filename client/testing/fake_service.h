@@ -8,10 +8,10 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "fanout/base/handler_shapes.h"
 #include "fanout/client/service.h"
 #include "fanout/client/testing/fake_call.h"
 #include "fanout/loop/loop.h"
@@ -44,25 +44,7 @@ class FakeService : public Service {
   void on(const M& method, Handler handler) {
     set_handler(method.path(), [handler = std::move(handler)](FakeCall& call) mutable {
       FakeStream<typename M::Request, typename M::Reply> stream(call);
-      const auto invoke = [&](auto&&... arguments) {
-        if constexpr (std::is_invocable_v<Handler&, decltype(arguments)..., FakeCall&>) {
-          return handler(arguments..., call);
-        } else {
-          static_assert(std::is_invocable_v<Handler&, decltype((arguments))...>,
-                        "a fake's handler must take the method's request, as `const Request&`, "
-                        "unless there are many; if the method streams, then a FakeStream&");
-          return handler(arguments...);
-        }
-      };
-      if constexpr (M::kShape == CallShape::kUnary) {
-        stream.write(invoke(stream.read().value()));
-      } else if constexpr (M::kShape == CallShape::kServerStream) {
-        invoke(stream.read().value(), stream);
-      } else if constexpr (M::kShape == CallShape::kClientStream) {
-        stream.write(invoke(stream));
-      } else {
-        invoke(stream);
-      }
+      internal::run_rpc_handler<M>(handler, stream, call);
     });
   }
 

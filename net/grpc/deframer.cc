@@ -13,9 +13,9 @@ Prefix make_prefix(bool compressed, std::size_t size) {
   return {static_cast<std::uint8_t>(compressed), byte(24), byte(16), byte(8), byte(0)};
 }
 
-std::size_t Deframer::message_size() const {
+std::size_t size_in_prefix(const Prefix& prefix) {
   std::size_t size = 0;
-  for (std::size_t i = 1; i < kPrefixBytes; ++i) size = (size << 8) | prefix_[i];
+  for (std::size_t i = 1; i < kPrefixBytes; ++i) size = (size << 8) | prefix[i];
   return size;
 }
 
@@ -31,7 +31,7 @@ absl::Status Deframer::feed(std::string_view bytes, std::size_t max_receive_byte
     if (prefix_[0] > 1) {
       return absl::InternalError(absl::StrCat("a reply has the unknown flag ", prefix_[0]));
     }
-    const std::size_t size = message_size();
+    const std::size_t size = size_in_prefix(prefix_);
     if (size > max_receive_bytes) {
       return too_large("reply of", size, "max_receive_bytes", max_receive_bytes);
     }

@@ -18,6 +18,7 @@ inline constexpr std::size_t kPrefixBytes = 5;
 using Prefix = std::array<std::uint8_t, kPrefixBytes>;
 
 Prefix make_prefix(bool compressed, std::size_t size);
+std::size_t size_in_prefix(const Prefix& prefix);
 
 // Cuts a stream's bytes into messages, wherever its frames happen to end.
 class Deframer {
@@ -34,12 +35,10 @@ class Deframer {
 
   // What is missing of the message that has begun, once its size is known.
   std::size_t bytes_to_come() const {
-    return prefix_size_ == kPrefixBytes ? message_size() - received_ : 0;
+    return prefix_size_ == kPrefixBytes ? size_in_prefix(prefix_) - received_ : 0;
   }
 
  private:
-  std::size_t message_size() const;
-
   Prefix prefix_{};
   std::uint8_t prefix_size_ = 0;
   std::uint32_t received_ = 0;  // Of the message.

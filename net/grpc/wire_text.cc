@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "fanout/base/percent_encoding.h"
 #include "fanout/base/text.h"
 
 namespace fanout::internal {
@@ -77,6 +78,34 @@ std::string format_timeout(Duration left) {
     value = (value + per_next - 1) / per_next;
   }
   return absl::StrCat(value, "H");
+}
+
+std::optional<Duration> parse_timeout(std::string_view text) {
+  using namespace std::chrono_literals;
+  constexpr std::pair<char, Duration> kUnits[] = {{'n', 1ns}, {'u', 1us},  {'m', 1ms},
+                                                  {'S', 1s},  {'M', 1min}, {'H', 1h}};
+  unsigned count = 0;
+  if (text.empty() || !read_number(text.substr(0, text.size() - 1), count, 10)) return std::nullopt;
+  for (const auto& [letter, unit] : kUnits) {
+    if (letter != text.back()) continue;
+    return count > Duration::max() / unit ? Duration::max() : count * unit;
+  }
+  return std::nullopt;
+}
+
+std::string format_message(std::string_view message) {
+  static constexpr ascii::ByteSet kKept =
+      ascii::alphanumerics_and(R"( !"#$&'()*+,-./:;<=>?@[\]^_`{|}~)");
+  constexpr std::size_t kMostBytes = 2048;
+  std::size_t size = std::min(message.size(), kMostBytes);
+  const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
+  while (size > 0 && size < message.size() && continues_character(message[size])) --size;
+  std::string text;
+  append_percent_encoded(text, message.substr(0, size), kKept);
+  // A header's value may neither begin nor end with a space.
+  if (text.ends_with(' ')) text.replace(text.size() - 1, 1, "%20");
+  if (text.starts_with(' ')) text.replace(0, 1, "%20");
+  return text;
 }
 
 absl::Status parse_status(std::string_view code, std::string_view message) {

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,12 @@ Duration round_timeout(Duration left);
 
 // The value of grpc-timeout, rounded likewise.
 std::string format_timeout(Duration left);
+
+// The way back. Nothing if it is malformed.
+std::optional<Duration> parse_timeout(std::string_view text);
+
+// The value of grpc-message. A long one is cut, since callers drop a reply with large metadata.
+std::string format_message(std::string_view message);
 
 // From the values of grpc-status and grpc-message.
 absl::Status parse_status(std::string_view code, std::string_view message);

@@ -281,8 +281,8 @@ class GatewayExampleTest : public LoopTest {
  public:
   void start(const std::string& backend_flag = "--port=0") {
     backend_.emplace(Strings{"examples/profile/backend/backend", backend_flag});
-    gateway_.emplace(
-        Strings{"examples/gateway/gateway", "127.0.0.1:" + std::to_string(backend_->read_port())});
+    gateway_.emplace(Strings{"tests/client/card_gateway/gateway",
+                             "127.0.0.1:" + std::to_string(backend_->read_port())});
     target_ = "127.0.0.1:" + std::to_string(gateway_->read_port());
   }
 

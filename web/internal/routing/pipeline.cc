@@ -9,7 +9,6 @@
 #include "fanout/loop/log.h"
 #include "fanout/web/internal/http_status.h"
 #include "fanout/web/internal/page/response_writer.h"
-#include "fanout/web/internal/route_protocol.h"
 #include "fanout/web/internal/routing/decoded_body.h"
 #include "fanout/web/internal/routing/failure.h"
 
@@ -41,16 +40,38 @@ void write_default_error_page(const Request& /*request*/, Page& page, const Fail
 }  // namespace
 
 PipelineResult Pipeline::run() const {
-  const RouterOptions& options = table_.options();
-  Duration timeout = options.request_timeout;
-  if (match_.route != nullptr) timeout = match_.route->info.options.timeout.value_or(timeout);
-  if (match_.route != nullptr && match_.route->info.options.protocol) {
-    if (const auto asked = match_.route->info.options.protocol->timeout(request_)) {
-      timeout = std::min(timeout, fanout::internal::after(sink_.arrived(), *asked) - now());
-    }
-  }
+  const Responder* responder = match_.route != nullptr ? match_.route->responder : nullptr;
+  return responder != nullptr ? responder->respond(*this, timeout()) : run_page();
+}
 
-  std::optional<ResponseWriter> response(std::in_place, request_, sink_, options.gzip,
+Duration Pipeline::timeout() const {
+  const Duration usual = table_.options().request_timeout;
+  if (match_.route == nullptr) return usual;
+  const RouteOptions& options = match_.route->info.options;
+  const Duration own = options.timeout.value_or(usual);
+  const auto asked = options.protocol ? options.protocol->timeout(request_) : std::nullopt;
+  return asked ? std::min(own, fanout::internal::after(sink_.arrived(), *asked) - now()) : own;
+}
+
+std::size_t Pipeline::max_body_bytes() const {
+  return match_.route->info.options.max_body_bytes.value_or(
+      table_.options().max_decoded_body_bytes);
+}
+
+bool Pipeline::has_middleware() const {
+  for (const GroupState* group = match_.group; group != nullptr; group = group->parent) {
+    if (!group->middleware.empty()) return true;
+  }
+  return false;
+}
+
+void Pipeline::report_failure(const Failure& failure, bool after_first_byte) const {
+  metrics_.count_failure(after_first_byte);
+  log(after_first_byte ? "failed after its first byte" : "failed", failure);
+}
+
+PipelineResult Pipeline::run_page() const {
+  std::optional<ResponseWriter> response(std::in_place, request_, sink_, may_gzip(),
                                          ResponseHead());
   const auto serve = [&](Page& page) {
     run_group(*match_.group, page, [&] {
@@ -58,7 +79,7 @@ PipelineResult Pipeline::run() const {
       run_handler(page);
     });
   };
-  const std::exception_ptr exception = response->run(serve, timeout);
+  const std::exception_ptr exception = response->run(serve, timeout());
   PipelineResult outcome{.status = response->head().status, .body_bytes = response->bytes_sent()};
   if (!exception) return outcome;
 
@@ -72,8 +93,7 @@ PipelineResult Pipeline::run() const {
 
   const bool is_abandoned = sink_.peer_has_left() && holds<Cancelled>(exception);
   if (!is_abandoned && (has_sent_bytes || failure.status >= 500)) {
-    metrics_.count_failure(/*after_first_byte=*/has_sent_bytes);
-    log(has_sent_bytes ? "failed after its first byte" : "failed", failure);
+    report_failure(failure, /*after_first_byte=*/has_sent_bytes);
   }
   if (!has_sent_bytes && !is_abandoned) return send_error_page(failure, error_head);
 

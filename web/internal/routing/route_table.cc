@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "fanout/base/text.h"
+#include "fanout/web/internal/routing/pipeline.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -77,7 +78,8 @@ void RouteTable::add_route(const GroupState& group, std::string_view method,
     same_paths.erase(other);
   }
   has_secrets_ = has_secrets_ || parsed.has_secrets();
-  routes_.push_back({verb, std::move(handler), &group, std::move(parsed),
+  const auto* responder = dynamic_cast<const Responder*>(options.protocol.get());
+  routes_.push_back({verb, std::move(handler), responder, &group, std::move(parsed),
                      RouteInfo{name, whole, options, routes_.size()}, RouteMetrics(name), place,
                      precedence});
   same_paths.push_back(&routes_.back());

@@ -18,6 +18,8 @@
 // RouteTable finds its route, and pipeline.h runs that route's middleware, handler and error page.
 namespace fanout::web::internal {
 
+class Responder;
+
 struct GroupState {
   const RouteTable* table = nullptr;
   const GroupState* parent = nullptr;
@@ -33,6 +35,7 @@ enum class Precedence : std::uint8_t { kExclusive, kGivesWay };
 struct Route {
   std::string method;
   Handler handler;
+  const Responder* responder;  // In place of `handler`, or null. `info` owns it.
   const GroupState* group;
   RoutePattern pattern;
   RouteInfo info;
