@@ -92,8 +92,9 @@ class Parser {
   }
 
  private:
-  // How an object has named a field so far.
-  enum class Naming : std::uint8_t { kNone, kSimilar, kExact };
+  // How an object has named a field so far. kPostponed is a similar name whose value is still
+  // unread.
+  enum class Naming : std::uint8_t { kNone, kSimilar, kPostponed, kExact };
 
   // A member whose value is still to be read.
   struct Postponed {
@@ -177,7 +178,8 @@ class Parser {
       if (is_exact) {
         expected = field->index() + 1;
         const Naming before = std::exchange(namings[field->index()], Naming::kExact);
-        if (before == Naming::kSimilar) ignore_second_spelling(*field);
+        if (before == Naming::kSimilar || before == Naming::kPostponed)
+          ignore_second_spelling(*field);
         read_member({message, reflection, *field}, before != Naming::kNone);
       } else if (field != nullptr) {
         read_similar_member({message, reflection, *field}, namings[field->index()], postponed);
@@ -188,7 +190,7 @@ class Parser {
       }
     });
     for (const auto [field, offset] : postponed) {
-      if (namings[field->index()] == Naming::kExact) continue;
+      if (namings[field->index()] != Naming::kPostponed) continue;
       JsonReader after_object = std::exchange(reader_, reader_.from(offset));
       read_member({message, reflection, *field}, true);
       reader_ = std::move(after_object);
@@ -202,10 +204,13 @@ class Parser {
     if (naming == Naming::kExact) {
       ignore_second_spelling(slot.field);
     } else {
-      naming = Naming::kSimilar;
-      if (slot.field.is_repeated() || slot.field.message_type() != nullptr) {
+      const bool takes_nested = slot.field.is_repeated() || slot.field.message_type() != nullptr;
+      const Kind kind = reader_.peek();
+      if (takes_nested && (kind == Kind::kObject || kind == Kind::kArray)) {
+        naming = Naming::kSimilar;
         return read_member(slot, true);
       }
+      naming = Naming::kPostponed;
       postponed.push_back({&slot.field, reader_.offset()});
     }
     reader_.skip();

@@ -31,6 +31,17 @@ class TimeScanner {
     return true;
   }
 
+  bool take_word(std::string_view word) {
+    if (!rest_.starts_with(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  // Java writes the zone's name after its offset, as in "[Europe/Paris]" (RFC 9557).
+  void skip_bracketed_end() {
+    if (rest_.starts_with('[') && rest_.ends_with(']')) rest_ = {};
+  }
+
   int digits(int count) {
     int number = 0;
     for (int i = 0; i < count; ++i) {
@@ -46,9 +57,9 @@ class TimeScanner {
     return digits(2);
   }
 
-  // Zero if no point follows.
-  std::int32_t fraction_in_nanos() {
-    if (!take(".")) return 0;
+  // Zero if none of `points` follows.
+  std::int32_t fraction_in_nanos(std::string_view points) {
+    if (!take(points)) return 0;
     require(at_digit());
     std::int32_t nanos = 0;
     for (std::int32_t unit = 100'000'000; at_digit(); unit /= 10) nanos += unit * digits(1);
@@ -63,11 +74,12 @@ class TimeScanner {
 
 // In seconds east of UTC.
 int read_zone(TimeScanner& text) {
-  if (text.take("Zz")) return 0;
+  text.take(" ");
+  if (text.take("Zz") || text.take_word("UTC")) return 0;
   const int sign = text.take("-") ? -1 : 1;
   text.require(sign < 0 || text.take("+"));
   const int hours = text.digits(2);
-  const int minutes = text.take(":") || !text.at_end() ? text.digits(2) : 0;
+  const int minutes = text.take(":") || text.at_digit() ? text.digits(2) : 0;
   text.require(hours <= 23 && minutes <= 59);
   return sign * ((hours * 60) + minutes) * 60;
 }
@@ -84,9 +96,10 @@ SecondsAndNanos read_timestamp(JsonReader& reader) {
   const int minute = text.two_digits_after(":");
   const bool has_seconds = text.take(":");
   const int second = has_seconds ? text.digits(2) : 0;
-  const std::int32_t nanos = has_seconds ? text.fraction_in_nanos() : 0;
+  const std::int32_t nanos = has_seconds ? text.fraction_in_nanos(".,") : 0;
   if (text.at_end()) reader.fail("the time has no zone, such as Z or +01:00");
   const int zone = read_zone(text);
+  text.skip_bracketed_end();
   text.require(text.at_end());
 
   // Abseil carries what is out of range into the next unit, so 30 February comes back as March.
@@ -111,7 +124,7 @@ SecondsAndNanos read_duration(JsonReader& reader) {
     seconds = (seconds * 10) + text.digits(1);
     if (seconds > kLongestDuration) reader.fail("the duration is over 10,000 years");
   }
-  const std::int32_t nanos = text.fraction_in_nanos();
+  const std::int32_t nanos = text.fraction_in_nanos(".");
   text.require(text.take("s") && text.at_end());
   return {sign * seconds, sign * nanos};
 }

@@ -7,7 +7,7 @@
 //   prefix.
 //   3. A null is zero or empty in a list, and leaves its key out of a map.
 //   4. An integer in any notation is exact. In a Value, one beyond 2^53 is a string.
-//   5. A time may have a space or t, z, no seconds, a leap second, a short zone and many digits.
+//   5. A time may have the forms of docs/json.md, t, z, a leap second and many digits.
 //   6. Half a surrogate pair is U+FFFD, and a byte-order mark is nothing.
 //   7. What is not JSON, or not a time, is refused, where some versions of libprotobuf guess.
 
@@ -71,10 +71,17 @@ class Generator {
         {"child", [&] { return message(); }},
         {{"Children", "children"}, [&] { return list([&] { return message(); }, "{}"); }},
         {"byName",
-         [&] { return map({"", "a", "A", {"\\u0061", "a"}}, [&] { return message(); }); }},
+         [&] {
+           return map({"", "a", "A", {"\\u0061", "a"}}, [&] { return message(); });
+         }},
         {"by_number",
-         [&] { return map({"0", "-1", "10", {"1e1", "10"}}, [&] { return colour(); }); }},
-        {"byFlag", [&] { return map({"true", "false"}, [&] { return string(); }); }},
+         [&] {
+           return map({"0", "-1", "10", {"1e1", "10"}}, [&] { return colour(); });
+         }},
+        {"byFlag",
+         [&] {
+           return map({"true", "false"}, [&] { return string(); });
+         }},
         {"right", [&] { return message(); }},
         {"object", [&] { return untyped_object(); }},
         {"time", [&] { return time(); }},
@@ -178,6 +185,10 @@ class Generator {
            R"("1969-12-31T23:59:59.5Z")",
            R"("2000-02-29T00:00:00-00:00")",
            {R"("2016-12-31T23:59:60Z")", R"("2017-01-01T00:00:00Z")"},
+           {R"("2024-01-02 03:04:05 +0100")", R"("2024-01-02T02:04:05Z")"},
+           {R"("2024-01-02 03:04:05,25 UTC")", R"("2024-01-02T03:04:05.250Z")"},
+           {R"("2024-01-02T03:04:05+01:00[Europe/Paris]")", R"("2024-01-02T02:04:05Z")"},
+           {R"("2024-01-02T03:04:05+01[Europe/Paris]")", R"("2024-01-02T02:04:05Z")"},
            {R"("2024-01-02t03:04z")", R"("2024-01-02T03:04:00Z")"},
            {R"("2024-01-02 03:04:05.1234567899+01")", R"("2024-01-02T02:04:05.123456789Z")"}});
     }
@@ -259,6 +270,9 @@ TEST(JsonAgainstProtobuf, RefusesWhatItWouldHaveToGuessAndNamesFieldAndCause) {
            {"time", R"("2024-01-02T03:04:05+01:")", "expected a time"},
            {"time", R"("2024-01-02T03:04:05Z\u0000x")", "expected a time"},
            {"time", R"("2024-01-02T03:04:05")", "no zone"},
+           {"time", R"("2024-01-02 03:04:05 CST")", "expected a time"},
+           {"time", R"("2024-01-02 03:04:05 UTC+1")", "expected a time"},
+           {"time", R"("2024-01-02T03:04:05[Europe/Paris]")", "expected a time"},
            {"time", R"("2024-01-02")", "no time of day"},
            {"time", R"("2023-02-29T00:00:00Z")", "no such date"},
            {"time", R"("2024-00-10T00:00:00Z")", "no such date"},

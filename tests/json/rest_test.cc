@@ -88,11 +88,17 @@ TEST(RestReplies, DockersContainer) {
 
 TEST(SimilarNames, NeverBeatTheExactName) {
   for (const char* text : {R"({"e":"trade","E":17,"list":[1],"List":[2]})",
-                           R"({"E":17,"e":"trade","List":[2],"list":[1]})"}) {
+                           R"({"E":17,"e":"trade","List":[2],"list":[1]})",
+                           R"({"E":[],"e":"trade","List":"2","list":[1]})"}) {
     EXPECT_EQ(read<rest::Lookalikes>(text), R"({"e":"trade","list":[1]})");
     EXPECT_THAT(read<rest::Lookalikes>(text, {}), HasSubstr(R"(two ways in field "e")"));
   }
   EXPECT_THAT(read<rest::Lookalikes>(R"({"E":17})"), HasSubstr(R"(in field "e" at byte 5)"));
+}
+
+TEST(SimilarNames, GiveTheirLastValue) {
+  EXPECT_EQ(read<rest::Lookalikes>(R"({"List":null,"LIST":[1]})"), R"({"list":[1]})");
+  EXPECT_EQ(read<rest::Lookalikes>(R"({"LIST":[1],"List":null})"), "{}");
 }
 
 TEST(SimilarNames, AreNotGuessedAt) {
