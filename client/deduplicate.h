@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "fanout/loop/internal/context_guards.h"
+
 namespace fanout {
 
 namespace internal {
@@ -16,7 +18,7 @@ class SharedCalls;
 // The first call with side effects ends the sharing, so that what is read after a write is fresh.
 class [[nodiscard]] Deduplicate {
  public:
-  [[nodiscard]] Deduplicate();
+  [[nodiscard]] FANOUT_ON_STACK Deduplicate();
   Deduplicate(const Deduplicate&) = delete;
   Deduplicate& operator=(const Deduplicate&) = delete;
   ~Deduplicate();

@@ -50,6 +50,7 @@ std::shared_ptr<ScopeState> internal::make_scope(const Context& outer,
 // share its Context with others, and is pointed to the new one.
 internal::PrivateContext::PrivateContext(const ScopeOptions& options)
     : context_(current_context()), outer_(this_thread().context) {
+  require_known_stack();
   context_.scope = make_scope(context_, options);
   if (this_thread().coroutine != nullptr) {
     std::swap(*outer_, context_);

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <concepts>
+#include <coroutine>
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <type_traits>
 #include <utility>
 
 #include "fanout/loop/clock.h"
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/context_guards.h"
 #include "fanout/loop/metadata.h"
 
 namespace fanout {
@@ -34,7 +38,7 @@ struct ScopeOptions {
 // std::logic_error. Use with_scope().
 class [[nodiscard("give the Scope a name, or it ends at once")]] Scope {
  public:
-  [[nodiscard("give the Scope a name, or it ends at once")]] explicit Scope(
+  [[nodiscard("give the Scope a name, or it ends at once")]] FANOUT_ON_STACK explicit Scope(
       const ScopeOptions& options = {});
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -67,6 +71,12 @@ class PrivateContext {
   Context* const outer_;
 };
 
+// What a coroutine returns that starts only when it is awaited, such as an asio::awaitable.
+template <class T>
+concept LazyCoroutine = requires(typename std::coroutine_traits<T>::promise_type& promise) {
+  { promise.initial_suspend() } -> std::convertible_to<std::suspend_always>;
+};
+
 }  // namespace internal
 
 // Calls `function` in a scope with `options`, and returns its result. Locals that it sets end with
@@ -74,9 +84,13 @@ class PrivateContext {
 //
 //   auto score = fanout::with_scope({.timeout = 1s}, [&] { return users.async(get_score, name); });
 //
-// `function` itself may not use co_await.
+// `function` itself may not use co_await. Throws std::logic_error in a stackful coroutine of
+// another library, where it could suspend all the same.
 template <class Function>
 auto with_scope(const ScopeOptions& options, Function&& function) {
+  static_assert(!internal::LazyCoroutine<std::invoke_result_t<Function>>,
+                "the function of with_scope returns a coroutine, which would start only after the "
+                "scope has ended; put with_scope around the calls inside that coroutine");
   const internal::PrivateContext context(options);
   return std::forward<Function>(function)();
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/context_guards.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/trace.h"
 
@@ -54,8 +55,8 @@ struct TraceOptions {
 // pages, see web::Router::trace.
 class [[nodiscard]] TraceScope {
  public:
-  [[nodiscard]] explicit TraceScope(TraceOptions options = {},
-                                    std::source_location place = std::source_location::current());
+  [[nodiscard]] FANOUT_ON_STACK explicit TraceScope(
+      TraceOptions options = {}, std::source_location place = std::source_location::current());
   TraceScope(const TraceScope&) = delete;
   TraceScope& operator=(const TraceScope&) = delete;
   ~TraceScope();

@@ -49,13 +49,26 @@ bool is_sanitized_local(const void* object) {
                                       nullptr, nullptr) != nullptr;
 }
 
-}  // namespace
-
-void require_on_stack(const void* object, const char* type) {
+bool is_on_stack(const void* object) {
   const std::span<std::byte> stack = running_stack();
   const std::uintptr_t offset =
       reinterpret_cast<std::uintptr_t>(object) - reinterpret_cast<std::uintptr_t>(stack.data());
-  if (offset < stack.size() || stack.empty() || is_sanitized_local(object)) return;
+  return offset < stack.size() || stack.empty();
+}
+
+}  // namespace
+
+void require_known_stack() {
+  if (is_on_stack(__builtin_frame_address(0))) return;
+  throw std::logic_error(
+      "fanout: a scope cannot be made in a stackful coroutine of another library, such as that of "
+      "asio::spawn, where it would apply to other requests. Give the calls their timeout and "
+      "metadata by Service::with(options), or move the work to fanout::spawn");
+}
+
+void require_on_stack(const void* object, const char* type) {
+  if (is_on_stack(object) || is_sanitized_local(object)) return;
+  require_known_stack();  // There with_scope would be no help.
   throw std::logic_error(absl::StrCat(
       "fanout: a ", type,
       " must be on the stack of a thread or of a fanout coroutine. In a function that uses "

@@ -1,9 +1,12 @@
 // Scopes, Locals and traces beside code that fanout does not schedule: co_await and Asio handlers.
 
+#include <absl/base/config.h>
+
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/context/fiber.hpp>
 #include <coroutine>
 #include <exception>
 #include <memory>
@@ -127,6 +130,23 @@ TEST_P(AsioCode, ScopeThatEndsWithinItsHandlerWorks) {
   EXPECT_EQ(outcomes, (Strings{"ann - deadline", "bob - deadline"}));
 }
 
+// clang would inline the function, and then move its variables into the frame of this coroutine.
+TEST_P(AsioCode, ScopeInAFunctionThatALoopCallsWorks) {
+  const Strings outcomes = serve_two([](std::string name) -> asio::awaitable<std::string> {
+    const auto handle = [&] {
+      const Scope scope;
+      return with_scope(options_for(name), context_here);
+    };
+    std::string seen;
+    while (seen.size() < 20) {
+      seen += handle();
+      seen += co_await context_after_a_turn();
+    }
+    co_return seen.substr(0, 17);
+  });
+  EXPECT_EQ(outcomes, (Strings{"ann - deadline- -", "bob - deadline- -"}));
+}
+
 // A coroutine that starts at once, and that nobody waits for.
 struct Eager {
   struct promise_type {
@@ -183,6 +203,22 @@ TEST_F(ForeignContext, CoAwaitOfAProxyKeepsTheScopeAndLocalsThatItStartedWith) {
 TEST_F(ForeignContext, ScopeOnTheHeapIsRefused) {
   EXPECT_TRUE(throws("on the stack", [] { (void)std::make_unique<Scope>(); }));
 }
+
+// The sanitizers cannot follow a switch of stacks that they are not told of.
+#if !defined(ABSL_HAVE_ADDRESS_SANITIZER) && !defined(ABSL_HAVE_THREAD_SANITIZER)
+TEST_F(ForeignContext, WithScopeOnAnotherLibrarysStackIsRefused) {
+  std::string outcome;
+  boost::context::fiber other([&](boost::context::fiber&& caller) {
+    outcome = thrown_by(
+        [&] { with_scope(options_for("ann"), [&] { caller = std::move(caller).resume(); }); });
+    return std::move(caller);
+  });
+  other = std::move(other).resume();
+  EXPECT_EQ(context_here(), "- -");
+  EXPECT_TRUE(contains(outcome, "fanout::spawn"));
+  if (other) std::move(other).resume();
+}
+#endif
 
 TEST_F(ForeignContext, ThenFunctionOnACoroutinesStackHasAContextOfItsOwn) {
   run([] {

@@ -1,5 +1,6 @@
 // What must not compile.
 
+#include <boost/asio/awaitable.hpp>
 #include <string>
 #include <vector>
 
@@ -100,5 +101,13 @@ void temporary_tasks([[maybe_unused]] const fanout::Actor<int>& actor) {
 #endif
 #ifdef CASE_TEMPORARY_TASK_IN_A_MESSAGE  // error: give the task a name
   actor.send([](int&, int) {}, fanout::async([] { return 1; }));
+#endif
+}
+
+boost::asio::awaitable<int> serve();
+
+void lazy_coroutines() {
+#ifdef CASE_AWAITABLE_IN_A_SCOPE  // error: would start only after the scope has ended
+  (void)fanout::with_scope({}, serve);
 #endif
 }
