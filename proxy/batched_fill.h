@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <map>
@@ -11,12 +12,15 @@
 #include <mutex>
 #include <set>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "fanout/loop/clock.h"
 #include "fanout/loop/error.h"
+#include "fanout/loop/internal/fork.h"
 #include "fanout/loop/loop.h"
+#include "fanout/proxy/internal/cache/upkeep.h"
 #include "fanout/proxy/promise.h"
 
 namespace fanout {
@@ -35,11 +39,12 @@ template <class Key, class Value>
 class BatchedFill {
  public:
   // Gets each key once, and runs as a fill does. A key that is missing from its result is
-  // NOT_FOUND. What it throws fails the whole batch.
+  // NOT_FOUND. What it throws fails the whole batch, with UNKNOWN in place of a NOT_FOUND that
+  // could be about any of several keys.
   using Fetch = std::function<std::map<Key, Value>(const std::vector<Key>& keys)>;
 
-  explicit BatchedFill(Fetch fetch, const BatchedFillOptions& options = {})
-      : fetch_(std::move(fetch)), options_(options) {
+  explicit BatchedFill(Fetch function, const BatchedFillOptions& options = {})
+      : fetch_(std::move(function)), options_(options) {
     if (options.max_batch == 0) throw std::invalid_argument("max_batch must be at least 1");
   }
 
@@ -57,18 +62,24 @@ class BatchedFill {
   struct Batch {
     std::set<Key> keys;
     bool is_open = true;
+    const std::uint32_t generation = internal::fork_generation();  // A parent's never leaves.
     Promise<std::map<Key, Value>> results;
   };
 
-  struct Shared {
+  struct Shared final : internal::cache::ForkLockable {
+    void lock_all() override { mutex.lock(); }
+    void unlock_all() override { mutex.unlock(); }
+
     std::mutex mutex;  // Guards `newest`, and the `keys` and `is_open` of every batch.
     std::weak_ptr<Batch> newest;
+    internal::cache::ForkRegistration registration{*this};
   };
 
   std::pair<std::shared_ptr<Batch>, bool> join(const Key& key) const {
     const std::lock_guard lock(shared_->mutex);
     std::shared_ptr<Batch> batch = shared_->newest.lock();
-    const bool is_first = !batch || !batch->is_open || batch->keys.size() >= options_.max_batch;
+    const bool is_first = !batch || !batch->is_open || batch->keys.size() >= options_.max_batch ||
+                          batch->generation != internal::fork_generation();
     if (is_first) shared_->newest = batch = std::make_shared<Batch>();
     batch->keys.insert(key);
     return {batch, is_first};
@@ -77,10 +88,23 @@ class BatchedFill {
   void run(Batch& batch) const {
     try {
       sleep(options_.window);
-      batch.results.set_value(fetch_(close(batch)));
+      batch.results.set_value(fetch(close(batch)));
     } catch (...) {
       close(batch);
       batch.results.set_exception(std::current_exception());
+    }
+  }
+
+  // Many backends fail a whole batch for one missing key. The cache would take that to mean that
+  // all of its keys are gone.
+  std::map<Key, Value> fetch(const std::vector<Key>& keys) const {
+    try {
+      return fetch_(keys);
+    } catch (const Error& error) {
+      if (keys.size() == 1 || !absl::IsNotFound(error.status())) throw;
+      throw Error(absl::UnknownError(
+          std::string("a batch failed without saying which of its keys is missing: ") +
+          error.what()));
     }
   }
 

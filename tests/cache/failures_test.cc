@@ -244,5 +244,21 @@ TEST_F(CacheFailuresTest, BatchedFillFetchesKeysTogetherAndFailsThemApart) {
   });
 }
 
+TEST_F(CacheFailuresTest, BatchThatIsNotFoundAsAWholeSaysNothingOfItsOtherKeys) {
+  run([&] {
+    const auto fetch = [](const std::vector<int>& keys) {
+      if (keys.back() == 404) throw Error(absl::NotFoundError("no such box"));
+      return std::map<int, int>{{1, 10}};
+    };
+    const Cache<int, int> cache({.not_found_ttl = 1h}, BatchedFill<int, int>(fetch));
+    const auto present = cache.get(1);
+    const auto missing = cache.get(404);
+    EXPECT_EQ(present.status().code(), absl::StatusCode::kUnknown);
+    EXPECT_TRUE(contains(std::string(missing.status().message()), "no such box"));
+    EXPECT_EQ(cache.get(1).value_or(0), 10);
+    EXPECT_TRUE(absl::IsNotFound(cache.get(404).status()));
+  });
+}
+
 }  // namespace
 }  // namespace fanout::test

@@ -4,12 +4,17 @@
 
 #include <cstdlib>
 #include <functional>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <thread>
+#include <vector>
 
 #include "fanout/loop/event.h"
+#include "fanout/loop/loop.h"
+#include "fanout/proxy/batched_fill.h"
 #include "fanout/proxy/cache.h"
+#include "fanout/proxy/task.h"
 
 namespace fanout {
 namespace {
@@ -43,6 +48,19 @@ TEST(CacheAfterFork, KeepsItsValuesAndFillsAfreshWhatTheParentWasFilling) {
       holds_in_a_child([&] { return *cache.get(0) == parent && *cache.get(1) == getpid(); }));
   gate->set();
   EXPECT_EQ(*running, parent);
+}
+
+TEST(CacheAfterFork, JoinsNoBatchOfTheParent) {
+  const auto fetch = [](const std::vector<int>& keys) {
+    return std::map<int, std::size_t>{{keys.back(), keys.size()}};
+  };
+  const BatchedFill<int, std::size_t> fill(fetch, {.window = std::chrono::hours(1)});
+  Loop({.virtual_time = true}).run([&] {
+    const auto open = async([&] { return fill(0); });
+    EXPECT_TRUE(holds_in_a_child(
+        [&] { return Loop({.virtual_time = true}).run([&] { return fill(1); }) == 1; }));
+    EXPECT_EQ(*open, 1U);
+  });
 }
 
 TEST(CacheAfterFork, InheritsNoLockFromAnotherThread) {
