@@ -93,9 +93,14 @@ class Printer {
     if (field.is_repeated()) {
       return options_.print_defaults || source.reflection.FieldSize(source.message, &field) > 0;
     }
+    return prints_default_of(field) || source.reflection.HasField(source.message, &field);
+  }
+
+  [[nodiscard]] bool prints_default_of(const FieldDescriptor& field) const {
     // A field that knows whether it is set must not look set to whoever reads the JSON.
-    return (options_.print_defaults && !field.has_presence()) ||
-           source.reflection.HasField(source.message, &field);
+    if (!options_.print_defaults || field.has_presence()) return false;
+    return options_.print_unspecified || field.enum_type() == nullptr ||
+           !view(field.default_value_enum()->name()).ends_with("UNSPECIFIED");
   }
 
   void print_member(std::string_view name, const Source& source, const FieldDescriptor& field) {

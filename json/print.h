@@ -9,6 +9,10 @@ namespace fanout::internal {
 struct JsonPrintOptions {
   // Also prints the fields that are zero or empty, except messages and the members of a oneof.
   bool print_defaults = false;
+
+  // Whether that goes for an enum whose zero is named like STATE_UNSPECIFIED, and so means "not
+  // set".
+  bool print_unspecified = true;
 };
 
 // Appends `message` in Protocol Buffers' JSON mapping. It reads the message by reflection, where

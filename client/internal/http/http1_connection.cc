@@ -126,7 +126,7 @@ void Http1Connection::send(std::unique_ptr<Http1Exchange> exchange) {
 void Http1Connection::pipe_received(std::string_view bytes) {
   if (phase_ != Phase::kBusy) return close(absl::UnavailableError("the server spoke unasked"));
   if (absl::Status status = reader_.feed(bytes); !status.ok())
-    return fail(unreadable_reply(std::move(status)));
+    return fail(reader_.reply().give_up(*exchange_->attempt(), std::move(status)));
   if (reader_.done()) reply_received();
 }
 

@@ -46,7 +46,7 @@ absl::Status HttpResponseReader::add_header(std::string_view name, std::string_v
 }
 
 std::optional<Outcome> HttpResponseReader::headers_ended(Attempt& attempt, bool end_of_stream) {
-  if (!fault_.ok()) return unreadable_reply(fault_);
+  if (!fault_.ok()) return reply_.give_up(attempt, fault_);
   if (expecting_ == Expecting::kHeaders) {
     expecting_ = reply_.status() < 200 ? Expecting::kStatus : Expecting::kBody;
   }
@@ -54,10 +54,10 @@ std::optional<Outcome> HttpResponseReader::headers_ended(Attempt& attempt, bool 
   return std::nullopt;
 }
 
-std::optional<Outcome> HttpResponseReader::data(Attempt& /*attempt*/, std::string_view bytes) {
+std::optional<Outcome> HttpResponseReader::data(Attempt& attempt, std::string_view bytes) {
   if (expecting_ != Expecting::kBody) return Outcome{malformed("it has data before its headers")};
   if (absl::Status status = reply_.add_body(bytes); !status.ok())
-    return unreadable_reply(std::move(status));
+    return reply_.give_up(attempt, std::move(status));
   return std::nullopt;
 }
 

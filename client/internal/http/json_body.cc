@@ -30,8 +30,10 @@ absl::Status encode_json(const Message& body, std::string_view method, std::stri
         absl::StrCat("the request lacks required fields: ", body.InitializationErrorString()));
   }
   try {
-    // To most servers a missing field is not a zero. A PATCH changes only what it names.
-    print_json(out, body, {.print_defaults = method != "PATCH"});
+    // To most servers a missing field is not a zero. A PATCH changes only what it names. A name
+    // such as STATE_UNSPECIFIED is the .proto file's own, and a server that has none would refuse
+    // it.
+    print_json(out, body, {.print_defaults = method != "PATCH", .print_unspecified = false});
     return {};
   } catch (const std::exception& error) {
     return absl::InvalidArgumentError(error.what());

@@ -28,22 +28,17 @@ absl::Status check_sum(std::size_t have, std::size_t more, std::string_view what
   return sum > limit ? too_large(what, sum, option, limit) : absl::OkStatus();
 }
 
-// What a successful reply lacks to be read as JSON, apart from the parser's findings.
-absl::Status check_readable(const HttpReply& reply, const OutgoingRequest& request) {
-  const std::string_view encoding = reply.headers.get("content-encoding").value_or("identity");
-  if (!reply.body.empty() && !encoding.empty() &&
-      !ascii::equal_ignoring_case(encoding, "identity")) {
-    return absl::InternalError(absl::StrCat("the reply has the content-encoding \"",
-                                            printable(encoding.substr(0, 40)),
-                                            "\", and only gzip and deflate can be decoded"));
+// Why a body could not be decoded, if there is a better reason than the parser's. The headers are
+// believed only then, since servers also label plain JSON as HTML, or its encoding as "UTF-8".
+absl::Status explain(absl::Status from_parser, const HttpReply& reply) {
+  const std::string_view encoding = reply.headers.get("content-encoding").value_or("");
+  if (!encoding.empty() && !ascii::equal_ignoring_case(encoding, "identity")) {
+    return {from_parser.code(),
+            absl::StrCat(from_parser.message(), "; it has the content-encoding \"",
+                         printable(encoding.substr(0, 40)),
+                         "\", and only gzip and deflate can be decoded")};
   }
-  if (reply.body.empty()) {
-    // A read with no answer must not pass for a message with every field at its default.
-    const bool is_owed = request.method == "GET" && reply.status != 204;
-    return is_owed ? absl::InternalError("the reply has no body, where JSON was expected")
-                   : absl::OkStatus();
-  }
-  if (!ascii::trim(reply.body).starts_with('<') || !is_html(reply)) return {};
+  if (!ascii::trim(reply.body).starts_with('<') || !is_html(reply)) return from_parser;
   return absl::InternalError(
       absl::StrCat("the reply is not JSON: HTTP status ", reply.status,
                    " with an HTML page, perhaps a proxy's error page or a login page"));
@@ -114,11 +109,21 @@ absl::Status ReplyBuilder::give_value(Attempt& attempt) {
     return {};
   }
   if (request.decode == nullptr || !reply_.ok()) return {};
-  if (absl::Status status = check_readable(reply_, request); !status.ok()) return status;
+  // A read with no answer must not pass for a message with every field at its default.
+  if (reply_.body.empty() && request.method == "GET" && reply_.status != 204) {
+    return absl::InternalError("the reply has no body, where JSON was expected");
+  }
   absl::StatusOr<OpaqueReply> value = request.decode(reply_.body);
-  if (!value.ok()) return value.status();
+  if (!value.ok()) return explain(value.status(), reply_);
   attempt.answer().reply = *std::move(value);
   return {};
+}
+
+Outcome ReplyBuilder::give_up(Attempt& attempt, absl::Status cause) const {
+  if (reply_.status < 300 || OutgoingRequest::of(attempt).wants_whole_reply) {
+    return unreadable_reply(std::move(cause));
+  }
+  return failure_of({.status = reply_.status, .headers = reply_.headers});
 }
 
 Outcome ReplyBuilder::deliver(Attempt& attempt) && {
@@ -130,7 +135,9 @@ Outcome ReplyBuilder::deliver(Attempt& attempt) && {
   for (const auto& [name, value] : reply_.headers) headers.add(name, value);
 
   // A failure keeps its status even if its body has to stay compressed.
-  if (reply_.ok() && !decompressed.ok()) return unreadable_reply(decompressed);
+  const OutgoingRequest& request = OutgoingRequest::of(attempt);
+  const bool needs_body = reply_.ok() && (request.wants_whole_reply || request.decode != nullptr);
+  if (needs_body && !decompressed.ok()) return unreadable_reply(decompressed);
   Outcome outcome = reply_.ok() ? Outcome() : failure_of(reply_);
   const absl::Status decoded = decoding([&] { return give_value(attempt); });
   return decoded.ok() ? std::move(outcome) : unreadable_reply(decoded);

@@ -29,6 +29,10 @@ class ReplyBuilder {
 
   const HttpReply& reply() const { return reply_; }
 
+  // How the attempt is to end if the rest of the reply is malformed or over a limit. A typed call
+  // keeps the status of a failure, which says more than its body would.
+  Outcome give_up(Attempt& attempt, absl::Status cause) const;
+
   // Gives the attempt its answer, and returns how it is to end.
   Outcome deliver(Attempt& attempt) &&;
 

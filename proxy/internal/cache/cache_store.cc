@@ -33,7 +33,7 @@ using Place = std::source_location;
 std::size_t bytes_of(const Error& error) {
   std::size_t bytes = 2 * error.status().message().size();  // It is in what() too.
   error.status().ForEachPayload(
-      [&](auto /*type*/, const absl::Cord& data) { bytes += data.size(); });
+      [&](auto /*type*/, const absl::Cord& data) { bytes += data.EstimatedMemoryUsage(); });
   return bytes;
 }
 

@@ -15,7 +15,9 @@
 #include "fanout/client/testing/fake_http_service.h"
 #include "fanout/client/testing/fake_service.h"
 #include "fanout/loop/scope.h"
+#include "fanout/proxy/cache.h"
 #include "tests/json/parsed.pb.h"
+#include "tests/json/rest.pb.h"
 #include "tests/proxy/fixture.h"
 
 namespace fanout::test {
@@ -134,6 +136,49 @@ TEST_F(ForeignTest, UnknownEncodingIsNamed) {
   run([&] {
     EXPECT_THAT(message_of(fake_.get<Box>("/x").status()), HasSubstr(R"(content-encoding "br")"));
     EXPECT_EQ(fake_.request({.target = "/x"}).wait().body, "\x8b\x05\x80");
+  });
+}
+
+TEST_F(ForeignTest, PlainJsonIsReadWhateverItsEncodingIsCalled) {
+  run([&] {
+    for (const char* encoding : {"UTF-8", "none", "Identity", ""}) {
+      answer("GET /x", {200, {{"content-encoding", encoding}}, R"({"s": "tea"})"});
+      EXPECT_EQ(fake_.get<Box>("/x").value_or(Box()).s(), "tea") << encoding;
+    }
+  });
+}
+
+TEST_F(ForeignTest, BodyThatNobodyReadsMayBeCorrupt) {
+  answer("POST /x", {201, {{"content-encoding", "gzip"}}, "Created"});
+  run([&] {
+    EXPECT_EQ(fake_.post(Box(), "/x").status(), absl::OkStatus());
+    EXPECT_THAT(message_of(fake_.post<Box>(Box(), "/x").status()), HasSubstr("corrupt"));
+  });
+}
+
+TEST_F(ForeignTest, EnumThatIsUnspecifiedIsNotSent) {
+  answer("POST /x", {.status = 204});
+  run([&] {
+    fake_.post(rest::GitHubIssue(), "/x").wait();
+    fake_.post(rest::StripePayment(), "/x").wait();
+  });
+  EXPECT_EQ(fake_.requests().at(0).body, R"({"id":"0","stateReason":"NO_REASON","body":""})");
+  EXPECT_THAT(fake_.requests().at(1).body, Not(HasSubstr("status")));
+}
+
+TEST_F(ForeignTest, CacheCountsTheBodiesOfTheFailuresThatItKeeps) {
+  const HttpReply refusal{429, {{"retry-after", "60"}}, std::string(100'000, 'x')};
+  answer("GET /{}", refusal);
+  run([&] {
+    const Cache<int, Box> cache({.max_bytes = 250'000},
+                                [&](int key) { return fake_.get<Box>("/{}", key); });
+    for (int key = 0; key < 10; ++key) EXPECT_FALSE(cache.get(key).ok());
+    const absl::Status kept = cache.get(9).status();
+    EXPECT_EQ(fake_.calls().size(), 10U);
+    EXPECT_TRUE(http_reply(kept) == refusal);
+    EXPECT_THAT(kept.ToString(), Not(HasSubstr("xxx")));
+    EXPECT_FALSE(cache.get(0).ok());  // It has made room.
+    EXPECT_EQ(fake_.calls().size(), 11U);
   });
 }
 

@@ -290,6 +290,18 @@ TEST_F(Http1Test, LimitsHoldForEveryFramingAndAfterDecompression) {
   });
 }
 
+TEST_F(Http1Test, FailureKeepsItsStatusThoughItsBodyCannotBeRead) {
+  run([&] {
+    const CallOptions small = {.max_receive_bytes = 100};
+    const std::string page(101, 'x');
+    const std::string chunked = "HTTP/1.1 404 Not Found\r\nTransfer-Encoding: chunked\r\n\r\n";
+    for (const std::string& reply :
+         {answer(page, "404 Not Found"), chunked + "65\r\n" + page, chunked + "no size\r\n"}) {
+      EXPECT_TRUE(contains(result_for(reply, small), "HTTP status 404"));
+    }
+  });
+}
+
 TEST_F(Http1Test, ConnectionsAreBoundedAndQueuedCallsNameTheLimit) {
   run([&] {
     const HttpService service = make({.max_queued_calls = 1, .max_connections = 2});
