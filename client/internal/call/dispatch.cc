@@ -83,7 +83,10 @@ void Dispatch::rescue(CallAttempt& stuck) {
   Endpoint& endpoint = *stuck.flight_.endpoint;
   if (endpoint.standing.ejected()) {
     // An outage that all replicas shared may have left more reads here than the others can take.
-    if (stuck.flight_.excused && !channel_->budget().take_rescue()) return;
+    if (stuck.flight_.excused &&
+        !(channel_->replicas().outliers().service_works() && channel_->budget().take_rescue())) {
+      return;
+    }
     stuck.stop(absl::StatusCode::kCancelled, Verdict::kNone);
     stuck.answer_ = {};
     if (latest().live() && !latest().flight_.late) return;  // A copy is already under way.

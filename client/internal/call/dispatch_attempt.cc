@@ -103,7 +103,7 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
   }
   if (flight_.rescuable && verdict == Verdict::kFailed && endpoint.standing.ejected() &&
       !outcome.retry_after && dispatch_.may_rescue() &&
-      !dispatch_.channel_->replicas().outliers().in_service().empty()) {
+      dispatch_.channel_->replicas().outliers().service_works()) {
     return dispatch_.send_elsewhere();
   }
   dispatch_.verdict_ = verdict;

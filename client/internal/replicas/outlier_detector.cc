@@ -62,7 +62,7 @@ void OutlierDetector::record_answer(const Flight& flight) {
   Standing& standing = endpoint.standing;
   endpoint.last_answer = ++answers_;
   endpoint.last_answer_at = ticks_;
-  endpoint.trouble = 0;
+  endpoint.trouble = trouble_in_service_ = 0;
   if (!flight.method->pending.empty()) settle_pending(*flight.method, endpoint);
   // An outlier's answers must not make its slowness look normal.
   if (flight.number > 0 && (!standing.ejected() || in_service_.empty())) {
@@ -115,6 +115,7 @@ void OutlierDetector::found_late(Flight& flight) {
 // The last replica in service has no peer, so nothing can be proved against it until one is back.
 void OutlierDetector::note_trouble(Endpoint& endpoint) {
   ++endpoint.trouble;
+  if (!endpoint.standing.ejected()) ++trouble_in_service_;
   const bool last = in_service_.size() == 1 && in_service_.front() == &endpoint;
   if (policy_ && last && endpoint.trouble >= policy_->failures) hurry_ejected();
 }

@@ -27,6 +27,11 @@ class OutlierDetector {
   // The ready replicas that are not ejected.
   std::span<Endpoint* const> in_service() const { return in_service_; }
 
+  // Whether a read could do better in service than on an ejected replica.
+  bool service_works() const {
+    return policy_ && !in_service_.empty() && trouble_in_service_ < policy_->failures;
+  }
+
   // For each attempt that an Endpoint has started. One that is `rescuable` may have its hook run.
   void attempt_began(Flight& flight, MethodRecord& method, bool unary, bool rescuable) {
     flight.method = active_ ? &method : nullptr;
@@ -74,6 +79,7 @@ class OutlierDetector {
   bool active_ = false;  // There is more than one replica to judge, and a use for the judgement.
   bool makes_reads_ = false;
   std::uint64_t answers_ = 0;
+  std::int64_t trouble_in_service_ = 0;  // Since the latest answer.
   std::vector<Endpoint*> ready_;
   std::vector<Endpoint*> in_service_;
   std::vector<Endpoint*> charged_;  // To be judged once all that is known is on the records.
