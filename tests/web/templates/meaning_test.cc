@@ -76,8 +76,17 @@ TEST_F(Meaning, APathKeepsItsSlashesAndStaysBelowWhatPrecedesIt) {
        "<a href='/files/a/b'>a/b"},
       {"<a href='/files/{{ 'a/../../b' | path }}'>", "<a href='about:invalid'>"},
       {"<a href='/{{ '/host' | path }}'>", "<a href='about:invalid'>"},
-      {"<a href='/files/{{ q | path or 'a/b' }}'>", "<a href='/files/a%2Fb'>"},
+      {"<a href='/files/{{ (q or 'a/b') | path }}'>", "<a href='/files/a/b'>"},
+      {"<a href='/files/{{ 'a/b' | path if not q }}'>", "<a href='/files/a/b'>"},
   });
+}
+
+TEST_F(Meaning, AChoiceBetweenAPathAndOtherTextIsAMistake) {
+  for (const std::string choice :
+       {"q | path or 'a/b'", "q | path | default('x')", "q | path if q else 1"}) {
+    EXPECT_THAT(mistake("{% params q: string %}<img src='/files/{{ " + choice + " }}'>"),
+                ::testing::HasSubstr("only one side of a choice has | path"));
+  }
 }
 
 TEST_F(Meaning, CaseSpacesAndDigitsAreUnicodes) {

@@ -170,7 +170,10 @@ Type common_type(const Type& a, const Type& b) {
   if (a == b || b.kind == Kind::kUndefined) return a;
   if (a.kind == Kind::kUndefined) return b;
   if (a.is_number() && b.is_number()) return {Kind::kFloat};
-  if (a.is_printable() && b.is_printable()) return {a.kind == b.kind ? a.kind : Kind::kScalar};
+  if (a.is_printable() && b.is_printable()) {
+    return {.kind = a.kind == b.kind ? a.kind : Kind::kScalar,
+            .is_path = a.is_path == b.is_path ? a.is_path : Type::IsPath::kInSomeBranches};
+  }
   if (a.kind == Kind::kList && b.kind == Kind::kList) {
     return list_of(common_type(a.element(), b.element()));
   }

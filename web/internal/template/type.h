@@ -28,10 +28,13 @@ struct Type {
     kAny,  // Can only be tested for truth.
   };
 
+  // Whether a string comes from the filter `path`.
+  enum class IsPath : std::uint8_t { kNo, kYes, kInSomeBranches };
+
   Kind kind = Kind::kUndefined;
   const google::protobuf::Descriptor* message = nullptr;
   const google::protobuf::EnumDescriptor* enumeration = nullptr;  // If a string is an enum's name.
-  bool is_path = false;  // If a string comes from the filter `path`.
+  IsPath is_path = IsPath::kNo;
 
   // A list's element, a map's key and element, or a record's fields in the order of `names`.
   std::vector<Type> parts{};

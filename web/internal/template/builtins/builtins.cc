@@ -70,7 +70,9 @@ Result if_keys_are_ordered(Types types) {
   return is_ordered(types[1].element()) ? kGives(types) : std::nullopt;
 }
 
-Result gives_path(Types /*types*/) { return Type{.kind = Kind::kString, .is_path = true}; }
+Result gives_path(Types /*types*/) {
+  return Type{.kind = Kind::kString, .is_path = Type::IsPath::kYes};
+}
 
 // An entry of a map is a record with the fields "0" and "1".
 Result gives_entries(Types types) {

@@ -30,7 +30,7 @@ std::string_view explain_for_template(HtmlRefusal refusal) {
 HoleType hole_type(const Term& term) {
   if (term.type.kind == Type::Kind::kHtml) return HoleType::kTrustedHtml;
   if (term.type.kind == Type::Kind::kUrl) return HoleType::kTrustedUrl;
-  if (term.type.is_path) return HoleType::kPath;
+  if (term.type.is_path == Type::IsPath::kYes) return HoleType::kPath;
   if (term.type.kind == Type::Kind::kBool) return HoleType::kBool;
   return term.type.is_number() ? HoleType::kNumber : HoleType::kText;
 }
@@ -185,6 +185,10 @@ void Checker::output(const Statement& statement, const NameScope& scope, char ne
     statement.position.fail(explain_for_template(HtmlRefusal::kInName));
   if (html_.refusal() != HtmlRefusal::kNone)
     statement.position.fail(explain_for_template(html_.refusal()));
+  // To guess would either break the path, or let the other value choose more than a segment.
+  if (term.type.is_path == Type::IsPath::kInSomeBranches) {
+    statement.position.fail("only one side of a choice has | path: write (a or b) | path");
+  }
   // Only the value shows whether `count or "none"` needs quotes.
   if (node.hole.escape == Escape::kJsonString && term.type.kind >= Type::Kind::kScalar) {
     node.kind = ProgramNode::Kind::kJson;
