@@ -57,6 +57,7 @@ TEST(AccessLog, MasksWhatMayBeASecretInTheTargetAndTheReferer) {
            {"/users/li?page=1#token=s", "/users/li?page=1#*"},
            {"/users/li/reset/s?a=s", "/users/li/reset/*?a=*"},
            {"/users//li/%72eset/s", "/users/li/reset/*"},
+           {"/users/li/reset/s/", "/users/li/reset/*/"},
            {"/hooks/s/s", "/hooks/*"},
            {"/invite/s/accept", "/invite/*/accept"},
            {"/invite/s/missing", "/invite/*/missing"}}) {

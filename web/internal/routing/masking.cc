@@ -32,7 +32,12 @@ void move_origin(std::string& out, std::string_view& url) {
 void append_path(std::string& out, std::string_view path, const RouteTable* routes) {
   if (routes != nullptr && routes->has_secrets()) {
     const std::string normal = normal_path(path);
-    if (const RoutePattern* pattern = routes->pattern_with_secrets(normal)) {
+    const RoutePattern* pattern = routes->pattern_with_secrets(normal);
+    // A link that has gained a final slash gets 404, and its secret is then still unused.
+    if (pattern == nullptr && normal.size() > 1 && normal.ends_with('/')) {
+      pattern = routes->pattern_with_secrets(std::string_view(normal).substr(0, normal.size() - 1));
+    }
+    if (pattern != nullptr) {
       out += pattern->masked(normal);
       return;
     }
