@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "fanout/base/ascii.h"
-#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/routing/route_table.h"
 
 namespace fanout::web {

@@ -16,9 +16,9 @@
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/as_completed.h"
 #include "fanout/proxy/task.h"
+#include "fanout/web/internal/media_type.h"
 #include "fanout/web/internal/page/parts.h"
 #include "fanout/web/internal/routing/failure.h"
-#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web {
 namespace {

@@ -7,10 +7,10 @@
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/header_value.h"
+#include "fanout/web/internal/media_type.h"
 #include "fanout/web/internal/routing/charset.h"
 #include "fanout/web/internal/routing/decoded_body.h"
-#include "fanout/web/internal/routing/header_value.h"
-#include "fanout/web/internal/routing/media_type.h"
 #include "fanout/web/internal/routing/multipart.h"
 #include "fanout/web/internal/routing/path.h"
 #include "fanout/web/url.h"
@@ -58,10 +58,15 @@ class UrlEncodedFields {
   std::string charset_;
 };
 
+// A browser names its charset in a field called _charset_, and other clients in the Content-Type.
 UrlEncodedFields fields_of_body(const Request& request) {
-  return UrlEncodedFields(
-      request.decoded_body(),
-      internal::parameter_of(request.header("Content-Type"), "charset").value_or(""));
+  const std::string& body = request.decoded_body();
+  std::optional<std::string> charset;
+  // The quick search spares most forms a second walk through their fields.
+  if (body.find("_charset_=") != std::string::npos)
+    charset = UrlEncodedFields(body).next("_charset_");
+  if (!charset) charset = internal::parameter_of(request.header("Content-Type"), "charset");
+  return UrlEncodedFields(body, charset.value_or(""));
 }
 
 std::string_view unquoted(std::string_view text) {

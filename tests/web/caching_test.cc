@@ -65,6 +65,9 @@ TEST_F(Caching, APageThatInvitesSharedCachesIsSentWholeOrElseWithoutItsInvitatio
            {{"Surrogate-Control", "max-age=5"}},
            {{"X-Accel-Expires", "5"}},
            {{"Expires", kDate}},
+           {{"Cache-Control", "max-age=0, stale-while-revalidate=600"}},
+           {{"Cache-Control", "no-cache"}, {"ETag", "W/\"1\""}},
+           {{"Last-Modified", kDate}},
        }) {
     const auto& [name, value] = headers.back();
     SCOPED_TRACE(name);
@@ -87,6 +90,7 @@ TEST_F(Caching, AnyOtherPageStreams) {
            {{"Cache-Control", "max-age=0, must-revalidate"}},
            {{"Cache-Control", "no-store"}, {"Expires", kDate}},
            {{"Expires", "0"}},
+           {{"Cache-Control", "private"}, {"ETag", "W/\"1\""}},
        }) {
     const Fetched page = render(headers, whole);
     EXPECT_EQ(page.chunks.front().time, 0ms) << page.headers.lines();

@@ -85,6 +85,12 @@ TEST(Forms, AreReadInTheCharsetThatTheyDeclare) {
   EXPECT_EQ(read_parts(declaration + field("utf-8", "€")), "€");
   EXPECT_EQ(post(kUrlEncoded + std::string("; charset=ISO-8859-1"), "%E9=caf%E9").form("é"),
             "café");
+  EXPECT_EQ(read(post(kUrlEncoded, "a=%92%83&_charset_=Shift_JIS")), "茶");
+  EXPECT_EQ(read(post(kUrlEncoded, "no_charset_=x&a=%C3%A9")), "é");
+  EXPECT_EQ(read(post(kMultipart + std::string("; charset=ISO-8859-1"),
+                      part("name=a", "caf\xe9") + "--b--")),
+            "café");
+  EXPECT_EQ(read_parts(field("ASCII", "a")), "a");
 }
 
 TEST(Forms, APartThatIsEncodedIsRefusedAndNotMisread) {

@@ -49,7 +49,7 @@ TEST(Multipart, GivesFieldsAndFilesInOrder) {
                     part(R"(filename="x; name=n"; name="f")", bytes) + part("name=\"n\"", "1") +
                     part("name=\"f\"; filename=\"empty\"\r\nContent-Type: text/plain", "") +
                     part(R"(name="unchosen"; filename="")", "") + "--b-- \r\nepilogue",
-                "; charset=x; boundary=\"b\"");
+                "; charset=utf-8; boundary=\"b\"");
   EXPECT_THAT(request.form_all("n"), ElementsAre("2", "1"));
   EXPECT_EQ(request.form("a;b"), "café\uFFFD");
   EXPECT_EQ(request.form("f"), "");

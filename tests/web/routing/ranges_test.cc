@@ -3,8 +3,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
+#include <functional>
+#include <memory>
 #include <string>
 #include <thread>
 #include <tuple>
@@ -14,6 +18,7 @@
 #include "fanout/loop/file.h"
 #include "fanout/loop/loop.h"
 #include "fanout/proxy/task.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/routing/file_cache.h"
 #include "fanout/web/testing/fetch.h"
 #include "tests/support/subprocess.h"
@@ -22,6 +27,7 @@
 namespace fanout::web {
 namespace {
 
+using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 using testing::fetch;
 using testing::Fetched;
@@ -111,6 +117,16 @@ TEST_F(Files, OnlyPlainBytesHaveAStrongTag) {
   }
 }
 
+TEST_F(Files, VaryNamesTheCodingOnceAfterAMiddlewaresOwn) {
+  write_file(top_ / "a.css", std::string(5000, 'c'));
+  server_.use([](const Request&, Page& page, Next next) {
+    page.add_header("Vary", "Origin");
+    next();
+  });
+  EXPECT_THAT(internal::list_of(get("/disk/a.css", {{"Accept-Encoding", "gzip"}}).headers, "Vary"),
+              ::testing::ElementsAre("Origin", "Accept-Encoding"));
+}
+
 TEST_F(Files, CurlResumesADownload) {
   std::string bytes;
   for (int i = 0; bytes.size() < 1'500'000; ++i) bytes += std::to_string(i);
@@ -126,21 +142,70 @@ TEST_F(Files, CurlResumesADownload) {
   }
 }
 
-TEST_F(Files, TheFirstRequestsForAHugeFileHoldUpNoOther) {
-  write_file(top_ / "huge.bin", "");
-  fs::resize_file(top_ / "huge.bin", std::uintmax_t{64} << 30);  // Sparse.
+TEST_F(Files, ADownloadOutlivesItsFileButIsCutIfThatIsWrittenTo) {
+  const test::LogLines log;
+  const std::string bytes(16'000'000, 'x');  // More than the kernel's buffers take.
+  const int port = server_.start();
+  const auto download_during = [&](const std::function<void()>& change) {
+    write_file(top_ / "film.bin", bytes);
+    fs::last_write_time(top_ / "film.bin", fs::file_time_type::clock::now() - 1h);
+    test::HttpClient client(port);
+    client.limit_receive_buffer(256 * 1024);
+    client.get("/disk/film.bin", "Connection: close\r\n");
+    client.read_until("x");
+    change();
+    return client.read_rest().ends_with("\r\n\r\n" + bytes);
+  };
+  EXPECT_TRUE(download_during([&] { fs::rename(top_ / "a.txt", top_ / "film.bin"); }));
+  EXPECT_TRUE(download_during([&] { fs::remove(top_ / "film.bin"); }));
+  EXPECT_FALSE(download_during([&] { std::fstream(top_ / "film.bin") << 'y'; }));
+}
+
+constexpr std::uintmax_t kHugeBytes = std::uintmax_t{512} << 30;
+
+void make_sparse_file(const fs::path& path, std::uintmax_t bytes) {
+  write_file(path, "");
+  fs::resize_file(path, bytes);
+}
+
+TEST_F(Files, AHugeFileIsSentBeforeItsTagIsKnown) {
+  make_sparse_file(top_ / "huge.bin", kHugeBytes);
+  const Fetched part = get("/kept/huge.bin", {{"Range", "bytes=0-2"}, {"If-None-Match", tag_}});
+  EXPECT_EQ(part.headers.get("Content-Range"), "bytes 0-2/" + std::to_string(kHugeBytes));
+  EXPECT_EQ(part.body(), std::string(3, '\0'));
+  EXPECT_THAT(std::string(part.headers.lines()), ::testing::Not(::testing::HasSubstr("ETag")));
+
+  const test::LogLines log;
+  EXPECT_EQ(get("/kept/huge.bin", {{"If-Match", tag_}}).status, 503);
+}
+
+TEST_F(Files, ATagThatNobodyWaitsForIsFinishedInTheBackground) {
+  make_sparse_file(top_ / "large.bin", 10 << 20);
+  const auto patient = std::make_shared<internal::FileCache>(top_, 8, /*may_gzip=*/false, 1h);
+  const auto hasty = std::make_shared<internal::FileCache>(top_, 8, /*may_gzip=*/false, 0s);
+  const std::string tag = patient->get("large.bin")->tag;
+  // Each of these loops ends before its work in the background, which the next must begin again.
+  const auto get_once = [&] { return Loop().run([&] { return hasty->get("large.bin"); }); };
+  while (!get_once()->stamp_is_reliable) std::this_thread::sleep_for(100ms);
+  EXPECT_EQ(get_once()->tag, "");
   Loop().run([&] {
-    // More than there are worker threads, and each in a turn of its own.
-    std::vector<Task<Fetched>> huge;
+    while (hasty->get("large.bin")->tag.empty()) yield();
+    EXPECT_EQ(hasty->get("large.bin")->tag, tag);
+  });
+}
+
+TEST_F(Files, TheFirstRequestsForAHugeFileHoldUpNoOther) {
+  make_sparse_file(top_ / "huge.bin", kHugeBytes);
+  const auto cache = std::make_shared<internal::FileCache>(top_, 800, /*may_gzip=*/false, 1h);
+  Loop().run([&] {
+    std::vector<Task<bool>> huge;  // More than there are worker threads.
     for (unsigned i = 0; i < 2 * std::thread::hardware_concurrency() + 16; ++i) {
-      huge.push_back(async([&] { return fetch(server_, "/kept/huge.bin", {.method = "HEAD"}); }));
-      yield();
-      yield();
+      huge.push_back(async([&] { return cache->get("huge.bin") != nullptr; }));
     }
-    EXPECT_EQ(get("/kept/a.txt").body(), "123456789");
-    for (const Task<Fetched>& each : huge) EXPECT_FALSE(each.ready());
+    EXPECT_EQ(cache->get("a.txt")->bytes, "123456789");
+    for (const Task<bool>& each : huge) EXPECT_FALSE(each.ready());
     fs::resize_file(top_ / "huge.bin", 0);  // Lets the reading end.
-    for (const Task<Fetched>& each : huge) EXPECT_EQ(each->status, 200);
+    for (const Task<bool>& each : huge) EXPECT_TRUE(*each);
   });
 }
 

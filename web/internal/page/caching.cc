@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fanout/base/ascii.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/html/html_rules.h"
 
 namespace fanout::web::internal {
@@ -31,11 +32,8 @@ bool any_directive(std::string_view value, Predicate predicate) {
 
 // In any line of the header `name`.
 bool has_directive(const Headers& headers, std::string_view name, Names directives) {
-  const auto matches = [&](std::string_view found) { return is_one_of(found, directives); };
-  for (const auto [own_name, value] : headers) {
-    if (is_one_of(own_name, {name}) && any_directive(value, matches)) return true;
-  }
-  return false;
+  return std::ranges::any_of(list_of(headers, name),
+                             [&](std::string_view found) { return is_one_of(found, directives); });
 }
 
 bool bars_shared_caches(const Headers& headers, std::string_view name) {
@@ -44,9 +42,12 @@ bool bars_shared_caches(const Headers& headers, std::string_view name) {
 
 bool is_invitation(std::string_view directive) {
   const std::string_view name = ascii::take_until(directive, '=');
-  return is_one_of(name, {"public"}) ||
-         (is_one_of(name, {"cache-maxage", "max-age", "s-maxage"}) && directive != "0");
+  if (is_one_of(name, {"public"})) return true;
+  return directive != "0" && is_one_of(name, {"cache-maxage", "max-age", "s-maxage",
+                                              "stale-if-error", "stale-while-revalidate"});
 }
+
+bool is_validator(std::string_view name) { return is_one_of(name, {"ETag", "Last-Modified"}); }
 
 }  // namespace
 
@@ -61,6 +62,10 @@ bool permits_caching(std::string_view name, std::string_view value) {
 bool invites_shared_caches(const Headers& headers) {
   for (const auto [name, value] : headers) {
     if (is_one_of(name, {"X-Accel-Expires"}) && value != "0") return true;
+    // Even under no-cache a copy is kept, and is served for as long as its validator gets a 304.
+    if (is_validator(name) && !has_directive(headers, kCacheControl, {"no-store", "private"})) {
+      return true;
+    }
     // Anything but a date, such as "0", means that it has expired.
     if (is_one_of(name, {"Expires"}) && value.ends_with("GMT") &&
         !bars_shared_caches(headers, kCacheControl)) {
@@ -81,8 +86,7 @@ bool forbids_transforms(const Headers& headers) {
 void forbid_caching(Headers& headers) {
   Headers kept;
   for (const auto [name, value] : headers) {
-    const bool is_validator = is_one_of(name, {"ETag", "Last-Modified"});
-    if (!is_validator && !permits_caching(name, value)) kept.add(name, value);
+    if (!is_validator(name) && !permits_caching(name, value)) kept.add(name, value);
   }
   // Many caches keep a 200 that says nothing, for a time of their own choosing.
   if (!has_directive(kept, kCacheControl, {"no-store"})) {

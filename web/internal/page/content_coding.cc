@@ -7,10 +7,10 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/html/html_rules.h"
+#include "fanout/web/internal/media_type.h"
 #include "fanout/web/internal/page/browser.h"
-#include "fanout/web/internal/routing/header_value.h"
-#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {

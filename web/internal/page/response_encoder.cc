@@ -1,10 +1,12 @@
 #include "fanout/web/internal/page/response_encoder.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "fanout/base/spares.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/http_status.h"
 #include "fanout/web/internal/page/caching.h"
 #include "fanout/web/internal/page/content_coding.h"
@@ -59,7 +61,7 @@ void ResponseEncoder::complete_headers(ResponseHead& head, std::string_view cont
   if (!whole && (is_event_stream(content_type) || !invites_shared_caches(headers))) {
     headers.add("X-Accel-Buffering", "no");
   }
-  if (compressible && headers.get("Vary") != "Accept-Encoding") {
+  if (compressible && std::ranges::count(list_of(headers, "Vary"), "Accept-Encoding") == 0) {
     headers.add("Vary", "Accept-Encoding");
   }
   // A cache must not answer a script's request for a fragment with a page that has placeholders.

@@ -45,7 +45,7 @@ iconv_t converter_from(const std::string& charset) {
 
 std::string to_utf8(std::string_view bytes, std::string_view charset) {
   std::string text;
-  if (is_one_of(charset, {"", "utf-8", "utf8", "us-ascii"})) {
+  if (is_one_of(charset, {"", "utf-8", "utf8", "ascii", "us-ascii"})) {
     append_utf8(text, bytes);
     return text;
   }

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "fanout/base/ascii.h"
-#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/header_value.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "fanout/base/compression.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/html/html_rules.h"
-#include "fanout/web/internal/routing/header_value.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -2,9 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
-#include <sys/stat.h>
 
-#include <cerrno>
 #include <chrono>
 #include <filesystem>
 #include <limits>
@@ -12,10 +10,12 @@
 #include <utility>
 
 #include "fanout/base/compression.h"
+#include "fanout/loop/loop.h"
 #include "fanout/loop/offload.h"
+#include "fanout/loop/scope.h"
+#include "fanout/web/internal/media_type.h"
 #include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/routing/file_reader.h"
-#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -28,41 +28,44 @@ bool is_of_an_earlier_tick(const FileStamp& stamp) {
   return since_epoch - std::chrono::nanoseconds(stamp.changed_ns) > std::chrono::seconds(2);
 }
 
-// Sets the size and tag, and the bytes if there are at most `max_kept`. The tag is the same in
-// every process, so that all replicas of a site agree on an ETag.
-void read_content(FileVersion& version, std::size_t max_kept) {
-  if (version.stamp.size <= max_kept) version.bytes.emplace().reserve(version.stamp.size);
-  // To its end, since a longer file may have replaced it after its stamp was taken.
-  FileReader reader(version.real_path, 0, std::numeric_limits<std::uint64_t>::max());
-  std::uint64_t checksum = 0;
-  reader.for_each_block([&](std::string_view block) {
-    checksum = fanout::internal::crc64(block, checksum);
-    version.size += block.size();
-    if (version.size > max_kept) version.bytes.reset();
-    if (version.bytes) version.bytes->append(block);
-  });
-  version.tag = absl::StrFormat(R"("%x-%016x")", version.size, checksum);
-}
-
 }  // namespace
 
-std::optional<FileStamp> stamp_of(const std::string& path) {
-  struct stat status = {};
-  if (::stat(path.c_str(), &status) != 0) {
-    // Any other error is the server's trouble, and must not be cached by a CDN as a 404.
-    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG || errno == ELOOP ||
-        errno == EACCES) {
-      return std::nullopt;
-    }
-    throw std::system_error(errno, std::generic_category(), path);
-  }
-  if (!S_ISREG(status.st_mode)) return std::nullopt;
-  return FileStamp{status.st_dev, status.st_ino, static_cast<std::uint64_t>(status.st_size),
-                   (status.st_ctim.tv_sec * 1'000'000'000) + status.st_ctim.tv_nsec};
-}
+// Reads a file through for its tag. That is the same in every process, so that all replicas of a
+// site agree on an ETag.
+class TagReader {
+ public:
+  // To its end, since a longer file may have replaced it after its stamp was taken.
+  explicit TagReader(const std::string& path)
+      : reader_(path, 0, std::numeric_limits<std::uint64_t>::max()) {}
 
-FileCache::FileCache(std::string folder, std::size_t max_bytes, bool may_gzip)
-    : folder_(std::move(folder)), max_bytes_(max_bytes), may_gzip_(may_gzip) {}
+  [[nodiscard]] bool is_at_end() const { return reader_.is_at_end(); }
+
+  // Reads on a little, into `version`: its bytes if it has any and they stay within `max_kept`, and
+  // at the end its size and tag.
+  void step(FileVersion& version, std::size_t max_kept) {
+    reader_.for_next_blocks([&](std::string_view block) {
+      checksum_ = fanout::internal::crc64(block, checksum_);
+      size_ += block.size();
+      if (size_ > max_kept) version.bytes.reset();
+      if (version.bytes) version.bytes->append(block);
+    });
+    if (!is_at_end()) return;
+    version.size = size_;
+    version.tag = absl::StrFormat(R"("%x-%016x")", size_, checksum_);
+  }
+
+ private:
+  FileReader reader_;
+  std::uint64_t size_ = 0;
+  std::uint64_t checksum_ = 0;
+};
+
+FileCache::FileCache(std::string folder, std::size_t max_bytes, bool may_gzip,
+                     std::chrono::seconds max_wait_for_tag)
+    : folder_(std::move(folder)),
+      max_bytes_(max_bytes),
+      may_gzip_(may_gzip),
+      max_wait_for_tag_(max_wait_for_tag) {}
 
 std::shared_ptr<const FileVersion> FileCache::get(const std::string& path) {
   const auto asked_at = std::chrono::steady_clock::now();
@@ -70,8 +73,10 @@ std::shared_ptr<const FileVersion> FileCache::get(const std::string& path) {
   if (!stamp) return nullptr;
   std::shared_ptr<const FileVersion> version = find(path);
   const auto is_current = [&] {
-    return version && (version->read_at > asked_at ||
-                       (version->stamp_is_reliable && version->stamp == *stamp));
+    if (!version) return false;
+    if (version->read_at > asked_at) return true;
+    const bool was_abandoned = version->tag.empty() && version->tag_reader.expired();
+    return version->stamp_is_reliable && version->stamp == *stamp && !was_abandoned;
   };
   if (is_current()) return version;
 
@@ -80,9 +85,7 @@ std::shared_ptr<const FileVersion> FileCache::get(const std::string& path) {
   const std::lock_guard lock(reading);
   version = find(path);
   if (is_current()) return version;
-  version = load(path, version.get());
-  if (version) store(path, version);
-  return version;
+  return load(path, version.get());
 }
 
 // All but what needs the file to be read. Blocks.
@@ -97,16 +100,26 @@ std::optional<FileVersion> FileCache::locate(const std::string& path) const {
   const std::optional<FileStamp> stamp = stamp_of(version.real_path);
   if (!stamp) return std::nullopt;
   version.stamp = *stamp;
+  version.size = stamp->size;
   version.stamp_is_reliable = is_of_an_earlier_tick(*stamp);
   return version;
 }
 
 std::shared_ptr<const FileVersion> FileCache::load(const std::string& path,
-                                                   const FileVersion* previous) const {
+                                                   const FileVersion* previous) {
   std::optional<FileVersion> located = offload([&] { return locate(path); });
   if (!located) return nullptr;
   FileVersion& version = *located;
-  read_content(version, max_bytes_ / 8);
+  const std::size_t max_kept = max_bytes_ / 8;
+  if (version.size <= max_kept) version.bytes.emplace().reserve(version.size);
+  const auto reader = std::make_shared<TagReader>(version.real_path);
+  const auto may_wait = [&] {
+    return version.bytes || std::chrono::steady_clock::now() < version.read_at + max_wait_for_tag_;
+  };
+  do {
+    reader->step(version, max_kept);
+  } while (!reader->is_at_end() && may_wait());
+  version.tag_reader = reader;
 
   constexpr std::size_t kWorthCompressing = 1024;
   if (previous != nullptr && previous->tag == version.tag) {
@@ -115,7 +128,25 @@ std::shared_ptr<const FileVersion> FileCache::load(const std::string& path,
              is_compressible(media_type_of_file(path))) {
     version.gzipped = offload_past_deadline([&] { return fanout::internal::gzip(*version.bytes); });
   }
-  return std::make_shared<const FileVersion>(std::move(version));
+  auto loaded = std::make_shared<const FileVersion>(std::move(version));
+  store(path, loaded);
+  // Without a reliable stamp, the next request would read the file again anyway.
+  if (!reader->is_at_end() && loaded->stamp_is_reliable) {
+    spawn_background([self = shared_from_this(), path, loaded, reader] {
+      self->finish_tag(path, loaded, *reader);
+    });
+  }
+  return loaded;
+}
+
+void FileCache::finish_tag(const std::string& path,
+                           const std::shared_ptr<const FileVersion>& untagged, TagReader& reader) {
+  FileVersion version = *untagged;
+  while (!reader.is_at_end()) {
+    reader.step(version, /*max_kept=*/0);
+    if (cancelled() || find(path) != untagged) return;
+  }
+  store(path, std::make_shared<const FileVersion>(std::move(version)));
 }
 
 Mutex& FileCache::join_readers(const std::string& path) {
@@ -143,10 +174,11 @@ std::shared_ptr<const FileVersion> FileCache::find(const std::string& path) {
   return found->second->version;
 }
 
-void FileCache::store(const std::string& path, std::shared_ptr<const FileVersion> version) {
+// The caller still holds `version`, so it stays however small the cache is.
+void FileCache::store(const std::string& path, const std::shared_ptr<const FileVersion>& version) {
   const std::lock_guard lock(mutex_);
   if (const auto old = by_path_.find(path); old != by_path_.end()) erase(old->second);
-  entries_.push_front({path, std::move(version)});
+  entries_.push_front({path, version});
   by_path_[path] = entries_.begin();
   bytes_ += entries_.front().bytes();
   // Dropping a file that is being sent would free nothing, and the next request for it would make

@@ -13,22 +13,11 @@
 #include <string>
 
 #include "fanout/loop/semaphore.h"
+#include "fanout/web/internal/routing/file_reader.h"
 
 namespace fanout::web::internal {
 
-// Changes whenever a file is written or replaced. Unlike the time of modification, the time of the
-// last change to the inode cannot be set back.
-struct FileStamp {
-  std::uint64_t device = 0;
-  std::uint64_t inode = 0;
-  std::uint64_t size = 0;
-  std::int64_t changed_ns = 0;
-
-  bool operator==(const FileStamp&) const = default;
-};
-
-// Nothing unless `path` leads to a regular file. Blocks.
-std::optional<FileStamp> stamp_of(const std::string& path);
+class TagReader;
 
 // What a file held when it was read.
 struct FileVersion {
@@ -38,16 +27,21 @@ struct FileVersion {
   std::chrono::steady_clock::time_point read_at{};  // When the reading began.
   std::string real_path{};
   std::uint64_t size = 0;
-  std::string tag{};                   // From its content, with quotes: for an ETag.
-  std::optional<std::string> bytes{};  // Nothing if it is too large to keep.
-  std::string gzipped{};               // Empty unless it is kept, and is worth compressing.
+  // From its content, with quotes: for an ETag. Empty if that would have taken too long to read.
+  std::string tag{};
+  std::weak_ptr<TagReader> tag_reader{};  // Lives while the tag is being made in the background.
+  std::optional<std::string> bytes{};     // Nothing if it is too large to keep.
+  std::string gzipped{};                  // Empty unless it is kept, and is worth compressing.
 };
 
 // The files of a folder that were asked for most recently, each read and compressed once.
-// Thread-safe.
-class FileCache {
+// Thread-safe. To finish the tag of a huge file in the background, it needs a shared_ptr as its
+// owner.
+class FileCache : public std::enable_shared_from_this<FileCache> {
  public:
-  FileCache(std::string folder, std::size_t max_bytes, bool may_gzip);
+  // Nobody waits much over `max_wait_for_tag` for the tag of a file that is too large to keep.
+  FileCache(std::string folder, std::size_t max_bytes, bool may_gzip,
+            std::chrono::seconds max_wait_for_tag = std::chrono::seconds(1));
 
   // The file as it is now. Null if `path`, which is relative, leads to no regular file inside the
   // folder. Suspends while worker threads look at the disk.
@@ -68,17 +62,19 @@ class FileCache {
   };
 
   [[nodiscard]] std::optional<FileVersion> locate(const std::string& path) const;
-  [[nodiscard]] std::shared_ptr<const FileVersion> load(const std::string& path,
-                                                        const FileVersion* previous) const;
+  std::shared_ptr<const FileVersion> load(const std::string& path, const FileVersion* previous);
+  void finish_tag(const std::string& path, const std::shared_ptr<const FileVersion>& untagged,
+                  TagReader& reader);
   Mutex& join_readers(const std::string& path);
   void leave_readers(const std::string& path);
   std::shared_ptr<const FileVersion> find(const std::string& path);
-  void store(const std::string& path, std::shared_ptr<const FileVersion> version);
+  void store(const std::string& path, const std::shared_ptr<const FileVersion>& version);
   void erase(std::list<CachedFile>::iterator entry);
 
   const std::string folder_;
   const std::size_t max_bytes_;
   const bool may_gzip_;
+  const std::chrono::seconds max_wait_for_tag_;
 
   std::mutex mutex_;               // For the rest.
   std::list<CachedFile> entries_;  // The most recently used first.

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
+#include <cstdio>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +15,27 @@
 #include "fanout/loop/scope.h"
 
 namespace fanout::web::internal {
+
+// Changes whenever a file is written or replaced. Unlike the time of modification, the time of the
+// last change to the inode cannot be set back.
+struct FileStamp {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;
+
+  // Whether both are of one file with no write in between. It may have been renamed or deleted.
+  [[nodiscard]] bool has_content_of(const FileStamp& other) const {
+    return device == other.device && inode == other.inode && size == other.size &&
+           modified_ns == other.modified_ns;
+  }
+
+  bool operator==(const FileStamp&) const = default;
+};
+
+// Nothing unless `path` leads to a regular file. Blocks.
+std::optional<FileStamp> stamp_of(const std::string& path);
 
 // A large file, or a slow client, may need far longer than the request's deadline. So each step on
 // the disk has a time limit of its own. A download ends when a write to its page is cancelled.
@@ -36,16 +59,23 @@ class FileReader {
   // Suspends. The block is valid until the next call.
   std::string_view next_block();
 
-  // Suspends while a worker calls `use` for each remaining block.
-  void for_each_block(absl::FunctionRef<void(std::string_view)> use);
+  // Suspends while a worker calls `use` for each of the next few blocks.
+  void for_next_blocks(absl::FunctionRef<void(std::string_view)> use);
+
+  // Of the file that has been read from, wherever its path leads by now. Suspends.
+  [[nodiscard]] FileStamp stamp() const;
 
  private:
+  struct Close {
+    void operator()(std::FILE* file) const { (void)std::fclose(file); }
+  };
+
   std::string_view read_block();
 
   std::string path_;
   std::uint64_t start_;
   std::uint64_t left_;
-  std::ifstream stream_;
+  std::unique_ptr<std::FILE, Close> file_;
   std::string buffer_;
 };
 

@@ -10,10 +10,10 @@
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/html/html_rules.h"
+#include "fanout/web/internal/media_type.h"
 #include "fanout/web/internal/routing/charset.h"
-#include "fanout/web/internal/routing/header_value.h"
-#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -95,14 +95,14 @@ RawPart read_part(std::string_view text) {
 }
 
 // The charset of names, and of the fields that declare none. A browser gives it in a field called
-// _charset_, which may come last (RFC 7578, section 4.6).
-std::string charset_of(const std::vector<RawPart>& parts) {
+// _charset_, which may come last (RFC 7578, section 4.6), and Java's clients in the Content-Type.
+std::string charset_of(std::string_view content_type, const std::vector<RawPart>& parts) {
   constexpr std::size_t kMaxCharsetBytes = 40;  // Each field keeps a copy.
   for (const RawPart& part : parts) {
     if (parameter_of(part.disposition, "name") != "_charset_") continue;
     return std::string(part.bytes.substr(0, kMaxCharsetBytes));
   }
-  return "";
+  return parameter_of(content_type, "charset").value_or("").substr(0, kMaxCharsetBytes);
 }
 
 // What stands between two parts: a line break, two hyphens and the boundary.
@@ -169,7 +169,7 @@ MultipartForm::MultipartForm(std::string_view content_type, std::string_view bod
     body.remove_prefix(end + delimiter.size());
   }
 
-  const std::string charset = charset_of(parts);
+  const std::string charset = charset_of(content_type, parts);
   for (const auto& [disposition, type, bytes] : parts) {
     std::optional<std::string> name = name_in(disposition, "name", charset);
     if (!name) refuse("a part has no name");

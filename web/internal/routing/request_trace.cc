@@ -9,7 +9,7 @@
 #include "fanout/loop/error.h"
 #include "fanout/loop/log.h"
 #include "fanout/proxy/internal/tracing/recorder.h"
-#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/header_value.h"
 
 namespace fanout::web::internal {
 namespace {

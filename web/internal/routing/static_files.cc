@@ -15,12 +15,12 @@
 #include "fanout/loop/event.h"
 #include "fanout/loop/loop.h"
 #include "fanout/web/http_error.h"
+#include "fanout/web/internal/media_type.h"
 #include "fanout/web/internal/page/content_coding.h"
 #include "fanout/web/internal/page/parts.h"
 #include "fanout/web/internal/routing/conditions.h"
 #include "fanout/web/internal/routing/file_cache.h"
 #include "fanout/web/internal/routing/file_reader.h"
-#include "fanout/web/internal/routing/media_type.h"
 
 namespace fanout::web::internal {
 namespace {
@@ -78,8 +78,7 @@ void send_from_disk(const FileVersion& file, ByteRange range, std::string_view t
   do {
     const std::string_view block = reader.next_block();
     // What was read may be a mixture of two versions, and then the response must not look complete.
-    if (reader.is_at_end() &&
-        offload_past_deadline([&] { return stamp_of(file.real_path); }) != file.stamp) {
+    if (reader.is_at_end() && !reader.stamp().has_content_of(file.stamp)) {
       throw std::runtime_error(file.real_path + " changed while it was being sent");
     }
     page.body(type, block);
@@ -144,11 +143,15 @@ void StaticFiles::operator()(const Request& request, Page& page) const {
   const bool sends_gzip =
       has_gzip && !range && (file->bytes ? accepts_gzip(request) : may_compress(request));
   // A strong tag promises the same bytes, which two compressors need not give.
-  const std::string etag = sends_gzip ? "W/" + file->tag : file->tag;
+  const std::string etag = sends_gzip && !file->tag.empty() ? "W/" + file->tag : file->tag;
 
   if (has_gzip) page.add_header("Vary", "Accept-Encoding");
-  if (!meets_if_match(request, etag)) throw HttpError(412);
-  page.header("ETag", etag);
+  if (!meets_if_match(request, etag)) {
+    if (!etag.empty()) throw HttpError(412);
+    page.header("Retry-After", "1");
+    throw HttpError(503, "If-Match cannot be judged until the file's checksum is known");
+  }
+  if (!etag.empty()) page.header("ETag", etag);
   if (!cache_control_.empty()) page.header("Cache-Control", cache_control_);
   if (client_has(request, etag)) return page.status(304);
   if (sends_gzip) return send_gzipped(*file, type, page);

@@ -9,7 +9,7 @@
 
 #include "fanout/base/ascii.h"
 #include "fanout/base/text.h"
-#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/header_value.h"
 
 namespace fanout::web::internal {
 namespace {

@@ -12,8 +12,8 @@
 #include "fanout/json/print.h"
 #include "fanout/loop/error.h"
 #include "fanout/net/grpc/deframer.h"
+#include "fanout/web/internal/header_value.h"
 #include "fanout/web/internal/page/content_coding.h"
-#include "fanout/web/internal/routing/header_value.h"
 #include "fanout/web/internal/rpc/ending.h"
 
 namespace fanout::web::internal {

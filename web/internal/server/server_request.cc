@@ -9,7 +9,7 @@
 #include "fanout/loop/internal/coroutine.h"
 #include "fanout/loop/internal/scheduler.h"
 #include "fanout/loop/internal/waiter.h"
-#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/header_value.h"
 
 namespace fanout::web::internal {
 namespace {

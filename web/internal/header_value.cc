@@ -1,4 +1,4 @@
-#include "fanout/web/internal/routing/header_value.h"
+#include "fanout/web/internal/header_value.h"
 
 #include "fanout/base/ascii.h"
 #include "fanout/web/http_error.h"
