@@ -27,14 +27,14 @@ namespace {
 
 constexpr std::size_t kMostSeries = 1000;
 
-struct Registry {
+struct MetricRegistry {
   std::mutex mutex;
   std::map<std::string_view, std::map<std::string, Series::Total>> by_name_and_labels;
 };
 
 // Never destroyed, since loops may outlive statics.
-Registry& registry() {
-  static auto* const registry = new Registry();
+MetricRegistry& registry() {
+  static auto* const registry = new MetricRegistry();
   return *registry;
 }
 

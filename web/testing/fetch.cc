@@ -14,9 +14,9 @@
 namespace fanout::web::testing {
 namespace {
 
-class Recorder final : public Sink {
+class RecordingSink final : public Sink {
  public:
-  explicit Recorder(Fetched& fetched) : fetched_(fetched) {}
+  explicit RecordingSink(Fetched& fetched) : fetched_(fetched) {}
 
   void start(int status, const Headers& headers, std::optional<std::size_t> length) override {
     fetched_.status = status;
@@ -116,8 +116,8 @@ std::string Fetched::body() const {
 Fetched fetch(const Router& router, Request request) {
   const auto serve = [&] {
     Fetched fetched;
-    Recorder recorder(fetched);
-    router.serve(request, recorder);
+    RecordingSink sink(fetched);
+    router.serve(request, sink);
     return fetched;
   };
   if (fanout::internal::this_thread().coroutine != nullptr) return serve();

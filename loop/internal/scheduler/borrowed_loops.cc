@@ -14,13 +14,13 @@ namespace {
 
 constinit std::mutex registry_mutex;
 
-struct Registry {
+struct BorrowedLoops {
   std::atomic<bool> empty = true;
   std::vector<std::pair<Scheduler*, const Reactor*>> loops;
 };
 
-Registry& registry() {
-  static auto* const instance = new Registry;
+BorrowedLoops& registry() {
+  static auto* const instance = new BorrowedLoops;
   return *instance;
 }
 

@@ -31,8 +31,8 @@ void report_lost_writes() {
   flush_stderr_log();
 }
 
-struct Registry {
-  Registry() {
+struct LiveLoops {
+  LiveLoops() {
     fanout_loops_for_debugger = &loops;
     [[maybe_unused]] static const int registered =
         std::atexit(report_lost_writes) + std::at_quick_exit(report_lost_writes);
@@ -42,7 +42,7 @@ struct Registry {
   List<LoopRegistration> loops;
 };
 
-constinit PerProcess<Registry> registry;
+constinit PerProcess<LiveLoops> registry;
 
 }  // namespace
 
