@@ -1,5 +1,6 @@
 // A gRPC server whose handlers make calls: serve_on_loop, ServerScope and their example.
 
+#include <grpcpp/create_channel.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -275,6 +276,11 @@ TEST_F(ServeOnLoopTest, ErrorGoesToTheCallerAndAnyOtherExceptionToTheLog) {
 
 TEST(GrpcServiceTest, NeedsAChannel) {
   EXPECT_TRUE(is(error_of([] { grpc_service(nullptr); }), Code::kInvalidArgument, {"channel"}));
+  const auto channel = grpc::CreateChannel("127.0.0.1:1", grpc::InsecureChannelCredentials());
+  EXPECT_TRUE(is(error_of([&] { grpc_service(channel, {.security = Tls{.roots_file = "a.pem"}}); }),
+                 Code::kInvalidArgument, {"security is up to the channel"}));
+  EXPECT_TRUE(is(error_of([&] { grpc_service(channel, {.connect_timeout = 1s}); }),
+                 Code::kInvalidArgument, {"connect_timeout is up to the channel"}));
 }
 
 class GatewayExampleTest : public LoopTest {

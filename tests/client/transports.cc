@@ -37,6 +37,9 @@ Service make_service(Transport transport, const std::string& target, ServiceOpti
   const Tls* tls = std::get_if<Tls>(&options.security);
   const std::string roots = tls != nullptr ? tls->roots_file : "";
   if (transport == Transport::kGrpc) {
+    // These are up to the channel.
+    if (tls != nullptr) options.security = Tls{};
+    options.connect_timeout = ServiceOptions().connect_timeout;
     return grpc_service(make_channel(target, roots), std::move(options), target);
   }
   if (tls != nullptr && roots.empty()) options.security = Plaintext{};
