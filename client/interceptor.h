@@ -42,8 +42,8 @@ class Interceptor {
   // In the order of ServiceOptions::interceptors. Throwing fails the call without sending it.
   virtual void before(std::string_view /*method*/, Metadata& /*metadata*/) {}
 
-  // In reverse order, on each interceptor whose before() returned.
-  virtual void after(const CallSummary& /*call*/) noexcept {}
+  // In reverse order, on each interceptor whose before() returned. What it throws is logged.
+  virtual void after(const CallSummary& /*call*/) {}
 };
 
 }  // namespace fanout

@@ -3,16 +3,19 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 #include <vector>
 
 #include "fanout/base/spares.h"
 #include "fanout/base/text.h"
+#include "fanout/client/interceptor.h"
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/call/deduplication.h"
 #include "fanout/client/internal/call/plan.h"
 #include "fanout/loop/internal/scope_state.h"
 #include "fanout/loop/internal/waiter.h"
+#include "fanout/loop/log.h"
 #include "fanout/net/message.h"
 #include "fanout/proxy/internal/failure.h"
 
@@ -59,7 +62,7 @@ const Result& Call::result() const {
 }
 
 void Call::start() {
-  deadline_.count_from(loop().now());
+  started_ = loop().now();
   loop().keep_spares();
   channel_ = &binding_.channels->open(loop());
   make_plan(plan_, channel_->method(spec_.path, spec_.name), spec_, binding_.options.get());
@@ -82,7 +85,7 @@ void Call::await_arguments() {
   // The call's own timeout counts from sending, and yet no unary call may wait for ever.
   const Duration timeout =
       settings().limit(&CallOptions::timeout, binding_.options.get(), Duration::zero());
-  const bool unbounded = deadline_.of_scope() == kNever && spec_.shape == CallShape::kUnary;
+  const bool unbounded = scope_deadline_ == kNever && spec_.shape == CallShape::kUnary;
   set_timeout(unbounded ? std::max<Duration>(timeout, kDefaultTimeout) : Duration::max());
   arguments_ = std::make_unique<Arguments>(request_.deferred->arguments());
   watch(arguments_->inputs);
@@ -100,14 +103,14 @@ void Call::argument_settled(std::size_t index) {
   }
   if (--arguments_->left > 0) return;
   request_ = request_.deferred->complete();
-  deadline_.count_from(loop().now());
+  started_ = loop().now();
   prepare();
 }
 
 void Call::prepare() {
   const CallOptions* own = binding_.options.get();
   CallHead& head = plan_.head;
-  set_timeout(settings().timeout(own, spec_.shape == CallShape::kUnary, deadline_.of_scope()));
+  set_timeout(settings().timeout(own, spec_.shape == CallShape::kUnary, scope_deadline_));
   absl::Status status = request_.status;
   if (status.ok()) status = check_repetition(plan_, own);
   if (status.ok()) status = check_request_size(request_.bytes.size());
@@ -128,8 +131,13 @@ absl::Status Call::check_request_size(std::size_t bytes) const {
 }
 
 void Call::intercept(Metadata& metadata) {
+  const auto& interceptors = channel_->config().options.interceptors;
   try {
-    observers_.call_starting(*channel_, spec_.path, context_, metadata);
+    Context context = context_;  // A copy, so that the Locals that an interceptor sets do not last.
+    const PlainHandler handler(loop(), context);
+    for (; interceptors_passed_ < interceptors.size(); ++interceptors_passed_) {
+      interceptors[interceptors_passed_]->before(spec_.path, metadata);
+    }
   } catch (...) {
     result_.status = current_error().status();  // For the interceptors that it has passed.
     throw;
@@ -137,13 +145,18 @@ void Call::intercept(Metadata& metadata) {
 }
 
 void Call::send() {
-  if (plan_.head.deadline <= deadline_.started()) return expire();
+  if (plan_.head.deadline <= started_) return expire();
   dispatch_.start(*channel_);
+}
+
+void Call::set_timeout(Duration timeout) {
+  plan_.head.deadline = std::min(scope_deadline_, after(started_, timeout));
+  if (plan_.head.deadline != kNever) loop().set_timer(deadline_timer_, plan_.head.deadline);
 }
 
 void Call::ensure_deadline() {
   if (plan_.head.deadline != kNever) return;
-  set_timeout(loop().now() - deadline_.started() + kDefaultTimeout);
+  set_timeout(loop().now() - started_ + kDefaultTimeout);
 }
 
 // Completes "the deadline passed ...".
@@ -164,7 +177,12 @@ WaitDescription Call::describe() const {
   return {absl::StrCat("the call ", name_and_peer()), plan_.head.deadline};
 }
 
-void Call::expire() { end_with(deadline_.exceeded(plan_.head.deadline, progress())); }
+void Call::expire() {
+  const auto allowed = std::chrono::round<std::chrono::microseconds>(
+      std::max(plan_.head.deadline, started_) - started_);
+  end_with(absl::DeadlineExceededError(
+      absl::StrCat("the deadline passed after ", to_string(allowed), " ", progress())));
+}
 
 void Call::stop(Stop reason) {
   const bool to_the_end = lifetime_ == Lifetime::kToTheEnd;
@@ -203,16 +221,39 @@ std::string Call::name_and_peer() const {
 
 Error Call::error() const { return Error(result_.status, name_and_peer(), result_.maybe_executed); }
 
+// With neither interceptors nor metrics, it reads no clock.
+void Call::report_end() {
+  if (interceptors_passed_ > 0) {
+    const Result& taken = result();  // Another call's, if this one followed an identical one.
+    const CallSummary summary{.method = spec_.path,
+                              .peer = taken.peer,
+                              .status = result_.status,
+                              .headers = taken.answer.headers,
+                              .trailers = taken.answer.trailers,
+                              .elapsed = loop().now() - started_,
+                              .attempts = result_.attempts};
+    const auto& interceptors = channel_->config().options.interceptors;
+    const PlainHandler handler(loop(), context_);
+    while (interceptors_passed_ > 0) {
+      try {
+        interceptors[--interceptors_passed_]->after(summary);
+      } catch (...) {
+        report_current_exception("an Interceptor");
+      }
+    }
+  }
+  if (MethodMetrics* metrics = plan_.method->metrics()) {
+    metrics->call_ended(final_code(), loop().now() - started_);
+  }
+}
+
 // Lets go of all but the result, since a proxy may be kept for long.
 void Call::clean_up() {
-  deadline_.cancel();
+  deadline_timer_.cancel();
   if (dispatch_.under_way()) dispatch_.abort(absl::UnknownError("an exception ended the call"));
   if (follows_scope_) context_.scope->detach(scope_hook_);
   if (deduplication_) deduplication_->clean_up();
-  if (plan_.method != nullptr) {  // Unless its loop closed before it started.
-    observers_.call_ended(*channel_, plan_, context_,
-                          {result_, result(), final_code(), deadline_.started()});
-  }
+  if (plan_.method != nullptr) report_end();  // Unless its loop closed before it started.
   if (lifetime_ == Lifetime::kToTheEnd) loop().pending_writes().remove();
   spares::give_back(std::move(request_.bytes));
   request_.deferred.reset();

@@ -5,26 +5,25 @@
 #include <memory>
 #include <string>
 
-#include "fanout/client/internal/call/call_deadline.h"
-#include "fanout/client/internal/call/call_observers.h"
 #include "fanout/client/internal/call/call_spec.h"
 #include "fanout/client/internal/call/dispatch.h"
 #include "fanout/loop/internal/context.h"
+#include "fanout/loop/internal/scheduler/timer.h"
 #include "fanout/proxy/internal/operation.h"
 
 // call/ is the life of one call, from a service to the choice of a replica and back.
 namespace fanout::internal {
 
 // One call, from the caller's side. Each protocol derives from it, to give its transports the
-// request. Under its CallDeadline, it leads the call through these steps, and skips each one that
-// it has no use for:
+// request. It leads the call through these steps, and skips each one that it has no use for. Its
+// deadline is the earlier of its scope's and its own timeout.
 //
 //   1. wait for the arguments that are proxies     Arguments
-//   2. merge the metadata, run the interceptors    add_metadata, CallObservers
+//   2. merge the metadata, run the interceptors    add_metadata
 //   3. say where credentials come from             add_credentials
 //   4. look for an identical call to follow        Deduplication
 //   5. send it                                     Dispatch
-//   6. tell the interceptors and the metrics       CallObservers
+//   6. tell the interceptors and the metrics       report_end
 class Call : public Operation, protected Dispatch::Owner {
  public:
   // Whether anybody waits for it. A detached call keeps its scope's metadata, but not its deadline
@@ -57,7 +56,7 @@ class Call : public Operation, protected Dispatch::Owner {
   void end_with(const absl::Status& status);
   absl::Status check_request_size(std::size_t bytes) const;
 
-  TimePoint settles_by() const final { return deadline_.of_scope(); }
+  TimePoint settles_by() const final { return scope_deadline_; }
   void stop(Stop reason) override;
   void clean_up() override;
   void dispatch_ended() override;
@@ -82,9 +81,10 @@ class Call : public Operation, protected Dispatch::Owner {
   void prepare();
   void intercept(Metadata& metadata);
   void send();
+  void report_end();
 
   const MethodSettings& settings() const { return plan_.method->settings; }
-  void set_timeout(Duration timeout) { plan_.head.deadline = deadline_.set(loop(), timeout); }
+  void set_timeout(Duration timeout);  // In place of any earlier one.
   std::string progress() const;
   void expire();
   void scope_cancelled() { request_stop(Stop::kScopeCancelled); }
@@ -95,12 +95,14 @@ class Call : public Operation, protected Dispatch::Owner {
   const CallSpec spec_;
   EncodedRequest request_;
   Context context_;
-  CallDeadline deadline_{context_.deadline(), Callback::to<&Call::expire>(this)};
+  const TimePoint scope_deadline_ = context_.deadline();
+  TimePoint started_;  // What timeouts count from: the start, and later the last argument.
+  Timer deadline_timer_{Callback::to<&Call::expire>(this)};
   Channel* channel_ = nullptr;
   Plan plan_;
   Result result_;
   Dispatch dispatch_{*this, plan_, result_};
-  CallObservers observers_;
+  std::uint32_t interceptors_passed_ = 0;  // Those whose before() has returned.
   Lifetime lifetime_ = Lifetime::kWhileWanted;
   bool follows_scope_ = false;  // scope_hook_ has been attached.
   Hook scope_hook_{Callback::to<&Call::scope_cancelled>(this)};

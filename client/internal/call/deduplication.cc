@@ -1,10 +1,40 @@
 #include "fanout/client/internal/call/deduplication.h"
 
+#include <absl/strings/str_cat.h>
+
+#include <string>
 #include <utility>
 
+#include "fanout/base/text.h"
 #include "fanout/proxy/internal/failure.h"
 
 namespace fanout::internal {
+namespace {
+
+void append_part(std::string& key, std::string_view part) {
+  absl::StrAppend(&key, part.size(), ":", to_absl(part));
+}
+
+// All that must be equal for two calls to share a result.
+std::string sharing_key(const Channel& channel, const CallSpec& spec, const Plan& plan,
+                        const EncodedRequest& request) {
+  std::string key = absl::StrCat(absl::Hex(&channel), ":", absl::Hex(spec.reply_type), ":",
+                                 plan.head.max_receive_bytes, ":");
+  append_part(key, plan.head.path);
+  append_part(key, request.subject);
+  append_part(key, request.bytes);
+  append_part(key, plan.hash_key != nullptr ? *plan.hash_key : "");
+  for (const auto& metadata : {plan.head.metadata, plan.head.credentials}) {
+    if (!metadata) continue;
+    for (const auto& [name, value] : *metadata) {
+      append_part(key, name);
+      append_part(key, value);
+    }
+  }
+  return key;
+}
+
+}  // namespace
 
 Call::Deduplication::Deduplication(Call& call, std::shared_ptr<SharedCalls> calls)
     : call_(call), calls_(std::move(calls)) {}

@@ -1,13 +1,7 @@
 #include "fanout/client/internal/call/shared_calls.h"
 
-#include <absl/strings/str_cat.h>
-
-#include <string_view>
 #include <utility>
 
-#include "fanout/base/text.h"
-#include "fanout/client/internal/call/call_spec.h"
-#include "fanout/client/internal/call/dispatch.h"
 #include "fanout/loop/local.h"
 
 namespace fanout::internal {
@@ -18,29 +12,7 @@ Local<std::shared_ptr<SharedCalls>>& current_calls() {
   return *local;
 }
 
-void append_part(std::string& key, std::string_view part) {
-  absl::StrAppend(&key, part.size(), ":", to_absl(part));
-}
-
 }  // namespace
-
-std::string sharing_key(const Channel& channel, const CallSpec& spec, const Plan& plan,
-                        const EncodedRequest& request) {
-  std::string key = absl::StrCat(absl::Hex(&channel), ":", absl::Hex(spec.reply_type), ":",
-                                 plan.head.max_receive_bytes, ":");
-  append_part(key, plan.head.path);
-  append_part(key, request.subject);
-  append_part(key, request.bytes);
-  append_part(key, plan.hash_key != nullptr ? *plan.hash_key : "");
-  for (const auto& metadata : {plan.head.metadata, plan.head.credentials}) {
-    if (!metadata) continue;
-    for (const auto& [name, value] : *metadata) {
-      append_part(key, name);
-      append_part(key, value);
-    }
-  }
-  return key;
-}
 
 const std::shared_ptr<SharedCalls>& SharedCalls::current() { return *current_calls(); }
 

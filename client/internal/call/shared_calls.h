@@ -11,15 +11,6 @@
 
 namespace fanout::internal {
 
-class Channel;
-struct CallSpec;
-struct EncodedRequest;
-struct Plan;
-
-// All that must be equal for two calls to share a result.
-std::string sharing_key(const Channel& channel, const CallSpec& spec, const Plan& plan,
-                        const EncodedRequest& request);
-
 // The calls of one Deduplicate. Thread-safe.
 class SharedCalls {
  public:

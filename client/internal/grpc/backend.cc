@@ -7,16 +7,13 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <string>
 #include <utility>
 
 #include "fanout/client/internal/call/channel_set.h"
 #include "fanout/client/internal/config/service_config.h"
 #include "fanout/client/internal/grpc/health_watch.h"
-#include "fanout/client/internal/grpc/over_http2.h"
 #include "fanout/client/internal/http2/reserved_fields.h"
-#include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/net/grpc/wire_text.h"
 
 namespace fanout::internal {
@@ -54,15 +51,6 @@ std::string path_of_key(const std::string& key) {
 }
 
 }  // namespace
-
-Backend http2_backend(std::string_view target_text, const ServiceOptions& options) {
-  Target target = read_target(target_text, options);
-  const auto shared = std::make_shared<const ConnectionOptions>(target, options);
-  const auto factory = [shared](Scheduler& loop, const Address& address, Callback changed) {
-    return make_http2_transport(kGrpcOverHttp2, loop, address, shared, changed);
-  };
-  return {std::move(target), factory, shared->tls == nullptr};
-}
 
 Binding bind_grpc(Backend backend, ServiceOptions&& options) {
   require_option(options.http_version != HttpVersion::kHttp1,

@@ -1,4 +1,4 @@
-#include "fanout/client/internal/grpc/over_http2.h"
+// gRPC on HTTP/2: what a request sends. GrpcResponseReader reads what comes back.
 
 #include <absl/strings/ascii.h>
 
@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "fanout/base/text.h"
+#include "fanout/client/internal/grpc/backend.h"
 #include "fanout/client/internal/grpc/messages.h"
 #include "fanout/client/internal/grpc/response_reader.h"
 #include "fanout/client/internal/http2/request_headers.h"
 #include "fanout/client/internal/http2/stream.h"
+#include "fanout/client/internal/http2/transport.h"
 #include "fanout/client/internal/wire/connection_options.h"
 #include "fanout/client/internal/wire/content_encoding.h"
 #include "fanout/client/internal/wire/request_metadata.h"
@@ -106,6 +108,14 @@ class GrpcRequestHeaders final : public RequestHeaders {
 
 }  // namespace
 
-constinit const Http2Dialect kGrpcOverHttp2 = Http2Dialect::of<GrpcStream, GrpcRequestHeaders>();
+Backend http2_backend(std::string_view target_text, const ServiceOptions& options) {
+  Target target = read_target(target_text, options);
+  const auto shared = std::make_shared<const ConnectionOptions>(target, options);
+  const auto factory = [shared](Scheduler& loop, const Address& address, Callback changed) {
+    return make_http2_transport(Http2Dialect::of<GrpcStream, GrpcRequestHeaders>(), loop, address,
+                                shared, changed);
+  };
+  return {std::move(target), factory, shared->tls == nullptr};
+}
 
 }  // namespace fanout::internal

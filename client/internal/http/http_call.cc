@@ -51,7 +51,8 @@ class HttpCall final : CallName, public Call {
   void dispatch_ended() override {
     // To the policies a 503 was a failure. To a caller who wants the whole reply it is a value.
     const OpaqueReply& reply = result().answer.reply;
-    outgoing_.wants_whole_reply&& reply ? succeed(reply.get()) : Call::dispatch_ended();
+    if (outgoing_.wants_whole_reply && reply) return succeed(reply.get());
+    Call::dispatch_ended();
   }
 
   OutgoingRequest outgoing_{encoded()};

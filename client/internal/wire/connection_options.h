@@ -5,13 +5,33 @@
 #include <string>
 #include <string_view>
 
-#include "fanout/client/internal/wire/server_names.h"
+#include "fanout/client/internal/wire/target.h"
 #include "fanout/client/service_options.h"
 #include "fanout/loop/clock.h"
+#include "fanout/net/address.h"
 #include "fanout/net/pipe.h"
 #include "fanout/net/tls_context.h"
 
 namespace fanout::internal {
+
+// The names by which a client addresses a service's replicas. They all share the target's, unless
+// the target is a list of IP addresses: then each goes by its own.
+class ServerNames {
+ public:
+  // Throws Error(INVALID_ARGUMENT) if ServiceOptions::authority cannot be sent.
+  ServerNames(const Target& target, const ServiceOptions& options);
+
+  // What the replica's certificate must show.
+  std::string host_of(const Address& address) const;
+
+  // For the :authority or Host header.
+  std::string authority_of(const Address& address) const;
+
+ private:
+  // Each is empty if it comes from the address.
+  std::string host_;
+  std::string authority_;
+};
 
 // What all of a service's connections have in common.
 struct ConnectionOptions {
