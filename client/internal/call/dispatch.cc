@@ -15,11 +15,6 @@ constexpr int kMostAttempts = 5;  // As in gRPC.
 
 }  // namespace
 
-Dispatch::Dispatch(Owner& owner, const Plan& plan, Result& result)
-    : owner_(owner), plan_(plan), result_(result) {}
-
-Dispatch::~Dispatch() = default;
-
 void Dispatch::start(Channel& channel) {
   if (channel.breaker().open() && !channel.breaker().take_trial()) {
     result_.status = absl::UnavailableError(
@@ -152,18 +147,20 @@ Dispatch::Decision Dispatch::plan_repeat(const Outcome& outcome) {
 
   // A pause that outlasts the deadline would only hide this failure behind a later one.
   const TimePoint when = after(now(), pause_before_repeat(pushback));
-  // A write that may still be running could take effect after its retry, and undo a later write.
-  const bool may_overlap = plan_.effects != Effects::kNone && plan_.hedge == nullptr &&
-                           (outcome.connection_lost || outcome.from_gateway) &&
-                           outcome.reach == Reach::kMaybeExecuted;
-  if (retryable && !may_overlap && !committed_ && attempts_left() && when < plan_.head.deadline &&
-      owner_.can_resend() && budget.allows_retry()) {
+  if (retryable && !would_overlap(outcome) && !committed_ && attempts_left() &&
+      when < plan_.head.deadline && owner_.can_resend() && budget.allows_retry()) {
     repeat_at(when);
     return Decision::kRepeat;
   }
   committed_ = true;
   cancel_repeat();
   return retryable ? Decision::kExhausted : Decision::kFatal;
+}
+
+// A write that may still be running could take effect after its repeat, and undo a later write.
+bool Dispatch::would_overlap(const Outcome& outcome) const {
+  return plan_.effects != Effects::kNone && plan_.hedge == nullptr && outcome.maybe_executed() &&
+         outcome.may_run_on;
 }
 
 Duration Dispatch::pause_before_repeat(std::optional<Duration> pushback) {
@@ -187,8 +184,10 @@ void Dispatch::abort(const absl::Status& status) {
   result_.status = status;
   result_.answer.reply = nullptr;  // An earlier attempt's.
   const bool timed_out = absl::IsDeadlineExceeded(status) && plan_.head.shape == CallShape::kUnary;
-  verdict_ = timed_out ? Verdict::kFailed : Verdict::kNone;
-  if (latest().exchange_ != nullptr) {
+  // Our own queues and credentials say nothing of the service.
+  const bool held_back = exchange() != nullptr && !exchange()->waiting_for().empty();
+  verdict_ = timed_out && !held_back ? Verdict::kFailed : Verdict::kNone;
+  if (exchange() != nullptr) {
     result_.peer = latest().flight_.endpoint->peer();
     result_.answer.headers = latest().answer_.headers;
   }

@@ -53,10 +53,10 @@ class Dispatch {
     ~Owner() = default;
   };
 
-  Dispatch(Owner& owner, const Plan& plan, Result& result);
+  Dispatch(Owner& owner, const Plan& plan, Result& result)
+      : owner_(owner), plan_(plan), result_(result) {}
   Dispatch(const Dispatch&) = delete;
   Dispatch& operator=(const Dispatch&) = delete;
-  ~Dispatch();
 
   void start(Channel& channel);
   bool under_way() const { return channel_ != nullptr; }
@@ -100,7 +100,7 @@ class Dispatch {
     void leave_endpoint(absl::StatusCode code, Verdict verdict);
     void rescue() { dispatch_.rescue(*this); }
     void trace(absl::StatusCode code, std::string_view peer);
-    bool may_resend(Reach reach);
+    bool may_resend(const Outcome& outcome);
 
     Dispatch& dispatch_;
     // Its endpoint is valid only while there is an exchange.
@@ -140,6 +140,7 @@ class Dispatch {
   void attempt_succeeded(CallAttempt& winner);
   void attempt_failed(CallAttempt& loser, Outcome outcome, std::string_view peer);
   Decision plan_repeat(const Outcome& outcome);
+  bool would_overlap(const Outcome& outcome) const;
   Duration pause_before_repeat(std::optional<Duration> pushback);
   bool may_rescue() const;
   void rescue(CallAttempt& stuck);

@@ -95,9 +95,8 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
   if (dispatch_.plan_.hedge == nullptr && verdict != Verdict::kNone) {
     dispatch_.repeats().tried.push_back(endpoint.id());
   }
-  dispatch_.result_.maybe_executed |=
-      outcome.reach == Reach::kMaybeExecuted || outcome.reach == Reach::kStale;
-  if (may_resend(outcome.reach)) {
+  dispatch_.result_.maybe_executed |= outcome.maybe_executed();
+  if (may_resend(outcome)) {
     answer_ = {};
     return begin();
   }
@@ -112,8 +111,9 @@ void Dispatch::CallAttempt::ended(Outcome outcome) {
 
 // What provably never ran is sent again whatever its effects, and takes no token. So is a
 // repeatable call that met a connection which its server had already closed.
-bool Dispatch::CallAttempt::may_resend(Reach reach) {
-  if (!dispatch_.owner_.can_resend()) return false;
+bool Dispatch::CallAttempt::may_resend(const Outcome& outcome) {
+  if (!dispatch_.owner_.can_resend() || dispatch_.would_overlap(outcome)) return false;
+  const Reach reach = outcome.reach;
   if (reach == Reach::kPassedOver) return times_passed_over_++ < kMostTimesPassedOver;
   if (reach == Reach::kRefused) return !std::exchange(was_refused_, true);
   if (reach == Reach::kStale) {

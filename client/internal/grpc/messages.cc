@@ -87,7 +87,10 @@ Outcome conclude(Attempt& attempt, absl::Status status, Metadata trailers) {
     status.SetPayload(kRichStatusPayload, absl::Cord(to_absl(*details)));
   }
   const Blame blame = blame_of(status.code(), attempt.head());
-  return {.status = std::move(status), .blame = blame, .retry_after = pushback_of(answer.trailers)};
+  return {.status = std::move(status),
+          .blame = blame,
+          .retry_after = pushback_of(answer.trailers),
+          .may_run_on = false};
 }
 
 }  // namespace fanout::internal

@@ -126,7 +126,10 @@ absl::Status GrpcResponseReader::status() const {
 }
 
 Outcome GrpcResponseReader::end(Attempt& attempt) {
-  return conclude(attempt, status(), std::move(block_));
+  Outcome outcome = conclude(attempt, status(), std::move(block_));
+  // With these a gateway has given up on the server behind it.
+  if (http_status_ == 502 || http_status_ == 504) outcome.may_run_on = true;
+  return outcome;
 }
 
 }  // namespace fanout::internal

@@ -99,7 +99,7 @@ Http1Connection::Http1Connection(Scheduler& loop, const Address& address,
 bool Http1Connection::is_fit_for(Attempt& attempt, TimePoint time) {
   // The loop may not have seen yet that the server has closed, if it was busy or not running. A
   // write cannot be sent again, so for one it is worth asking the kernel.
-  const bool is_write = OutgoingRequest::of(attempt).effects == Effects::kSideEffects;
+  const bool is_write = OutgoingRequest::of(attempt).effects != Effects::kNone;
   if (time < idle_until_ && !(is_write && pipe_->peer_has_closed())) return true;
   close(absl::UnavailableError("the server closed the connection"));
   return false;

@@ -30,14 +30,18 @@ void Http1Pool::connect() {
 }
 
 Exchange* Http1Pool::carry(Attempt& attempt) {
-  // Those that have a connection, or can be given one, do not count as queued.
-  if (above(queued() + 1, unused_connections()) > options_->max_queued_calls) return nullptr;
   auto found = lanes_.find(attempt.head().path);
   if (found == lanes_.end()) {
     AttemptQueue::Owner& owner = *this;
     found = lanes_.try_emplace(std::string(attempt.head().path), owner).first;
   }
   MethodLane& lane = found->second;
+  // Those that can be given a connection do not count as queued. And a slow method that has filled
+  // the queue does not shut the others out of the connections that it had to leave free.
+  const bool is_full = above(queued() + 1, unused_connections()) > options_->max_queued_calls;
+  if (is_full && (lane.queue.size() >= allowance(lane) || claims() >= unused_connections())) {
+    return nullptr;
+  }
   auto* exchange = new Http1Exchange(attempt, lane, arrivals_++);
   lane.queue.push(*exchange);
   return exchange;
@@ -113,7 +117,7 @@ std::size_t Http1Pool::unused_connections() const {
 }
 
 // How many more connections a method may take. Its first needs only a free one. After that it may
-// hold at most four times as many as it leaves free, so that slow methods never take them all.
+// hold at most four times as many as it leaves free, so that a slow method never takes them all.
 std::size_t Http1Pool::allowance(const MethodLane& lane) const {
   constexpr std::size_t kRatio = 4;
   const std::size_t free = std::min<std::size_t>(unused_connections(), UINT32_MAX);
@@ -122,14 +126,19 @@ std::size_t Http1Pool::allowance(const MethodLane& lane) const {
   return lane.connections == 0 && free > 0 ? std::max<std::size_t>(more, 1) : more;
 }
 
-// One to begin with, and then one for each attempt that waits and may have one.
+// How many of the queued attempts are within their methods' allowances.
+std::size_t Http1Pool::claims() const {
+  std::size_t attempts = 0;
+  for (const auto& [name, lane] : lanes_) attempts += std::min(lane.queue.size(), allowance(lane));
+  return attempts;
+}
+
+// One to begin with, and then one for each claim.
 std::size_t Http1Pool::connections_wanted() const {
   const std::size_t dialing = connectivity_.dialing();
   if (state() == ConnectionState::kConnecting) return dialing == 0 ? 1 : 0;
   if (state() != ConnectionState::kReady || connectivity_.pausing()) return 0;
-  std::size_t waiting = 0;
-  for (const auto& [name, lane] : lanes_) waiting += std::min(lane.queue.size(), allowance(lane));
-  return std::min({above(waiting, dialing + idle_.size()), above(kMostDialing, dialing),
+  return std::min({above(claims(), dialing + idle_.size()), above(kMostDialing, dialing),
                    above(options_->max_http1_connections, dialing + connectivity_.open())});
 }
 

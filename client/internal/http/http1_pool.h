@@ -48,6 +48,7 @@ class Http1Pool final : public Transport, Http1Connection::Owner, AttemptQueue::
   std::size_t queued() const;
   std::size_t unused_connections() const;
   std::size_t allowance(const MethodLane& lane) const;
+  std::size_t claims() const;
   std::size_t connections_wanted() const;
   Http1Connection& add_connection(std::unique_ptr<Pipe> open);
 

@@ -104,7 +104,8 @@ Outcome failure_of(const HttpReply& reply) {
   Outcome outcome{.status = {code_of(reply.status), message},
                   .blame = blame_of(reply.status),
                   .retry_after = pause_asked_by(reply)};
-  outcome.from_gateway = reply.status == 502 || reply.status == 504;
+  // With these a gateway has given up on the server behind it.
+  outcome.may_run_on = reply.status == 502 || reply.status == 504;
   outcome.invites_retry = outcome.retry_after.has_value();
   attach_reply(outcome.status, reply);
   return outcome;

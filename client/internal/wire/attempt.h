@@ -97,8 +97,10 @@ struct Outcome {
 
   // How long the server asks to be left alone. Duration::max() means that no retry may follow.
   std::optional<Duration> retry_after = {};
-  bool from_gateway = false;   // One that gave up on the server behind it, which may run on.
   bool invites_retry = false;  // Even if the retry policy does not list the status.
+  bool may_run_on = true;      // If it ran at all. False once its server has said that it is over.
+
+  bool maybe_executed() const { return reach == Reach::kMaybeExecuted || reach == Reach::kStale; }
 };
 
 inline Outcome connection_went_first() {

@@ -131,24 +131,28 @@ TEST_F(Http1Test, WithOneAttemptNothingIsSentAgainWhenAKeptConnectionCloses) {
 
 TEST_F(Http1Test, WriteIsNotSentAgainAndSaysThatItMayHaveRun) {
   run([&] {
-    const HttpService service = make();
-    PeerConnection& old = kept(service);
-    const auto call = service.post<Text>(Text(), "/x");
-    request_on(old);
-    old.close();
-    EXPECT_TRUE(contains(result_of(call), "[UNAVAILABLE] maybe"));
-    sleep(1min);
-    EXPECT_FALSE(peer_.called());
+    for (const bool put : {false, true}) {
+      const HttpService service = make();
+      PeerConnection& old = kept(service);
+      const auto call = put ? service.put<Text>(Text(), "/x") : service.post<Text>(Text(), "/x");
+      request_on(old);
+      old.close();
+      EXPECT_TRUE(contains(result_of(call), "[UNAVAILABLE] maybe"));
+      sleep(1min);
+      EXPECT_FALSE(peer_.called());
+    }
   });
 }
 
 TEST_F(Http1Test, WriteAvoidsAConnectionWhoseCloseTheLoopHasNotSeen) {
   run([&] {
-    const HttpService service = make();
-    kept(service).close();
-    const auto call = service.post<Text>(Text(), "/x");
-    serve(answer(R"("once")"));
-    EXPECT_EQ(result_of(call), "once");
+    for (const bool put : {false, true}) {
+      const HttpService service = make();
+      kept(service).close();
+      const auto call = put ? service.put<Text>(Text(), "/x") : service.post<Text>(Text(), "/x");
+      serve(answer(R"("once")"));
+      EXPECT_EQ(result_of(call), "once");
+    }
   });
 }
 
@@ -338,6 +342,23 @@ TEST_F(Http1Test, SlowMethodsLeaveAConnectionForAnother) {
       EXPECT_EQ(result_of(quick), "quick");
     });
   }
+}
+
+TEST_F(Http1Test, SlowMethodThatFillsTheQueueShutsNoOtherOut) {
+  run([&] {
+    const HttpService service = make({.max_queued_calls = 2, .max_connections = 2});
+    PeerConnection& busy = kept(service);
+    std::vector<Proxy<Text>> slow;
+    slow.reserve(4);
+    for (int i = 0; i < 4; ++i) slow.push_back(service.get<Text>("/slow/{}", i));
+    request_on(busy);
+    EXPECT_TRUE(contains(result_of(service.get<Text>("/slow/{}", 4)), "max_queued_calls"));
+
+    const auto quick = service.get<Text>("/quick");
+    ASSERT_FALSE(quick.ready());
+    serve(answer(R"("quick")"));
+    EXPECT_EQ(result_of(quick), "quick");
+  });
 }
 
 TEST_F(Http1Test, StatusLineNeedsNoReason) {

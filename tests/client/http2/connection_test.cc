@@ -201,7 +201,7 @@ TEST_F(ConnectionTest, LostConnectionRepeatsOnlyWhatIsSafeToRepeat) {
   with({}, [&] {
     PeerConnection& lost = connect(stream_limit(2));
     const auto write = start("write");
-    const auto read = service_->async(kEcho.idempotent(), text("read"));
+    const auto read = service_->async(kEcho.no_side_effects(), text("read"));
     for (int i = 0; i < 2; ++i) lost.request();
     lost.close();
     EXPECT_TRUE(ends_with(write.status(), Code::kUnavailable, "the connection was lost"));

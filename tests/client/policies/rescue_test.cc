@@ -34,6 +34,19 @@ TEST_F(Blame, OurOwnLimitsAndParsingEjectNobody) {
   });
 }
 
+TEST_F(Blame, CredentialsThatHangDoNotOpenTheBreaker) {
+  run([] {
+    FakeService fake({.calls = {.timeout = 100ms}, .circuit_breaker = BreakerPolicy{}});
+    fake.on(kGet, echo_after(1ms));
+    const auto hang = [](std::string_view /*method*/) {
+      sleep(1h);
+      return Metadata();
+    };
+    EXPECT_EQ(failures_of(10, fake.with({.credentials = hang}), kGet), 10);
+    EXPECT_TRUE(fake.async(kGet).ok());
+  });
+}
+
 TEST_F(Blame, AReplicaThatAloneShedsEveryCallLosesThem) {
   run([] {
     FakeService fake({}, 3);
