@@ -50,7 +50,7 @@ class Mailbox::Message final : public Operation, public Link {
     try {
       task_->start(std::exchange(context_, {}));
     } catch (...) {
-      fail(Failure::of_current_exception(origin()));
+      fail(SharedFailure::of_current_exception(origin()));
     }
   }
 
@@ -66,8 +66,8 @@ class Mailbox::Message final : public Operation, public Link {
   void fail_as_lost(const char* how) {
     const std::string cause =
         absl::StrCat("a message to an actor was ", how, ", since its loop was destroyed");
-    fail(
-        Failure::of(Error(absl::CancelledError(cause), {}, /*maybe_executed=*/running_), origin()));
+    fail(SharedFailure::of(Error(absl::CancelledError(cause), {}, /*maybe_executed=*/running_),
+                           origin()));
   }
 
   void stop(Stop reason) override {

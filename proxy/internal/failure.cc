@@ -9,13 +9,13 @@
 
 namespace fanout::internal {
 
-FailurePtr Failure::of(Error error, const std::source_location& origin,
-                       std::shared_ptr<ScopeState> scope) {
-  return std::make_shared<const Failure>(std::move(error), nullptr, origin, std::move(scope));
+FailurePtr SharedFailure::of(Error error, const std::source_location& origin,
+                             std::shared_ptr<ScopeState> scope) {
+  return std::make_shared<const SharedFailure>(std::move(error), nullptr, origin, std::move(scope));
 }
 
-FailurePtr Failure::of_current_exception(const std::source_location& origin,
-                                         std::shared_ptr<ScopeState> scope) {
+FailurePtr SharedFailure::of_current_exception(const std::source_location& origin,
+                                               std::shared_ptr<ScopeState> scope) {
   try {
     throw;
   } catch (const Cancelled&) {
@@ -23,40 +23,40 @@ FailurePtr Failure::of_current_exception(const std::source_location& origin,
   } catch (const Error& error) {
     // Each reader gets a copy of its own, unless that would slice it.
     const auto derived = typeid(error) == typeid(Error) ? nullptr : std::current_exception();
-    return std::make_shared<const Failure>(error, derived, origin, std::move(scope));
+    return std::make_shared<const SharedFailure>(error, derived, origin, std::move(scope));
   } catch (...) {
-    return std::make_shared<const Failure>(current_error(), std::current_exception(), origin,
-                                           nullptr);
+    return std::make_shared<const SharedFailure>(current_error(), std::current_exception(), origin,
+                                                 nullptr);
   }
 }
 
-FailurePtr Failure::expected(Error error) {
+FailurePtr SharedFailure::expected(Error error) {
   FailurePtr failure = of(std::move(error), {});
   failure->read();
   return failure;
 }
 
-Failure::Failure(Error error, std::exception_ptr exception, const std::source_location& origin,
-                 std::shared_ptr<ScopeState> scope)
+SharedFailure::SharedFailure(Error error, std::exception_ptr exception,
+                             const std::source_location& origin, std::shared_ptr<ScopeState> scope)
     : error_(std::move(error)),
       exception_(std::move(exception)),
       origin_(origin),
       scope_(std::move(scope)) {}
 
-const Error& read_error(const Failure& failure) { return failure.read(); }
+const Error& read_error(const SharedFailure& failure) { return failure.read(); }
 
-Failure::~Failure() {
+SharedFailure::~SharedFailure() {
   if (read_.load(std::memory_order_relaxed)) return;
   report_unread_failure(scope_.get(), absl::StrCat("nobody read this failure: ", error_.what()),
                         origin_);
 }
 
-const Error& Failure::read() const {
+const Error& SharedFailure::read() const {
   read_.store(true, std::memory_order_relaxed);
   return error_;
 }
 
-void Failure::raise() const {
+void SharedFailure::raise() const {
   read();
   if (exception_) std::rethrow_exception(exception_);
   throw_from_wait(error_);

@@ -14,7 +14,7 @@ class ScopeState;
 
 // Why a proxy failed. Proxies that pass a failure along share this one object, so if nobody reads
 // it through any of them, it is reported once, with the place where it began. Thread-safe.
-class Failure {
+class SharedFailure {
  public:
   // Work with no side effects may give the `scope` that it was started in. Then its failure is not
   // reported if it belongs to a request that has failed itself: see RequestScope.
@@ -28,11 +28,11 @@ class Failure {
   // One that somebody asked for or has in hand, such as a cancellation. It is never reported.
   static FailurePtr expected(Error error);
 
-  Failure(Error error, std::exception_ptr exception, const std::source_location& origin,
-          std::shared_ptr<ScopeState> scope);
-  Failure(const Failure&) = delete;
-  Failure& operator=(const Failure&) = delete;
-  ~Failure();
+  SharedFailure(Error error, std::exception_ptr exception, const std::source_location& origin,
+                std::shared_ptr<ScopeState> scope);
+  SharedFailure(const SharedFailure&) = delete;
+  SharedFailure& operator=(const SharedFailure&) = delete;
+  ~SharedFailure();
 
   // These two count as reading it.
   const Error& read() const;

@@ -37,7 +37,7 @@ void Operation::begin() {
   try {
     start();
   } catch (...) {
-    fail(Failure::of_current_exception(origin()));
+    fail(SharedFailure::of_current_exception(origin()));
   }
 }
 
@@ -74,10 +74,10 @@ void Operation::handle_events() {
   drop_reference();
 }
 
-void Operation::refuse(const Error& cause) { fail(Failure::of(cause, origin())); }
+void Operation::refuse(const Error& cause) { fail(SharedFailure::of(cause, origin())); }
 
 void Operation::stop(Stop reason) {
-  fail(Failure::expected(Error(
+  fail(SharedFailure::expected(Error(
       absl::CancelledError(reason == Stop::kShutdown ? "its loop was destroyed" : "cancelled"), {},
       /*maybe_executed=*/true)));
 }
@@ -104,7 +104,7 @@ void Operation::deliver(Input& input, bool was_pending) {
   try {
     input_settled(static_cast<std::size_t>(&input - inputs_.data()));
   } catch (...) {
-    fail(Failure::of_current_exception(origin()));
+    fail(SharedFailure::of_current_exception(origin()));
   }
 }
 

@@ -11,7 +11,7 @@
 namespace fanout::internal {
 
 void PromiseCore::publish_current_exception() {
-  publish_failure(Failure::of_current_exception(origin()));
+  publish_failure(SharedFailure::of_current_exception(origin()));
 }
 
 bool PromiseCore::claim() {
@@ -23,7 +23,7 @@ bool PromiseCore::claim() {
 bool PromiseCore::fail(const Error& error, bool expected) {
   if (!claim()) return false;
   const Reference keep(*this);
-  publish_failure(expected ? Failure::expected(error) : Failure::of(error, origin()));
+  publish_failure(expected ? SharedFailure::expected(error) : SharedFailure::of(error, origin()));
   return true;
 }
 

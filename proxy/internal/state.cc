@@ -167,7 +167,7 @@ FailurePtr State::wait_slowly(std::source_location place, const void* code) {
   const Wake wake = waiter.wait_for_result(settles_by());
   if (wake != Wake::kSignalled) unsubscribe(waiter);
   if (wake == Wake::kCancelled) throw Cancelled();
-  return ready() ? failure_for_reader() : Failure::expected(deadline_error());
+  return ready() ? failure_for_reader() : SharedFailure::expected(deadline_error());
 }
 
 void* State::get_slowly(std::source_location place) {

@@ -22,15 +22,15 @@
 
 namespace fanout::internal {
 
-class Failure;
+class SharedFailure;
 class Scheduler;
 class State;
 struct WaitDescription;
 
-using FailurePtr = std::shared_ptr<const Failure>;
+using FailurePtr = std::shared_ptr<const SharedFailure>;
 
-// Failure::read(), for the public headers, which do not see that class.
-const Error& read_error(const Failure& failure);
+// SharedFailure::read(), for the public headers, which do not see that class.
+const Error& read_error(const SharedFailure& failure);
 
 // What stands for the value of a proxy of void.
 struct Nothing {};

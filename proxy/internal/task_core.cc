@@ -59,11 +59,11 @@ void TaskCore::run() {
     value = invoke();
   } catch (const Cancelled&) {
     ended_by_cancellation_ = true;
-    failure = Failure::of_current_exception(origin());
+    failure = SharedFailure::of_current_exception(origin());
   } catch (...) {
     // A task that only passes on the failure of a read is as little news as the read.
-    failure =
-        Failure::of_current_exception(origin(), last_thrown_had_scope_ ? context.scope : nullptr);
+    failure = SharedFailure::of_current_exception(origin(),
+                                                  last_thrown_had_scope_ ? context.scope : nullptr);
   }
   // Destructors of Local values may use the owner's stack too, so they run before the task ends.
   context.locals.reset();
@@ -74,7 +74,9 @@ void TaskCore::run() {
   drop_reference();
 }
 
-void TaskCore::note_thrown(const Failure& failure) { last_thrown_had_scope_ = failure.has_scope(); }
+void TaskCore::note_thrown(const SharedFailure& failure) {
+  last_thrown_had_scope_ = failure.has_scope();
+}
 
 void TaskCore::cancel() {
   if (!ready()) scope_->cancel();

@@ -56,7 +56,7 @@ class TaskCore : public State {
   WaitDescription describe() const final;
 
   // The task is about to have `failure` thrown at it.
-  void note_thrown(const Failure& failure);
+  void note_thrown(const SharedFailure& failure);
 
  protected:
   TaskCore(const Scheduler& loop, const std::source_location& origin);

@@ -193,7 +193,7 @@ void Call::stop(Stop reason) {
   if (to_the_end && reason == Stop::kShutdown) return end_with(status);
   dispatch_.abort(status);
   result_.status = status;
-  fail(Failure::expected(error()));
+  fail(SharedFailure::expected(error()));
 }
 
 void Call::end_with(const absl::Status& status) {
@@ -206,7 +206,7 @@ void Call::dispatch_ended() {
   if (!result_.status.ok()) {
     // A read that fails along with its page is not worth a line in the log. A write always is.
     const bool is_read = lifetime_ == Lifetime::kWhileWanted && spec_.effects == Effects::kNone;
-    return fail(Failure::of(error(), origin(), is_read ? context_.scope : nullptr));
+    return fail(SharedFailure::of(error(), origin(), is_read ? context_.scope : nullptr));
   }
   static Nothing nothing;
   succeed(result_.answer.reply ? result_.answer.reply.get() : &nothing);

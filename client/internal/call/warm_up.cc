@@ -67,7 +67,7 @@ class WarmUp final : public Operation, Candidate {
   void refused(Outcome outcome, std::string_view peer) override { report(outcome.status, peer); }
 
   void report(const absl::Status& status, std::string_view peer) {
-    fail(Failure::of(Error(status, absl::StrCat("connecting to ", to_absl(peer))), origin()));
+    fail(SharedFailure::of(Error(status, absl::StrCat("connecting to ", to_absl(peer))), origin()));
   }
 
   Binding binding_;

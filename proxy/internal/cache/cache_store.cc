@@ -151,7 +151,7 @@ class Store final : public CacheStore,
     if (answer.fill) return Fill::join(std::move(answer.fill), answer.span_name, place);
     const Error refusal = error(absl::ResourceExhaustedError(
         absl::StrCat("max_fills (", options_.max_fills, ") fills are running")));
-    return traced(failed_with(Failure::of(refusal, place), place), answer.span_name, place);
+    return traced(failed_with(SharedFailure::of(refusal, place), place), answer.span_name, place);
   }
 
   Answer look_up(CacheKey key, TimePoint time, Scheduler& loop) {
@@ -202,8 +202,8 @@ class Store final : public CacheStore,
       return succeed(fill, fill_function_(fill.key.object.get()));
     } catch (...) {
       // The askers' failure is reported if none reads it, which must not wait for the kept one.
-      return fail(fill, Failure::of_current_exception(origin_),
-                  Failure::of_current_exception(origin_));
+      return fail(fill, SharedFailure::of_current_exception(origin_),
+                  SharedFailure::of_current_exception(origin_));
     }
   }
 
@@ -211,7 +211,7 @@ class Store final : public CacheStore,
     Locked tables(*this, now());
     retire(fill);
     count(failed_fills_);
-    return failed_with(Failure::expected(error(absl::UnavailableError(
+    return failed_with(SharedFailure::expected(error(absl::UnavailableError(
                            "the fill could not start: its loop has closed or has no stack"))),
                        origin_);
   }

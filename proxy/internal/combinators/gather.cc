@@ -29,9 +29,10 @@ Handle GatherCore::begin_gathering() {
   if (needed_ == 0) {
     reach_goal();
   } else {
-    fail(Failure::of(Error(absl::InvalidArgumentError(absl::StrCat(
-                         needed_, " of only ", inputs_.size(), " proxies can never succeed"))),
-                     origin()));
+    fail(
+        SharedFailure::of(Error(absl::InvalidArgumentError(absl::StrCat(
+                              needed_, " of only ", inputs_.size(), " proxies can never succeed"))),
+                          origin()));
   }
   return handle;
 }
