@@ -57,7 +57,9 @@ class HeaderEncoder {
   static constexpr std::size_t kDefaultTableBytes = 4096;
 
   // The newest entry comes right after the 61 of the static table.
-  std::uint64_t index_of(const ConstantField& field) const { return 62 + inserted_ - field.number_; }
+  std::uint64_t index_of(const ConstantField& field) const {
+    return 62 + inserted_ - field.number_;
+  }
 
   void add_slowly(ConstantField& field);
   void write_literal(char kind, std::string_view name, std::string_view value);

@@ -58,6 +58,13 @@ TEST_F(Floods, OfStreamsThatAreResetAtOnce) {
   });
 }
 
+TEST_F(Floods, OfUploadsThatAreResetAtOnce) {
+  expect_sent_away(5000, [](Http2Client& client) {
+    const std::string head = client.head("POST", "/", {}, /*last=*/false);
+    return head + Http2Client::frame(NGHTTP2_DATA, 0, client.last_id(), "x") + cancel(client);
+  });
+}
+
 TEST_F(Floods, OfPings) {
   expect_sent_away(5000,
                    [](Http2Client&) { return Http2Client::frame(NGHTTP2_PING, 0, 0, "12345678"); });
@@ -84,6 +91,12 @@ TEST_F(Floods, OfHeadersThatCompressToNothing) {
   const Http2Client::Fields fields(1000, {"a", std::string(2000, 'a')});
   expect_sent_away(
       3, [&](Http2Client& client) { return client.head("GET", "/", fields, /*last=*/true); });
+}
+
+TEST_F(Floods, OfRequestsThatAreRefusedForTheirHeaders) {
+  const Http2Client::Fields fields(20, {"a", std::string(2000, 'a')});
+  expect_sent_away(
+      100, [&](Http2Client& client) { return client.head("GET", "/", fields, /*last=*/true); });
 }
 
 TEST_F(Floods, AClientThatCancelsMostOfItsRequestsIsNoFlood) {
@@ -121,6 +134,25 @@ TEST_F(Floods, StreamsThatAreNeverReadHoldNoMoreThanTheLimit) {
   EXPECT_TRUE(client.read_until([&] { return count_replies(client, is_cut) >= 44; }));
   Http2Client reader(port);
   EXPECT_TRUE(reader.read_reply(reader.get("/large")).body == large_);
+}
+
+TEST_F(Floods, SmallResponsesCountForTheStreamsThatTheyKeepOpen) {
+  Http2Client client(make({.max_unsent_bytes = 10'000}).start(), /*window=*/0);
+  for (int i = 0; i < 50; ++i) client.get("/");
+  const auto is_cut = [](const StreamReply& reply) { return reply.reset.has_value(); };
+  EXPECT_TRUE(client.read_until([&] { return count_replies(client, is_cut) >= 40; }));
+}
+
+TEST_F(Floods, RefusedRequestsWhoseAnswersAreNotReadLeaveRoomForOthers) {
+  const int port = make({.max_buffered_bytes = 100'000}).start();
+  Http2Client client(port, /*window=*/0);
+  for (int i = 0; i < 50; ++i) {
+    client.begin_post("/", {{"a", std::string(20'000, 'a')}, {"content-length", "2000000"}});
+  }
+  client.read_until([&] { return client.replies[client.last_id()].status == 413; });
+  HttpClient other(port);
+  other.post("/", large_);
+  EXPECT_EQ(other.read_reply().body, "1000000");
 }
 
 TEST_F(Floods, UnfinishedUploadsHoldNoMoreThanTheLimit) {

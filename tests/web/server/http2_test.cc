@@ -123,8 +123,14 @@ TEST_F(Http2, WhatIsTooLargeFailsOnlyItsOwnStreamAndSaysWhy) {
   client.send_data(undeclared, std::string(101, 'x'), /*last=*/false);
   EXPECT_EQ(client.read_reply(undeclared).status, 413);
   EXPECT_TRUE(still_works(client));
+  client.read_until([&] { return client.replies[undeclared].reset.has_value(); });
   EXPECT_EQ(client.replies[undeclared].reset, NGHTTP2_NO_ERROR);
   EXPECT_EQ(server_->stats().refusals, 4);
+}
+
+TEST_F(Http2, AStreamWithNoRouteIsAnsweredBeforeItEnds) {
+  Http2Client client(make({.read_timeout = 1h}).start());
+  EXPECT_EQ(client.read_reply(client.begin_post("/none")).status, 404);
 }
 
 TEST_F(Http2, AnUploadIsToldToContinueAndGivenAWideWindow) {

@@ -72,6 +72,8 @@ TEST_F(OverTls, AlpnChoosesTheVersionAndLargeBodiesPassBothWays) {
     EXPECT_EQ(curl(flags + "$URL/"), "hello " + version + " 5");
     EXPECT_EQ(curl(flags + "-o download $URL/large"), ' ' + version + " 1000000");
     EXPECT_EQ(curl(flags + "--data-binary @upload $URL/"), "900000 " + version + " 6");
+    EXPECT_THAT(curl(flags + "--data-binary @upload --data-binary @upload $URL/"),
+                HasSubstr("body is over"));
   }
   EXPECT_THAT(s_client(""), AllOf(HasSubstr("names:"), Not(HasSubstr("unexpected eof"))));
 }

@@ -77,7 +77,7 @@ const google::protobuf::Value& member(const Struct& object, const char* name) {
 
 }  // namespace
 
-Browser::Browser(Scripts scripts) : profile_(new_folder()) {
+Browser::Browser(Scripts scripts, const std::vector<std::string>& flags) : profile_(new_folder()) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw std::system_error(errno, std::generic_category(), "socketpair");
@@ -89,6 +89,7 @@ Browser::Browser(Scripts scripts) : profile_(new_folder()) {
   const std::string redirect = "exec \"$@\" 3<&" + std::to_string(ends[1]) + " 4>&3";
   command.insert(command.begin(), {"bash", "-c", redirect, "bash"});
   command.insert(command.end(), {"--remote-debugging-pipe", "--no-startup-window"});
+  command.insert(command.end(), flags.begin(), flags.end());
   chromium_.emplace(command);
   close(ends[1]);
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tests/support/subprocess.h"
 
@@ -21,7 +22,7 @@ enum class Scripts : std::uint8_t { kOn, kOff };
 class Browser {
  public:
   // With kOff the page's own scripts do not run, but those of eval() still do.
-  explicit Browser(Scripts scripts = Scripts::kOn);
+  explicit Browser(Scripts scripts = Scripts::kOn, const std::vector<std::string>& flags = {});
   Browser(const Browser&) = delete;
   Browser& operator=(const Browser&) = delete;
   ~Browser();

@@ -22,7 +22,7 @@ constexpr Duration kLongestPing = std::chrono::seconds(2);
 constexpr std::int64_t kBaseCredit = 1000;
 constexpr std::int64_t kCreditForStream = 4;  // For each that it may have open.
 constexpr std::int64_t kEarnedByAnswer = 8;
-constexpr std::int64_t kEarnedByData = 4;  // A frame of it may bring two window updates and a ping.
+constexpr std::int64_t kEarnedByData = 4;  // Sent, it may bring two window updates and a ping.
 constexpr Duration kTimeToEarnOne = std::chrono::milliseconds(10);
 constexpr std::int64_t kCostOfRunawayHeaders = 1000;
 
@@ -99,6 +99,7 @@ void Http2Codec::stream_begins(std::int32_t id) {
 }
 
 bool Http2Codec::header_received(std::int32_t id, std::string_view name, std::string_view value) {
+  if (credit_ < 0) return false;
   block_bytes_ += fanout::internal::entry_bytes(name, value);
   // A few bytes can stand for a large field again and again. Far past the limit, no 431 is owed.
   if (block_bytes_ - std::min(block_bytes_, kRunawayBytes) >
@@ -113,7 +114,7 @@ bool Http2Codec::header_received(std::int32_t id, std::string_view name, std::st
 
 void Http2Codec::data_received(std::int32_t id, std::string_view bytes) {
   Http2Request* request = receiver(id);
-  if (request != nullptr && request->take_data(bytes)) earn(kEarnedByData);
+  if (request != nullptr && request->take_data(bytes)) earn(1);  // Only its own cost.
 }
 
 void Http2Codec::frame_received(const nghttp2_frame& frame) {
@@ -145,10 +146,9 @@ void Http2Codec::send_data(void* stream, std::size_t size) {
 void Http2Codec::frame_sent(const nghttp2_frame& frame) {
   // Submitted together, the ping would overtake the GOAWAY.
   if (frame.hd.type == NGHTTP2_GOAWAY && goodbye_ == Goodbye::kAnnounced) session_.ping();
-  // The response is whole, so the rest of the request is not wanted (RFC 9113, section 8.1).
   const std::int32_t id = frame.hd.stream_id;
   if (ends_stream(frame) && nghttp2_session_get_stream_remote_close(session_.get(), id) == 0) {
-    session_.reset(id, NGHTTP2_NO_ERROR);
+    session_.find<Http2Request>(id)->response_ended_first();
   }
 }
 
@@ -162,6 +162,19 @@ void Http2Codec::abandon_requests() {
   receiver_ = nullptr;
   goodbye_timer_.cancel();
   while (const auto* stream = streams_.front()) stream->item.stream_closed();
+}
+
+// A stream is freed only once its reset has left, which takes a client that reads.
+void Http2Codec::cut_stream(std::int32_t id) {
+  constexpr int kMostBlockedCuts = 16;
+  session_.reset(id, NGHTTP2_CANCEL);
+  request_flush();
+  if (!connection_.pipe().writable() && ++blocked_cuts_ > kMostBlockedCuts) connection_.close();
+}
+
+void Http2Codec::writable() {
+  blocked_cuts_ = 0;
+  request_flush();
 }
 
 void Http2Codec::request_flush() {

@@ -27,7 +27,7 @@ class Http2Codec final : public ServerCodec, fanout::internal::Http2Events {
 
   void received(std::string_view bytes) override;
   void input_ended() override { connection_.close(); }
-  void writable() override { request_flush(); }
+  void writable() override;
   void retire() override;
   void timed_out() override { retire(); }
   void evict() override { terminate(NGHTTP2_NO_ERROR); }
@@ -61,6 +61,7 @@ class Http2Codec final : public ServerCodec, fanout::internal::Http2Events {
   void terminate(std::uint32_t error);
   void earn(std::int64_t frames);
   void note_answer();
+  void cut_stream(std::int32_t id);
 
   ServerConnection& connection_;
   const std::size_t max_streams_;
@@ -75,6 +76,7 @@ class Http2Codec final : public ServerCodec, fanout::internal::Http2Events {
   TimePoint arrival_;                 // Of this read.
   TimePoint last_read_;
   std::uint64_t data_bytes_sent_ = 0;
+  int blocked_cuts_ = 0;  // Since the socket last took all.
 
   const std::int64_t most_credit_;
   std::int64_t credit_;

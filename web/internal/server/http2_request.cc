@@ -1,9 +1,11 @@
 #include "fanout/web/internal/server/http2_request.h"
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 #include <utility>
 
+#include "fanout/loop/internal/scheduler.h"
 #include "fanout/web/internal/server/http2_codec.h"
 
 namespace fanout::web::internal {
@@ -17,6 +19,9 @@ constexpr std::size_t kWorthWaitingFor = std::size_t{32} * 1024;
 
 // A body that is read whole is bounded by its limit, so its window is as wide as a long link needs.
 constexpr std::int32_t kUploadWindow = 4 << 20;
+
+// About what an open stream takes, here and in nghttp2.
+constexpr std::size_t kStreamBytes = 2048;
 
 constexpr std::size_t kLargestSpare = std::size_t{1} << 20;
 
@@ -106,6 +111,8 @@ void Http2Request::send_early_hints(const Headers& headers) {
 
 void Http2Request::begin_response(int status, const Headers& headers,
                                   std::optional<std::size_t> length) {
+  // A large head may have cost its sender only a few bytes, and has been read for nothing.
+  if (!is_served()) codec_.earn(-static_cast<std::int64_t>(head_bytes_ / 1024));
   sending_ = Sending::kHead;
   status_ = status;
   length_ = length;
@@ -118,8 +125,8 @@ std::string_view Http2Request::encode_headers() {
   if (!early_hints_.lines().empty()) {
     return writer.head(103, std::exchange(early_hints_, {}), std::nullopt);
   }
-  if (status_ == 0) return writer.trailers(storage().trailers);
-  return writer.head(std::exchange(status_, 0), storage().response_headers, length_);
+  if (std::exchange(head_has_left_, true)) return writer.trailers(storage().trailers);
+  return writer.head(status_, storage().response_headers, length_);
 }
 
 void Http2Request::write(std::string_view bytes, bool last) {
@@ -153,9 +160,9 @@ void Http2Request::note_unsent() {
 }
 
 void Http2Request::count_unsent() {
-  // The end of a response needs room in the window too, and so counts as a byte.
-  connection().dispatcher().backlogs().set(*this,
-                                           unsent_.size() + (sending_ >= Sending::kLast ? 1 : 0));
+  // Even the end of a response needs room in the window, and until then the stream itself is held.
+  const std::size_t own = sending_ >= Sending::kLast ? kStreamBytes : 0;
+  connection().dispatcher().backlogs().set(*this, unsent_.size() + own);
 }
 
 void Http2Request::drain() {
@@ -196,6 +203,19 @@ void Http2Request::send_data(std::size_t size) {
   count_unsent();
 }
 
+// The rest of the request is not wanted (RFC 9113, section 8.1). But curl 7 loses a response that
+// comes together with that reset, so the client gets a moment to read why it was refused.
+void Http2Request::response_ended_first() {
+  if (status_ < 400) return decline_the_rest();
+  fanout::internal::Scheduler& scheduler = connection().dispatcher().scheduler();
+  scheduler.set_timer(decline_timer_, scheduler.now() + std::chrono::seconds(1));
+}
+
+void Http2Request::decline_the_rest() {
+  codec_.session_.reset(id_, NGHTTP2_NO_ERROR);
+  codec_.request_flush();
+}
+
 void Http2Request::drop_unsent() {
   std::string buffer = std::exchange(unsent_, {});
   if (buffer.capacity() <= kLargestSpare) spares::give_back(std::move(buffer));
@@ -211,14 +231,14 @@ std::uint64_t Http2Request::measure_progress() {
 }
 
 void Http2Request::cut() {
-  codec_.session_.reset(id_, NGHTTP2_CANCEL);
-  codec_.request_flush();
+  codec_.cut_stream(id_);
   drop_unsent();
   abandon();
 }
 
 void Http2Request::stream_closed() {
   open_.unlink();
+  decline_timer_.cancel();
   drop_unsent();
   connection().dispatcher().backlogs().set(*this, 0);
   if (is_answered()) {

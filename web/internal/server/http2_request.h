@@ -38,6 +38,7 @@ class Http2Request final : public ServerRequest,
   std::string_view encode_headers();
   ssize_t plan_data(std::size_t most, std::uint32_t& flags);
   void send_data(std::size_t size);
+  void response_ended_first();
 
   void send_early_hints(const Headers& headers) override;
   void write(std::string_view bytes, bool last) override;
@@ -65,6 +66,7 @@ class Http2Request final : public ServerRequest,
 
   void end_head(bool has_body);
   void submit_interim();
+  void decline_the_rest();
   void note_unsent();
   void count_unsent();
   void drop_unsent();
@@ -83,6 +85,7 @@ class Http2Request final : public ServerRequest,
   // The header blocks that nghttp2 has yet to ask for, which it does in this order.
   bool owes_continue_ = false;
   Headers early_hints_;
+  bool head_has_left_ = false;
   int status_ = 0;
   std::optional<std::size_t> length_;
 
@@ -91,6 +94,8 @@ class Http2Request final : public ServerRequest,
   std::string unsent_;
   std::size_t sent_ = 0;  // Of its front.
   std::uint64_t progress_ = 0;
+  fanout::internal::Timer decline_timer_{
+      fanout::internal::Callback::to<&Http2Request::decline_the_rest>(this)};
 };
 
 }  // namespace fanout::web::internal

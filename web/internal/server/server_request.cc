@@ -20,7 +20,7 @@ using fanout::internal::Waiter;
 // About what a request takes beside its head and body.
 constexpr std::size_t kOwnBytes = 1024;
 
-// The Storage of a larger head is not kept.
+// The memory of a larger head is not kept for another request.
 constexpr std::size_t kUsualHeadBytes = 4096;
 constexpr spares::Kind kStorage{&kUsualHeadBytes};
 
@@ -36,12 +36,9 @@ ServerRequest::ServerRequest(ServerConnection& connection)
 }
 
 ServerRequest::~ServerRequest() {
-  connection_.hold(held_bytes_, 0);
   connection_.remove_request(is_busy_);
-  const std::size_t head_bytes = request().headers().lines().size() + request().target().size() +
-                                 request().raw_target().size() + request().method().size();
-  if (head_bytes > kUsualHeadBytes) return;
-  request().reset("", "");
+  const Storage& used = *storage_;
+  if (used.response_headers.lines().size() + used.trailers.lines().size() > kUsualHeadBytes) return;
   storage_->trailers.clear();
   storage_->bytes_held = kOwnBytes + kUsualHeadBytes;
   spares::give_back(kStorage, std::move(storage_));
@@ -55,7 +52,9 @@ const RouteProtocol& ServerRequest::protocol() const {
 
 std::size_t ServerRequest::head_received() {
   const RouteInfo* route = demand_.route = dispatcher_.server().router.match(request());
-  streams_body_ = protocol().streams_body();
+  // The caller of a streaming RPC that does not exist would wait for an answer before it ends.
+  const bool may_never_end = !is_alone() && request().header("Content-Length").empty();
+  streams_body_ = route != nullptr ? protocol().streams_body() : may_never_end;
   if (streams_body_) return SIZE_MAX;
   const std::size_t usual = connection_.options().max_body_bytes;
   return route != nullptr ? route->options.max_body_bytes.value_or(usual) : usual;
@@ -218,6 +217,13 @@ void ServerRequest::end() {
   if (stage_ == Stage::kQueued) dispatcher_.dequeue(*this);
   stage_ = Stage::kAnswered;
   stop_arriving(Body::kDropped);
+  // The response may wait long for its client, and needs nothing of the request.
+  const Request& used = request();
+  const std::size_t head_bytes = used.method().size() + used.target().size() +
+                                 used.raw_target().size() + used.headers().lines().size();
+  if (head_bytes > kUsualHeadBytes) std::ignore = std::exchange(request(), Request());
+  request().reset("", "");
+  connection_.hold(held_bytes_, 0);
   answered();
 }
 
