@@ -32,7 +32,7 @@ set(value_paths
   web/json.cc web/json.h web/templates.cc web/templates.h web/value.cc web/value.h
   web/internal/template web/internal/value)
 set(rpc_paths web/rpc.cc web/rpc.h web/internal/rpc)
-set(testing_paths client/testing web/testing)
+set(testing_paths client/testing testing web/testing)
 
 fanout_room(base
   PATHS base

@@ -1,7 +1,7 @@
 #include "examples/gateway/search.h"
 
 #include <fanout/client/testing/fake_service.h>
-#include <fanout/client/testing/router_service.h>
+#include <fanout/testing/router_service.h>
 #include <gtest/gtest.h>
 
 #include <chrono>

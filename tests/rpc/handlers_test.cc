@@ -10,9 +10,9 @@
 
 #include "fanout/client/reply.h"
 #include "fanout/client/testing/fake_service.h"
-#include "fanout/client/testing/router_service.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
+#include "fanout/testing/router_service.h"
 #include "tests/rpc/support.h"
 #include "tests/web/support/http.h"
 

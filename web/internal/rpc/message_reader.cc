@@ -172,7 +172,8 @@ void MessageReader::decode_text() {
   const std::size_t usable = body_has_ended_ ? text_.size() : text_.size() / kGroup * kGroup;
   std::string decoded;
   for (std::string_view rest = std::string_view(text_).substr(0, usable); !rest.empty();) {
-    const std::size_t padding = std::min(rest.find('='), rest.size());
+    // Abseil takes a dot for padding too.
+    const std::size_t padding = std::min(rest.find_first_of("=."), rest.size());
     const std::string_view piece = rest.substr(0, (padding / kGroup + 1) * kGroup);
     std::string bytes;
     if (!absl::Base64Unescape(to_absl(piece), &bytes)) {

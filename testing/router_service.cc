@@ -1,4 +1,4 @@
-#include "fanout/client/testing/router_service.h"
+#include "fanout/testing/router_service.h"
 
 #include <absl/strings/ascii.h>
 
