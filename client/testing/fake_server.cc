@@ -57,7 +57,7 @@ Outcome deliver(const HttpReply& reply, Attempt& attempt) {
   absl::Status status;
   for (const auto& [name, value] : reply.headers) status.Update(builder.add_header(name, value));
   if (OutgoingRequest::of(attempt).method != "HEAD") status.Update(builder.add_body(reply.body));
-  return status.ok() ? std::move(builder).deliver(attempt) : unreadable_reply(status);
+  return status.ok() ? std::move(builder).deliver(attempt) : builder.give_up(attempt, status);
 }
 
 // Its coroutine owns it, and outlives the attempt's use of it.
