@@ -42,6 +42,11 @@ $0inline constexpr ::fanout::Method<$1, $2, ::fanout::CallShape::$3, FanoutField
     $4{"/$5/$6", ::fanout::Effects::$7};
 )";
 
+constexpr const char* kFileReference = R"(
+// Keeps the service's description in the program, for reflection.
+[[gnu::used]] inline constexpr const void* kFanoutFile = &::descriptor_table_$0;
+)";
+
 std::string stem(const pb::FileDescriptor& file) {
   return cpp::StripProto(std::string(file.name()));
 }
@@ -85,6 +90,23 @@ const char* effects_of(const pb::MethodDescriptor& method) {
   }
 }
 
+// A linker drops the code of a file from which nothing is used, as when a service's messages are
+// all in other files. protoc names the file's table by its path, with punctuation in hexadecimal.
+std::string file_reference(const pb::ServiceDescriptor& service) {
+  const pb::FileDescriptor* file = service.file();
+  if (file->options().optimize_for() == pb::FileOptions::LITE_RUNTIME) return "";
+  for (int i = 0; i < service.method_count(); ++i) {
+    const pb::MethodDescriptor& method = *service.method(i);
+    if (method.input_type()->file() == file || method.output_type()->file() == file) return "";
+  }
+  std::string name;
+  for (const unsigned char c : file->name()) {
+    name += absl::ascii_isalnum(c) ? std::string(1, static_cast<char>(c))
+                                   : absl::StrCat("_", absl::Hex(c));
+  }
+  return absl::Substitute(kFileReference, name);
+}
+
 std::string service_text(const pb::ServiceDescriptor& service) {
   std::set<const pb::Descriptor*> requests;
   std::string structs;
@@ -97,7 +119,8 @@ std::string service_text(const pb::ServiceDescriptor& service) {
         cpp::QualifiedClassName(method.output_type()), shape_of(method), constant_of(method),
         service.full_name(), method.name(), effects_of(method));
   }
-  return absl::Substitute(kService, comment_of(service), namespace_of(service), structs, constants);
+  return absl::Substitute(kService, comment_of(service), namespace_of(service), structs,
+                          constants + file_reference(service));
 }
 
 // The C++ names given out so far, and the first clash among them.
