@@ -75,6 +75,25 @@ TEST_F(RpcServer, AnOversizedMessageFailsOnlyItsCall) {
   EXPECT_EQ(bystander.read().value().id(), "a");
 }
 
+TEST_F(RpcServer, AStreamWithNoHandlerIsToldSoBeforeItEnds) {
+  serve_grpc_health(server_);
+  const absl::Status status = start().stream(rpc::chat).status();
+  EXPECT_EQ(status.code(), kUnimplemented);
+  EXPECT_NE(status.message().find("no such method"), std::string::npos) << status;
+  EXPECT_TRUE(log_.lines().empty());
+}
+
+TEST_F(RpcServer, AStatusOutlivesDetailsThatAreTooLarge) {
+  const absl::Status plain = absl::NotFoundError("no tea");
+  serve_rpc(server_, rpc::write, [&](const probe::Request& request) -> probe::Reply {
+    throw Error(web::with_detail(plain, request));
+  });
+  const Service service = start();
+  const probe::Request fits = request_of_size(5000);
+  EXPECT_EQ(service.async(rpc::write, fits).status(), web::with_detail(plain, fits));
+  EXPECT_EQ(service.async(rpc::write, request_of_size(6000)).status(), plain);
+}
+
 TEST_F(RpcServer, ASlowReaderHoldsUpOnlyItsOwnHandler) {
   constexpr int kReplies = 200;
   serve_rpc(server_, rpc::read, [](const probe::Request&) { return probe::Reply(); });
@@ -120,9 +139,10 @@ TEST_F(RpcServer, RefusesInTheCallersProtocolAndDrains) {
   HttpClient curl(server_.port());
   curl.send(
       "POST /probe.Probe/Write HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"
-      "Content-Length: 2\r\n\r\n{}");
+      "Origin: https://app.example\r\nContent-Length: 2\r\n\r\n{}");
   const HttpReply refused = curl.read_reply();
   EXPECT_EQ(refused.status, 503);
+  EXPECT_EQ(refused.headers.get("Access-Control-Allow-Origin"), "https://app.example");
   EXPECT_TRUE(refused.body.starts_with(R"({"code":"unavailable")")) << refused.body;
 
   server_.shutdown(30s);

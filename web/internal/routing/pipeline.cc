@@ -40,7 +40,8 @@ void write_default_error_page(const Request& /*request*/, Page& page, const Fail
 }  // namespace
 
 PipelineResult Pipeline::run() const {
-  const Responder* responder = match_.route != nullptr ? match_.route->responder : nullptr;
+  const Responder* responder =
+      match_.route != nullptr ? match_.route->responder : table_.responder_without_route(request_);
   return responder != nullptr ? responder->respond(*this, timeout()) : run_page();
 }
 
@@ -54,8 +55,9 @@ Duration Pipeline::timeout() const {
 }
 
 std::size_t Pipeline::max_body_bytes() const {
-  return match_.route->info.options.max_body_bytes.value_or(
-      table_.options().max_decoded_body_bytes);
+  const std::size_t usual = table_.options().max_decoded_body_bytes;
+  return match_.route != nullptr ? match_.route->info.options.max_body_bytes.value_or(usual)
+                                 : usual;
 }
 
 bool Pipeline::has_middleware() const {

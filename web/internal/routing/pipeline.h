@@ -32,6 +32,9 @@ class Responder : public RouteProtocol {
   // As Pipeline::run, within `timeout`.
   [[nodiscard]] virtual PipelineResult respond(const Pipeline& pipeline,
                                                Duration timeout) const = 0;
+
+  // What answers a request that has no route, if it is of this protocol; or else null.
+  [[nodiscard]] virtual const Responder* for_missing_route(const Request& request) const = 0;
 };
 
 // One request on its way through middleware and its handler, and to an error page if those fail.

@@ -83,6 +83,7 @@ void RouteTable::add_route(const GroupState& group, std::string_view method,
                      RouteInfo{name, whole, options, routes_.size()}, RouteMetrics(name), place,
                      precedence});
   same_paths.push_back(&routes_.back());
+  if (responder != nullptr) any_responder_ = responder;
 }
 
 Match RouteTable::match(Request& request) const {
@@ -108,6 +109,10 @@ Match RouteTable::take_match(Request& request) const {
   if (request.matched_by_ != this) match(request);
   request.matched_by_ = nullptr;
   return request.match_;
+}
+
+const Responder* RouteTable::responder_without_route(const Request& request) const {
+  return any_responder_ != nullptr ? any_responder_->for_missing_route(request) : nullptr;
 }
 
 // A catch-all such as "/{path...}" stops at a group such as "/api". Otherwise a path there that has

@@ -69,6 +69,10 @@ class RouteTable {
   // The group of a request that is being served.
   static const GroupState* group_of(const Request& request) { return request.match_.group; }
 
+  // What answers a request that has no route: null, unless it speaks the protocol of this table's
+  // Responders, whose callers could not read a page.
+  [[nodiscard]] const Responder* responder_without_route(const Request& request) const;
+
   // The methods that have a route for `path`.
   [[nodiscard]] std::set<std::string_view> methods_of(std::string_view path) const;
 
@@ -88,6 +92,7 @@ class RouteTable {
   std::deque<Route> routes_;
   PatternTree<GroupState> group_tree_;
   PatternTree<Route> route_tree_;
+  const Responder* any_responder_ = nullptr;
   bool has_secrets_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
+#include <cstddef>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -83,7 +84,12 @@ Headers grpc_trailers(const absl::Status& status, Headers trailers) {
     trailers.add("grpc-message", fanout::internal::format_message(to_std(status.message())));
   }
   if (const auto rich = rich_status_of(status)) {
-    trailers.add("grpc-status-details-bin", encode_binary(*rich));
+    // Most callers take 8 KiB of trailers. Past that they would lose the code and message too.
+    constexpr std::size_t kMostBytes = std::size_t{7} * 1024;
+    const std::string details = encode_binary(*rich);
+    if (trailers.lines().size() + details.size() <= kMostBytes) {
+      trailers.add("grpc-status-details-bin", details);
+    }
   }
   return trailers;
 }

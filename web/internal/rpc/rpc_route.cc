@@ -1,6 +1,7 @@
 #include "fanout/web/internal/rpc/rpc_route.h"
 
 #include "fanout/base/text.h"
+#include "fanout/web/http_error.h"
 #include "fanout/web/internal/rpc/dialect.h"
 #include "fanout/web/internal/rpc/ending.h"
 #include "fanout/web/internal/rpc/served_call.h"
@@ -32,8 +33,17 @@ RefusalResponse RpcRoute::word_refusal(const Request& request, int status,
                                        std::string_view reason) const {
   const Dialect* dialect = dialect_of(request);
   if (dialect == nullptr) return RouteProtocol::word_refusal(request, status, reason);
+  // No middleware runs for a refusal, and a script could not tell it from a broken network. But a
+  // browser sends another origin's POST of these content types only after a preflight has passed.
+  Headers headers;
+  const std::string_view origin = request.header("origin");
+  if (!origin.empty() && request.method() == "POST") {
+    headers.add("access-control-allow-origin", origin);
+    headers.add("access-control-allow-credentials", "true");
+  }
   return failure_response(*dialect,
-                          {code_for_http_status(status), fanout::internal::to_absl(reason)});
+                          {code_for_http_status(status), fanout::internal::to_absl(reason)},
+                          std::move(headers));
 }
 
 PipelineResult RpcRoute::respond(const Pipeline& pipeline, Duration timeout) const {
@@ -43,6 +53,16 @@ PipelineResult RpcRoute::respond(const Pipeline& pipeline, Duration timeout) con
       shape_ == CallShape::kUnary ? RpcWire::kConnectStream : RpcWire::kConnectUnary;
   if (dialect == nullptr || dialect->wire == unfit) return refuse_content_type(pipeline);
   return ServedCall(pipeline, *this, *dialect, timeout).run();
+}
+
+// gRPC-Web's own client reads a 404 as NOT_FOUND, and grpc++ complains of the page. Unary Connect
+// looks like any other POST, and its clients do read a 404 as UNIMPLEMENTED.
+const Responder* RpcRoute::for_missing_route(const Request& request) const {
+  static const auto* const kMissing =
+      new RpcRoute({"//", CallShape::kBidiStream, Effects::kNone},
+                   [](RpcCall&) { throw HttpError(405, "This server has no such method."); });
+  const Dialect* dialect = dialect_of(request);
+  return dialect != nullptr && dialect->wire != RpcWire::kConnectUnary ? kMissing : nullptr;
 }
 
 // With HTTP's own status, since such a caller might take an RPC's 200 for a success.

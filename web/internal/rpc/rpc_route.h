@@ -22,6 +22,7 @@ class RpcRoute final : public Responder {
   [[nodiscard]] RefusalResponse word_refusal(const Request& request, int status,
                                              std::string_view reason) const override;
   [[nodiscard]] PipelineResult respond(const Pipeline& pipeline, Duration timeout) const override;
+  [[nodiscard]] const Responder* for_missing_route(const Request& request) const override;
 
   [[nodiscard]] bool streams_replies() const;
   [[nodiscard]] bool has_side_effects() const { return effects_ != Effects::kNone; }
