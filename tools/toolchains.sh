@@ -46,6 +46,12 @@ use_bazel7() {
   export PATH=$conda/alone/bin:$system_path JAVA_HOME=$conda/lib/jvm
 }
 
+# Debian has none. One that is on PATH will do.
+use_grpcurl() {
+  local conda
+  command -v grpcurl >/dev/null || use_conda grpcurl grpcurl=1.9.3
+}
+
 # From version 22 it skips system headers, which makes it several times quicker than Debian's.
 use_clang_tidy() {
   local system_path=$PATH
