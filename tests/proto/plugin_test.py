@@ -157,7 +157,7 @@ class PluginTest(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         headers = [name.replace(".proto", ".fanout.h") for name in services]
         for name, header in zip(services, headers):
-            self.assertEqual((self.out / header).read_text().count("inline constexpr"),
+            self.assertEqual((self.out / header).read_text().count("constexpr ::fanout::Method"),
                              len(re.findall(r"^\s*rpc ", texts[name], re.M)), name)
         self.assert_compiles("".join(f'#include "{header}"\n' for header in headers))
 
