@@ -41,7 +41,8 @@ auto File::checked(std::string_view action, Function function) const {
   if (result >= 0) return result;
   const int error = errno;
   throw Error(absl::ErrnoToStatus(
-      error, absl::StrCat("cannot ", internal::to_absl(action), " '", path_, "'")));
+                  error, absl::StrCat("cannot ", internal::to_absl(action), " '", path_, "'")),
+              "File");
 }
 
 File File::open(const std::string& path) { return {path, O_RDONLY}; }
@@ -51,7 +52,8 @@ File File::append(const std::string& path) { return {path, O_WRONLY | O_CREAT | 
 File::File(std::string path, int flags) : path_(std::move(path)) {
   // The system would stop reading at it, and open another file than the caller checked.
   if (path_.find('\0') != std::string::npos) {
-    throw Error(absl::InvalidArgumentError(absl::StrCat("the path '", path_, "' holds a NUL")));
+    throw Error(absl::InvalidArgumentError(absl::StrCat("the path '", path_, "' holds a NUL")),
+                "File");
   }
   descriptor_ = offload([&] {
     return checked("open", [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); });

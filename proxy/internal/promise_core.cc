@@ -38,7 +38,8 @@ bool PromiseCore::set_exception(const std::exception_ptr& exception) {
 void PromiseCore::break_promise() {
   if (claimed_.load(std::memory_order_relaxed)) return;
   fail(Error(absl::AbortedError(absl::StrCat("the Promise made at ", to_string(origin()),
-                                             " was destroyed without a result"))),
+                                             " was destroyed without a result")),
+             "Promise"),
        /*expected=*/true);
 }
 

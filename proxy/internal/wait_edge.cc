@@ -132,7 +132,7 @@ WaitEdge::WaitEdge(State& awaited, const Waiter& waiter)
       absl::StrCat("this wait closes a cycle: the task started at ", way.front(), " waits for ",
                    absl::StrJoin(way.rbegin(), way.rend(), ", which waits for "));
   report(Diagnostic::Kind::kWaitCycle, message, task_->origin());
-  cycle_ = SharedFailure::expected(Error(absl::FailedPreconditionError(message)));
+  cycle_ = SharedFailure::expected(Error(absl::FailedPreconditionError(message), "wait"));
 }
 
 WaitEdge::~WaitEdge() {

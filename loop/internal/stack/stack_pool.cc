@@ -35,10 +35,12 @@ std::size_t whole_pages(std::size_t bytes) {
 
 [[noreturn]] void throw_exhausted(std::size_t made) {
   const std::string cause = std::generic_category().message(errno);
-  throw Error(absl::ResourceExhaustedError(absl::StrCat(
-      "no stack for another coroutine after ", made, ": ", cause,
-      "; run fewer at once, lower LoopOptions::stack_bytes, or raise vm.max_map_count (each stack "
-      "takes two mappings before Linux 6.13)")));
+  throw Error(absl::ResourceExhaustedError(
+                  absl::StrCat("no stack for another coroutine after ", made, ": ", cause,
+                               "; run fewer at once, lower LoopOptions::stack_bytes, or raise "
+                               "vm.max_map_count (each stack "
+                               "takes two mappings before Linux 6.13)")),
+              "Loop");
 }
 
 }  // namespace

@@ -41,8 +41,9 @@ class Timeout final : public Operation {
     if (input_.source->ready()) return settle_as(input_.source);
     const auto message = absl::StrCat("what was started at ", to_string(input_.source->origin()),
                                       " gave no result within ", to_string(limit_));
-    fail(SharedFailure::of(Error(absl::DeadlineExceededError(message), {}, /*maybe_executed=*/true),
-                           origin(), std::move(scope_)));
+    fail(SharedFailure::of(
+        Error(absl::DeadlineExceededError(message), "timeout", /*maybe_executed=*/true), origin(),
+        std::move(scope_)));
   }
 
   Input input_;
