@@ -6,10 +6,12 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "fanout/client/reply.h"
 #include "fanout/client/testing/fake_service.h"
+#include "fanout/loop/file.h"
 #include "fanout/loop/loop.h"
 #include "fanout/loop/scope.h"
 #include "fanout/testing/router_service.h"
@@ -158,6 +160,8 @@ TEST_F(Handlers, OtherFailuresReachOnlyTheLog) {
   }
   EXPECT_EQ(status_of([] { throw std::runtime_error("secret"); }),
             absl::UnknownError("the handler failed"));
+  EXPECT_EQ(status_of([] { std::ignore = read_file("/no/secret"); }),
+            absl::InternalError("a backend failed"));
 }
 
 TEST_F(Handlers, OnlyThoseWithNoSideEffectsAreCancelled) {

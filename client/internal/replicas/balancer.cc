@@ -63,6 +63,8 @@ Endpoint& better_of_two(Endpoints endpoints) {
   Endpoint* better = endpoints[first];
   Endpoint* worse = endpoints[second];
   if (costs_less(*worse, *better)) std::swap(better, worse);
+  // Failures count only once the method has worked elsewhere, so somebody else must be asked.
+  if (better->trouble > worse->trouble) return *endpoints[first];
   if (worse->late_attempts == 0 && worse->latency.passed_over_too_long()) return *worse;
   better->latency.chosen();
   return *better;

@@ -57,6 +57,23 @@ TEST_F(Balance, TwoChoicesShunASlowReplicaAndTakeItBack) {
   });
 }
 
+TEST_F(Balance, TwoChoicesLeaveTheQuickerOfTwoWhenItBeginsToFail) {
+  run([] {
+    FakeService fake({.balancing = Balancing::kPowerOfTwoChoices}, 2);
+    bool failing = false;
+    fake.on(kPut, [&](const Number& request, FakeCall& call) {
+      if (call.replica() == 0 && failing) unavailable();
+      sleep(call.replica() == 0 ? 1ms : 5ms);
+      return request;
+    });
+    for (int i = 0; i < 20; ++i) fake.async(kPut).wait();
+    failing = true;
+    int failures = 0;
+    for (int i = 0; i < 100; ++i) failures += fake.async(kPut).ok() ? 0 : 1;
+    EXPECT_LT(failures, 30);
+  });
+}
+
 TEST_F(Balance, AReplicaThatFailsFastAttractsNothingEvenIfItIsNotEjected) {
   run([] {
     FakeService fake({.balancing = Balancing::kPowerOfTwoChoices, .ejection = std::nullopt}, 3);
