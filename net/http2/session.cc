@@ -81,9 +81,9 @@ struct Http2Session::Callbacks {
     }
   }
 
-  static int frame_begins(nghttp2_session* /*session*/, const nghttp2_frame_hd* /*header*/,
+  static int frame_begins(nghttp2_session* /*session*/, const nghttp2_frame_hd* header,
                           void* data) {
-    return guarded(data, [](Http2Session& self) { self.events_.frame_begins(); });
+    return guarded(data, [&](Http2Session& self) { self.events_.frame_begins(header->type); });
   }
 
   static int headers_begin(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* data) {

@@ -18,7 +18,7 @@ namespace fanout::internal {
 class Http2Events {
  public:
   // Only for a server. A frame has begun, or the first header block of a stream.
-  virtual void frame_begins() {}
+  virtual void frame_begins(std::uint8_t /*type*/) {}
   virtual void stream_begins(std::int32_t /*id*/) {}
 
   // False resets the stream, and skips the rest of its block.

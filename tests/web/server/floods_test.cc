@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -165,6 +167,23 @@ TEST_F(Floods, UnfinishedUploadsHoldNoMoreThanTheLimit) {
   const auto is_refused = [](const StreamReply& reply) { return reply.status == 503; };
   EXPECT_TRUE(client.read_until([&] { return count_replies(client, is_refused) >= 43; }));
   EXPECT_EQ(http_get(port, "/").status, 200);
+}
+
+// As Go's client does when its program reads through a bufio.Reader.
+TEST_F(Floods, AClientThatGivesItsWindowsBackInSmallStepsIsNoFlood) {
+  constexpr std::uint32_t kStep = 4096;
+  Http2Client client(make({.max_streams_per_connection = 100}).start());
+  for (int round = 0; round < 15; ++round) {
+    const auto id = client.get("/large");
+    ASSERT_EQ(client.read_reply(id).body.size(), large_.size());
+    std::string updates;
+    for (std::size_t read = kStep; read <= large_.size(); read += kStep) {
+      updates += Http2Client::frame(NGHTTP2_WINDOW_UPDATE, 0, 0, Http2Client::number(kStep));
+      updates += Http2Client::frame(NGHTTP2_WINDOW_UPDATE, 0, id, Http2Client::number(kStep));
+    }
+    client.send(updates);
+  }
+  EXPECT_THAT(client.goaways, IsEmpty());
 }
 
 }  // namespace

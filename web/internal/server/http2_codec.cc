@@ -23,6 +23,7 @@ constexpr std::int64_t kBaseCredit = 1000;
 constexpr std::int64_t kCreditForStream = 4;  // For each that it may have open.
 constexpr std::int64_t kEarnedByAnswer = 8;
 constexpr std::int64_t kEarnedByData = 4;  // Sent, it may bring two window updates and a ping.
+constexpr std::uint64_t kBytesForWindowUpdate = 1024;
 constexpr Duration kTimeToEarnOne = std::chrono::milliseconds(10);
 constexpr std::int64_t kCostOfRunawayHeaders = 1000;
 
@@ -86,6 +87,17 @@ void Http2Codec::set_receiver(Http2Request* request) {
 Http2Request* Http2Codec::receiver(std::int32_t id) {
   if (receiver_ == nullptr || receiver_->id() != id) set_receiver(session_.find<Http2Request>(id));
   return receiver_;
+}
+
+// A client may give its windows back in small steps as its program reads, and long after the bytes
+// were sent. So those updates are paid for apart from the credit, which has a ceiling.
+void Http2Codec::frame_begins(std::uint8_t type) {
+  if (type == NGHTTP2_WINDOW_UPDATE &&
+      free_window_updates_ < data_bytes_sent_ / kBytesForWindowUpdate) {
+    ++free_window_updates_;
+  } else {
+    --credit_;
+  }
 }
 
 void Http2Codec::stream_begins(std::int32_t id) {

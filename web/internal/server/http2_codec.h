@@ -41,7 +41,7 @@ class Http2Codec final : public ServerCodec, fanout::internal::Http2Events {
   // names none, and the second follows once a ping has shown that the client has read the first.
   enum class Goodbye : std::uint8_t { kNone, kAnnounced, kFinal };
 
-  void frame_begins() override { --credit_; }
+  void frame_begins(std::uint8_t type) override;
   void stream_begins(std::int32_t id) override;
   bool header_received(std::int32_t id, std::string_view name, std::string_view value) override;
   void data_received(std::int32_t id, std::string_view bytes) override;
@@ -76,7 +76,8 @@ class Http2Codec final : public ServerCodec, fanout::internal::Http2Events {
   TimePoint arrival_;                 // Of this read.
   TimePoint last_read_;
   std::uint64_t data_bytes_sent_ = 0;
-  int blocked_cuts_ = 0;  // Since the socket last took all.
+  std::uint64_t free_window_updates_ = 0;  // That have come.
+  int blocked_cuts_ = 0;                   // Since the socket last took all.
 
   const std::int64_t most_credit_;
   std::int64_t credit_;
