@@ -9,6 +9,7 @@
 #include <functional>
 #include <string>
 
+#include "tests/web/server/echo_route.h"
 #include "tests/web/server/http2_client.h"
 #include "tests/web/server/http2_site.h"
 
@@ -184,6 +185,21 @@ TEST_F(Floods, AClientThatGivesItsWindowsBackInSmallStepsIsNoFlood) {
     client.send(updates);
   }
   EXPECT_THAT(client.goaways, IsEmpty());
+}
+
+TEST_F(Floods, StreamedBytesThatWereReadTakeNothingOfARoutesShare) {
+  make({.max_buffered_bytes = 100'000}).post("/echo", echo, echo_options());
+  Http2Client client(server_->start());
+  client.read_reply(client.get("/"));  // The server's first read is small.
+  const std::string piece(15'000, 'x');
+  for (int i = 0; i < 20; ++i) {
+    std::string frames = client.head("POST", "/echo", {}, /*last=*/false);
+    const std::string data = Http2Client::frame(NGHTTP2_DATA, 0, client.last_id(), piece);
+    client.send(frames.append(data).append(data));
+    const StreamReply& reply = client.replies[client.last_id()];
+    client.read_until([&] { return reply.complete || reply.body.size() > 2 * piece.size(); });
+    ASSERT_EQ(reply.headers.get("x-refused"), "");
+  }
 }
 
 }  // namespace

@@ -137,7 +137,9 @@ bool ServerRequest::admit(Duration waited) {
     abandon();
     return false;
   }
-  demand_.bytes = counted_part_of(held_bytes_);
+  // A streamed body is let go as it is read, so it must not count for as long as the handler runs.
+  const std::size_t kept = held_bytes_ - std::min(held_bytes_, unread_.size());
+  demand_.bytes = counted_part_of(kept);
   demand_.takes_connection = is_alone();
   const std::optional<Refusal> refusal = dispatcher_.start_request(demand_, waited);
   if (refusal) refuse(*refusal);
