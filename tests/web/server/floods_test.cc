@@ -202,5 +202,18 @@ TEST_F(Floods, StreamedBytesThatWereReadTakeNothingOfARoutesShare) {
   }
 }
 
+TEST_F(Floods, SmallBodiesBehindAHungRouteLeaveRoomForOtherRoutes) {
+  Http2Client client(make({.max_buffered_bytes = 100'000}).start());
+  client.read_reply(client.get("/"));  // The server's first read is small.
+  for (int i = 0; i < 20; ++i) {
+    const auto id = client.begin_post("/gated");
+    client.send_data(id, large_.substr(0, 10'000), /*last=*/true);
+    client.read_until([&] { return client.replies[id].status != 0; });
+  }
+  EXPECT_EQ(client.replies[client.last_id()].status, 503);
+  EXPECT_EQ(client.read_reply(client.get("/")).status, 200);
+  gate_.set();
+}
+
 }  // namespace
 }  // namespace fanout::test

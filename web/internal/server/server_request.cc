@@ -139,7 +139,8 @@ bool ServerRequest::admit(Duration waited) {
   }
   // A streamed body is let go as it is read, so it must not count for as long as the handler runs.
   const std::size_t kept = held_bytes_ - std::min(held_bytes_, unread_.size());
-  demand_.bytes = counted_part_of(kept);
+  // Streams share the bytes that their connection may hold uncounted.
+  demand_.bytes = is_alone() ? counted_part_of(kept) : std::min(kept, connection_.counted_bytes());
   demand_.takes_connection = is_alone();
   const std::optional<Refusal> refusal = dispatcher_.start_request(demand_, waited);
   if (refusal) refuse(*refusal);
