@@ -35,6 +35,7 @@
 #include "fanout/loop/semaphore.h"
 #include "fanout/proxy/actor.h"
 #include "fanout/proxy/as_completed.h"
+#include "fanout/proxy/batched_fill.h"
 #include "fanout/proxy/cache.h"
 #include "fanout/proxy/combinators.h"
 #include "fanout/proxy/map.h"

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "fanout/client/http_service.h"
+#include "fanout/client/internal/http/url_pattern.h"
 #include "fanout/client/service.h"
 #include "fanout/loop/scope.h"
 #include "fanout/proxy/combinators.h"
@@ -55,7 +55,7 @@ template <class Reply, class Shards, class... Holes>
                                                 internal::UrlPattern<sizeof...(Holes)> pattern,
                                                 const Holes&... holes) {
   return scatter(shards,
-                 [&](const HttpService& shard) { return shard.get<Reply>(pattern, holes...); });
+                 [&](const auto& shard) { return shard.template get<Reply>(pattern, holes...); });
 }
 
 // Partial results: what each of `proxies` has come to within `limit` and the scope's deadline, in

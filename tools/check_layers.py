@@ -11,12 +11,12 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-ROOMS = ["base", "client", "json", "loop", "net", "proxy", "trace", "web"]
+ROOMS = ["base", "client", "json", "loop", "net", "proto", "proxy", "testing", "trace", "web"]
 # fanout::Event and fanout::web::Event are both public.
 RELEASED_TWICE = {"Event"}
 INCLUDE = re.compile(r'^#include "fanout/(.+)"', re.MULTILINE)
 # A definition at the left margin, and so not nested in another class. It skips specialisations.
-CLASS = re.compile(r"^(?:class|struct) (?:\[\[\w+\]\] )?(\w+)(?: final)?\s*(?::[^:;][^;{]*)?\{", re.MULTILINE)
+CLASS = re.compile(r"^(?:class|struct) (?:\[\[.*?\]\] )?(\w+)(?: final)?\s*(?::[^:;][^;{]*)?\{", re.MULTILINE)
 
 
 def siblings(one, other):

@@ -71,17 +71,10 @@ class Generator {
         {"child", [&] { return message(); }},
         {{"Children", "children"}, [&] { return list([&] { return message(); }, "{}"); }},
         {"byName",
-         [&] {
-           return map({"", "a", "A", {"\\u0061", "a"}}, [&] { return message(); });
-         }},
+         [&] { return map({"", "a", "A", {"\\u0061", "a"}}, [&] { return message(); }); }},
         {"by_number",
-         [&] {
-           return map({"0", "-1", "10", {"1e1", "10"}}, [&] { return colour(); });
-         }},
-        {"byFlag",
-         [&] {
-           return map({"true", "false"}, [&] { return string(); });
-         }},
+         [&] { return map({"0", "-1", "10", {"1e1", "10"}}, [&] { return colour(); }); }},
+        {"byFlag", [&] { return map({"true", "false"}, [&] { return string(); }); }},
         {"right", [&] { return message(); }},
         {"object", [&] { return untyped_object(); }},
         {"time", [&] { return time(); }},
