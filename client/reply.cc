@@ -6,31 +6,14 @@
 #include <google/protobuf/any.pb.h>
 #include <google/protobuf/unknown_field_set.h>
 
-#include <stdexcept>
-
-#include "fanout/client/internal/call/call.h"
-#include "fanout/proxy/internal/failure.h"
+#include <string>
 
 namespace fanout::internal {
 namespace {
 
 constexpr int kDetailsField = 3;  // Of google.rpc.Status.
 
-const Result& result_of(const Handle& handle) {
-  auto* call = dynamic_cast<Call*>(&*handle);
-  if (call == nullptr) {
-    throw std::invalid_argument(
-        "fanout: only the proxy that Service::async returned has headers and trailers");
-  }
-  if (const FailurePtr failure = call->wait(); !call->ready()) failure->raise();
-  return call->result();
-}
-
 }  // namespace
-
-Metadata headers_of(const Handle& call) { return result_of(call).answer.headers; }
-
-Metadata trailers_of(const Handle& call) { return result_of(call).answer.trailers; }
 
 bool find_error_detail(const absl::Status& status, google::protobuf::MessageLite& detail) {
   const auto payload = status.GetPayload(kRichStatusPayload);
