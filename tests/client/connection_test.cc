@@ -140,7 +140,8 @@ TEST_F(ConnectionTest, AddressesTakeTurnsAndADeadOneIsSkipped) {
                         {.security = Plaintext{}});
   reply_from(a, service);
   reply_from(b, service);
-  for (int i = 0; i < 20; ++i) EXPECT_TRUE(succeeds(service.async(rpc::write, "id")));
+  // Another method, so that these calls are whole rounds of its turns.
+  for (int i = 0; i < 20; ++i) EXPECT_TRUE(succeeds(service.async(rpc::read, "id")));
   EXPECT_EQ(a.count(STARTED, "id"), 10);
   EXPECT_EQ(b.count(STARTED, "id"), 10);
 }
