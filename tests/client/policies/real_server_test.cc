@@ -114,7 +114,9 @@ TEST_F(RealServers, AFailingReplicaIsEjected) {
   const probe::Request request = failing("eject", 10);
   for (int i = 0; i < 10; ++i) EXPECT_FALSE(a_.service().async(rpc::write, request).ok());
   for (int i = 0; i < 20; ++i) (void)service.async(rpc::write, request).ok();
-  EXPECT_EQ(b_.count(STARTED, "eject"), 2);
+  // Its second failure counts once a has answered, and the next round may begin with b.
+  EXPECT_GE(b_.count(STARTED, "eject"), 2);
+  EXPECT_LE(b_.count(STARTED, "eject"), 3);
 }
 
 TEST_F(RealServers, ReadsStuckOnAStoppedProcessAreRescuedAndItIsTakenBackLater) {
