@@ -108,7 +108,8 @@ fanout_find_grpc(QUIET)
 if(TARGET gRPC::grpc++)
   fanout_room(grpc
     PATHS ${grpc_paths}
-    PUBLIC fanout::client gRPC::grpc++)
+    PUBLIC fanout::client gRPC::grpc++
+    PRIVATE fanout::net)
 else()
   message(STATUS "gRPC was not found, so there is no fanout::grpc. Nothing else needs it.")
 endif()
